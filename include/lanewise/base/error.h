@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+namespace lanewise {
+
+enum class ErrorCode : uint8_t {
+  invalid_argument,  ///< A call was refused before anything ran.
+  invalid_kernel,    ///< A kernel breaks a rule of the language or a limit of its target.
+  unsupported,       ///< The request is well formed, but this build or device cannot serve it.
+  unavailable,       ///< A device, or a library that it needs, is absent.
+  out_of_memory,
+  compile_failed,  ///< The back end's compiler refused a kernel.
+  device_failed,   ///< The driver reported a fault.
+  io,              ///< A file could not be read or written.
+  bad_format,      ///< A file's contents are damaged.
+  internal,        ///< A bug in Lanewise.
+};
+
+/// What every Lanewise call throws. After any code but `device_failed`, the device works on.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+
+  ErrorCode code() const noexcept { return code_; }
+
+ private:
+  ErrorCode code_;
+};
+
+}  // namespace lanewise

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lanewise {
+
+/// The number of lanes in a subgroup, on every target.
+inline constexpr int subgroup_size = 32;
+
+/// The language in which a target's compiler takes kernels.
+enum class SourceLanguage : uint8_t { cuda, metal, llvm };
+
+/// What a kind of processor can do. Kernels ask these fields and never look at the name.
+struct Target {
+  std::string name;
+  SourceLanguage language = SourceLanguage::llvm;
+
+  /// Whether speed comes from many threads with narrow values (a GPU), rather than from one thread
+  /// a group with wide vectors (a CPU). Either form runs on any target.
+  bool simt = false;
+  /// The widest single load, store or SIMD operation of one thread.
+  int vector_bytes = 16;
+  /// Multiprocessors or cores: a guide to how many groups fill the processor. No kernel depends
+  /// on it; host code uses it to size a grid.
+  int processors = 1;
+
+  int max_threads = 1024;
+  std::array<int64_t, 3> max_groups{INT32_MAX, 65535, 65535};
+  int max_shared_bytes = 0;
+  int max_views = 256;
+  int max_argument_bytes = 4096;
+
+  bool has_f64 = true;
+  bool has_64_bit_atomics = true;
+  /// Whether atomics take an order other than relaxed.
+  bool has_ordered_atomics = true;
+  /// Whether a thread may spin until another thread, of any group, has written something.
+  bool has_forward_progress = false;
+  /// Whether one instruction rounds f32 to bf16.
+  bool has_bf16_rounding = false;
+
+  /// The target of that name: one of `names()`, or another NVIDIA architecture such as "sm_89".
+  /// "cpu" is this machine's processor. Throws on any other name.
+  static Target named(std::string_view name);
+
+  /// sm_80, sm_86, sm_90a, sm_120, metal, cpu, and the CPU families avx2, avx512 and neon.
+  static std::vector<std::string> names();
+};
+
+}  // namespace lanewise

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <lanewise/base/scalar.h>
+#include <lanewise/ir/kernel_def.h>
+#include <lanewise/runtime/device.h>
+#include <lanewise/runtime/submission.h>
+#include <lanewise/runtime/tensor.h>
+
+namespace lanewise {
+
+namespace runtime {
+struct Recording;
+}
+
+/// The number of groups along each axis. A grid with no groups launches nothing.
+struct Grid {
+  std::array<int64_t, 3> groups;
+
+  Grid(int64_t x = 1, int64_t y = 1, int64_t z = 1)  // NOLINT(google-explicit-constructor)
+      : groups{x, y, z} {}
+};
+
+struct LaunchShape {
+  Grid groups;
+  int threads = 0;       ///< For each group. Needed only if the kernel leaves it to the launch.
+  int shared_bytes = 0;  ///< The size of the kernel's dynamic shared array, if it has one.
+};
+
+/// A value for the kernel parameter of that name. It refers to its tensor, so make it in the call.
+/// A scalar parameter takes a host number, or a tensor of one element that is read when the kernel
+/// runs. An undefined tensor or an empty optional counts as no argument.
+struct Argument {
+  Argument(std::string_view parameter, const Tensor& value) : name(parameter), tensor(&value) {}
+  Argument(std::string_view parameter, std::optional<Scalar> value)
+      : name(parameter), scalar(value) {}
+
+  std::string_view name;
+  const Tensor* tensor = nullptr;
+  std::optional<Scalar> scalar;
+};
+
+/// An ordered list of launches and copies for one device. Nothing runs until `submit`. Each call
+/// checks its arguments at once, and a refused call records nothing. One thread at a time may use
+/// a `Commands`; any number of them may share a device.
+class Commands {
+ public:
+  explicit Commands(Device device);
+  Commands(Commands&& other) noexcept;
+  Commands& operator=(Commands&& other) noexcept;
+  ~Commands();
+
+  const Device& device() const { return device_; }
+
+  /// Records a launch, compiling the kernel on its first use. Throws `invalid_argument` if the
+  /// shape or an argument breaks the kernel's launch contract, or if an output overlaps another
+  /// argument.
+  void launch(const KernelDef& kernel, const LaunchShape& shape,
+              std::span<const Argument> arguments);
+  void launch(const KernelDef& kernel, const LaunchShape& shape,
+              std::initializer_list<Argument> arguments) {
+    launch(kernel, shape, std::span(arguments.begin(), arguments.size()));
+  }
+
+  /// Records a copy between contiguous tensors of the same dtype and shape. The op `copy` takes
+  /// any strides.
+  void copy(const Tensor& from, const Tensor& to);
+
+  /// Records the zeroing of a contiguous tensor.
+  void zero(const Tensor& tensor);
+
+  /// Temporary memory for the launches that are recorded while the tensor is held. Once it is
+  /// dropped, later launches in this list reuse the memory.
+  Tensor scratch(DType dtype, const Dims& shape);
+
+  /// Scratch that is all zeros when a launch starts, at no cost. The launch must leave it so.
+  Tensor zeroed_scratch(DType dtype, const Dims& shape);
+
+  /// Hands the list to the device and empties it, ready for more. Work runs in the order of
+  /// submission. On the cpu device it has finished when this returns.
+  Submission submit(SubmitOptions options = {});
+
+  /// The kernel of each launch recorded so far.
+  std::vector<KernelDef> kernels() const;
+
+  /// Overrides a choice that ops otherwise make from the sizes and the target, for tests and for
+  /// tuning. Results do not depend on these, and their names may change between releases.
+  void set_tuning(std::string_view name, int64_t value);
+  /// The override of that name, or `otherwise`.
+  int64_t tuning(std::string_view name, int64_t otherwise) const;
+
+ private:
+  friend class Graph;
+
+  runtime::Recording& recording();
+
+  Device device_;
+  std::unique_ptr<runtime::Recording> recording_;
+  std::vector<std::pair<std::string, int64_t>> tuning_;
+};
+
+}  // namespace lanewise

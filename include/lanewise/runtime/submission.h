@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+namespace lanewise {
+
+namespace runtime {
+class Completion;
+}
+
+struct SubmitOptions {
+  bool timed = false;  ///< Measure the work on the device, for `Submission::seconds`.
+};
+
+/// Work that a device has been given. Dropping this neither waits nor cancels.
+class Submission {
+ public:
+  /// Waits for this work and all before it. Throws `device_failed` if it faulted.
+  void wait() const;
+  bool is_done() const;
+  /// Waits, and gives the time that the device took. The submission must have been `timed`.
+  double seconds() const;
+
+  // For the library's own use.
+  explicit Submission(std::shared_ptr<runtime::Completion> completion)
+      : completion_(std::move(completion)) {}
+
+ private:
+  std::shared_ptr<runtime::Completion> completion_;
+};
+
+}  // namespace lanewise

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace lanewise {
+
+/// A library loaded at run time. It stays loaded until the process ends, because drivers and
+/// compilers leave threads and exit handlers behind.
+class SharedLibrary {
+ public:
+  /// Nothing if the file is absent or cannot be loaded; `last_error` then says why.
+  static std::optional<SharedLibrary> open(const std::string& name);
+  static std::string last_error();
+
+  const std::string& name() const { return name_; }
+
+  /// Null if there is no such symbol.
+  void* find(const char* symbol) const;
+
+  /// Converts to any function pointer, so that a table of functions spells each type once.
+  struct Function {
+    void* address;
+
+    template <class Result, class... Args>
+    using Pointer = Result (*)(Args...);
+
+    template <class Result, class... Args>
+    operator Pointer<Result, Args...>() const {  // NOLINT(google-explicit-constructor)
+      return reinterpret_cast<Pointer<Result, Args...>>(address);
+    }
+  };
+
+  /// Throws `unavailable` if there is no such symbol.
+  Function operator[](const std::string& symbol) const;
+
+ private:
+  SharedLibrary(void* handle, std::string name) : handle_(handle), name_(std::move(name)) {}
+
+  void* handle_;
+  std::string name_;
+};
+
+}  // namespace lanewise
