@@ -1,0 +1,67 @@
+# How the project's own targets are compiled. None of this reaches a project that uses Lanewise.
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
+  message(FATAL_ERROR "Lanewise needs g++ 12 or newer, but ${CMAKE_CXX_COMPILER} is version "
+    "${CMAKE_CXX_COMPILER_VERSION}. Name another compiler in CXX, and use an empty build folder.")
+endif()
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, RelWithDebInfo or Debug" FORCE)
+  endif()
+  # Kernels are compiled at run time, so -O3 would only lengthen the build.
+  string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+  find_program(LANEWISE_CCACHE ccache)
+  if(LANEWISE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${LANEWISE_CCACHE})
+  endif()
+endif()
+
+function(lanewise_enable_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+    $<$<BOOL:${LANEWISE_WARNINGS_AS_ERRORS}>:-Werror>)
+  # g++ 12 reports an overlap in every `"literal" + std::string`.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+endfunction()
+
+# For a target that may include the private headers in src/.
+function(lanewise_configure target)
+  lanewise_enable_warnings(${target})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(${target} PRIVATE LANEWISE_VERSION="${PROJECT_VERSION}")
+  # Constant folding and the references must round as written, so the host may not contract.
+  target_compile_options(${target} PRIVATE -ffp-contract=off)
+  target_link_libraries(${target} PRIVATE fmt::fmt)
+endfunction()
+
+# For code that takes long to optimise and gains nothing by it, as that on CLI11 or GoogleTest does.
+function(lanewise_favor_compile_time target)
+  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+endfunction()
+
+# Sets `variable` to the sources in the given folders of src/.
+function(lanewise_sources variable)
+  list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.cpp")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# A static library on top of `lanewise` that is not installed.
+function(lanewise_add_internal_library target)
+  if(NOT ARGN)
+    add_library(${target} INTERFACE)
+    target_link_libraries(${target} INTERFACE lanewise nlohmann_json::nlohmann_json)
+    return()
+  endif()
+  add_library(${target} STATIC ${ARGN})
+  lanewise_configure(${target})
+  target_link_libraries(${target} PUBLIC lanewise nlohmann_json::nlohmann_json Threads::Threads)
+endfunction()

@@ -1,0 +1,47 @@
+# Each folder here becomes the program bin/<folder>_test, but for support/, which they all link.
+
+include(GoogleTest)
+
+set(kernel_cache ${PROJECT_BINARY_DIR}/kernel-cache)
+set(test_properties ENVIRONMENT LANEWISE_CACHE_DIR=${kernel_cache} TIMEOUT 1800)
+
+function(lanewise_configure_test target)
+  lanewise_configure(${target})
+  lanewise_favor_compile_time(${target})
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(${target} PRIVATE
+    LANEWISE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+    LANEWISE_BIN_DIR="$<TARGET_FILE_DIR:lanewise_command>")
+  target_link_libraries(${target} PRIVATE lanewise_suite GTest::gmock GTest::gtest)
+endfunction()
+
+file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(lanewise_test_support STATIC ${support_sources})
+lanewise_configure_test(lanewise_test_support)
+set_source_files_properties(support/main.cpp PROPERTIES
+  COMPILE_DEFINITIONS LANEWISE_TEST_CACHE_DIR="${kernel_cache}")
+
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+list(REMOVE_ITEM folders support CMakeLists.txt)
+foreach(folder ${folders})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(${folder}_test ${sources})
+  target_link_libraries(${folder}_test PRIVATE lanewise_test_support)
+  lanewise_configure_test(${folder}_test)
+  gtest_discover_tests(${folder}_test TEST_PREFIX ${folder}. NO_PRETTY_VALUES
+    DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES ${test_properties})
+endforeach()
+
+# An example sees only what a user sees, and its exit status says whether its result was right.
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
+foreach(source ${examples})
+  cmake_path(GET source STEM name)
+  add_executable(${name}_example ${source})
+  lanewise_enable_warnings(${name}_example)
+  target_link_libraries(${name}_example PRIVATE lanewise::lanewise)
+  add_test(NAME examples.${name} COMMAND ${name}_example)
+  set_tests_properties(examples.${name} PROPERTIES ${test_properties})
+endforeach()
