@@ -1,0 +1,66 @@
+# Short names for the usual CMake commands. docs/building.md explains the targets and variables.
+
+BUILD ?= build
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CMAKE_FLAGS ?=
+
+VENV := $(BUILD)/venv
+REPORTS := $(abspath $(BUILD))/reports
+CXX_FILES = $(shell find $(wildcard include src tests examples bench) \
+  -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
+PYTHON_FOLDERS := $(wildcard bench scripts tests)
+
+.PHONY: command run test test-full lint format clean configure
+.NOTPARALLEL:  # Two installs at once would fight over the package manager.
+
+command: packages-build configure
+	@cmake --build $(BUILD) --parallel $(JOBS) --target lanewise_command
+
+run: command
+	@$(BUILD)/bin/lanewise bench --quick
+
+# The summary comes last and decides the exit status, so that one failure hides no other.
+test: packages-test configure $(VENV)/test.stamp
+	@cmake --build $(BUILD) --parallel $(JOBS)
+	@rm -rf $(REPORTS)
+	@status=0; \
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --progress --output-on-failure --no-tests=error \
+	  --output-junit $(REPORTS)/ctest.xml || status=1; \
+	LANEWISE_BUILD_DIR=$(abspath $(BUILD)) $(VENV)/bin/pytest \
+	  --junit-xml $(REPORTS)/pytest.xml || status=1; \
+	$(VENV)/bin/python scripts/test_summary.py $(REPORTS)/ctest.xml $(REPORTS)/pytest.xml && \
+	exit $$status
+
+test-full: export LANEWISE_TEST_FULL = 1
+test-full: test
+
+lint: packages-lint configure $(VENV)/lint.stamp
+	@echo clang-format; clang-format-19 --dry-run --Werror $(CXX_FILES)
+	shellcheck .ci/run $(wildcard scripts/*.sh bench/*.sh)
+	$(VENV)/bin/ruff format --check $(PYTHON_FOLDERS)
+	$(VENV)/bin/ruff check $(PYTHON_FOLDERS)
+	$(VENV)/bin/mypy $(PYTHON_FOLDERS)
+	run-clang-tidy-19 -quiet -p $(BUILD) -j $(JOBS) -extra-arg=-Wno-unknown-warning-option \
+	  -source-filter '(?!.*/_deps/)'
+
+format: packages-lint $(VENV)/lint.stamp
+	@echo clang-format; clang-format-19 -i $(CXX_FILES)
+	$(VENV)/bin/ruff check --select I --fix $(PYTHON_FOLDERS)
+	$(VENV)/bin/ruff format $(PYTHON_FOLDERS)
+
+clean:
+	cmake --build $(BUILD) --target clean
+
+configure:
+	@scripts/configure.sh $(BUILD) $(CMAKE_FLAGS)
+
+packages-%:
+	@scripts/install-packages.sh $*
+
+$(VENV)/bin/pip:
+	python3 -m venv $(VENV)
+
+$(VENV)/%.stamp: $(wildcard scripts/requirements-*.txt) | $(VENV)/bin/pip
+	@echo "Installing the Python packages of scripts/requirements-$*.txt into $(VENV)"
+	@$(VENV)/bin/pip install --quiet --disable-pip-version-check -r scripts/requirements-$*.txt
+	@touch $@

@@ -1,0 +1,109 @@
+#!/bin/sh
+# Installs the Debian or Ubuntu packages that are missing, and says which.
+# Usage: install-packages.sh [build | test | lint]     Each includes those before it.
+# With LANEWISE_SKIP_INSTALL set, it does nothing.
+set -eu
+
+purpose=${1:-build}
+# The cpu device takes any of these. The first that the release has is installed.
+llvm_versions="19 18 20 17 16 15 21 22"
+
+say() { echo "lanewise: $*" >&2; }
+has_command() { command -v "$1" >/dev/null; }
+is_installed() { dpkg-query -W -f '${Status}\n' "$1" 2>/dev/null | grep -q 'ok installed'; }
+is_offered() { LC_ALL=C apt-cache policy "^$1\$" 2>/dev/null | grep -q 'Candidate: [0-9]'; }
+
+has_compiler() {
+  if [ -n "${CXX:-}" ] || has_command g++-12; then return 0; fi
+  version=$(c++ -dumpversion 2>/dev/null) && [ "${version%%.*}" -ge 12 ]
+}
+
+has_llvm() {
+  for version in $llvm_versions; do
+    if is_installed "libllvm$version"; then return 0; fi
+  done
+  return 1
+}
+
+# Prints what is missing. The names "g++" and "libllvm" still lack their version.
+missing_packages() {
+  has_compiler || echo g++
+  has_llvm || echo libllvm
+  has_command make || echo make
+  has_command cmake || echo cmake
+  has_command ninja || echo ninja-build
+  for package in libfmt-dev nlohmann-json3-dev libcli11-dev libgtest-dev libgmock-dev; do
+    is_installed $package || echo $package
+  done
+  if [ "$purpose" = build ]; then return; fi
+  python3 -c 'import ensurepip, venv' 2>/dev/null || echo python3-venv
+  if [ "$purpose" = test ]; then return; fi
+  for tool in clang-format-19 clang-tidy-19 shellcheck; do
+    has_command $tool || echo $tool
+  done
+}
+
+# Prints the name under which this release has a package, or fails if it has none.
+release_name() {
+  case $1 in
+    g++)
+      version=$(LC_ALL=C apt-cache policy '^g\+\+$' | sed -n 's/.*Candidate: [0-9]*:\([0-9]*\).*/\1/p')
+      if [ "${version:-0}" -ge 12 ]; then echo g++; else is_offered 'g\+\+-12' && echo g++-12; fi
+      ;;
+    libllvm)
+      for version in $llvm_versions; do
+        if is_offered "libllvm$version"; then echo "libllvm$version" && return; fi
+      done
+      return 1
+      ;;
+    *) is_offered "$1" && echo "$1" ;;
+  esac
+}
+
+as_root() {
+  if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# Without packages the build may still work, because CMake fetches the libraries that it lacks.
+go_on_if_possible() {
+  if has_compiler && has_command cmake; then exit 0; fi
+  say "the build cannot start without CMake and a C++20 compiler"
+  exit 1
+}
+
+case $purpose in
+  build | test | lint) ;;
+  *) say "'$purpose' is not one of build, test and lint" && exit 2 ;;
+esac
+if [ -n "${LANEWISE_SKIP_INSTALL:-}" ]; then exit 0; fi
+
+if ! has_command apt-get || ! has_command dpkg-query; then
+  say "packages are installed for you only on Debian and Ubuntu. On this system, install g++ 12"
+  say "or newer (or clang), CMake 3.22, LLVM 15 or newer as a shared library, and for the tests"
+  say "Python 3.10. Set LANEWISE_SKIP_INSTALL=1 to silence this."
+  go_on_if_possible
+fi
+
+missing=$(missing_packages | paste -s -d ' ')
+if [ -z "$missing" ]; then exit 0; fi
+
+say "installing what is missing with apt-get: $missing"
+if [ "$(id -u)" -ne 0 ] && ! { has_command sudo && sudo true; }; then
+  say "that takes root or sudo. Have an administrator run: $0 $purpose"
+  go_on_if_possible
+fi
+
+# One broken third-party source fails the update, though the release's own lists are fine.
+as_root apt-get update -qq || say "apt-get update failed; trying with the lists at hand"
+set --
+for package in $missing; do
+  if ! name=$(release_name "$package"); then
+    say "apt-get offers no suitable $package. Lanewise needs Debian 12, Ubuntu 22.04 or newer"
+    say "(24.04 for the linters), and a working 'apt-get update'."
+    exit 1
+  fi
+  set -- "$@" "$name"
+done
+as_root env DEBIAN_FRONTEND=noninteractive \
+  apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=300 "$@"
+say "installed $*"

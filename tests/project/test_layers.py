@@ -1,0 +1,99 @@
+"""Includes follow the arrows between layers, and never point back."""
+
+import re
+from pathlib import Path, PurePosixPath
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+# What each layer uses directly. It may also include whatever those use.
+USES: dict[str, list[str]] = {
+    "base": [],
+    "ir": ["base"],
+    "dsl": ["ir"],
+    "tile": ["dsl"],
+    "codegen": ["ir"],
+    "runtime": ["ir"],
+    "backends": ["runtime", "codegen"],
+    "ops": ["tile", "runtime"],
+    "formats": ["runtime"],
+    "text": ["base"],
+    "models": ["ops", "formats", "text"],
+    "suite": ["ops"],
+    "cli": ["backends", "models", "suite"],
+}
+
+# Headers of dependencies, by their folder, and the layers that may include them.
+DEPENDENCIES: dict[str, set[str]] = {
+    "fmt": set(USES),
+    "nlohmann": {"suite", "cli"},
+    "CLI": {"cli"},
+}
+
+
+def reachable(layer: str) -> set[str]:
+    return {layer}.union(*map(reachable, USES[layer]))
+
+
+def objection(file: PurePosixPath, include: str) -> str | None:
+    """What is wrong with `#include <include>` in `file`, which is named from the root."""
+    is_public = file.parts[0] == "include"
+    folders = file.parent.parts[2 if is_public else 1 :]
+    layer = folders[0] if folders else "cli"  # A header above all the layers gathers them.
+    if layer not in USES:
+        return f"{layer} is not a layer"
+
+    first, *rest = include[1:-1].split("/")
+    if include.startswith('"'):
+        if is_public:
+            return "a public header includes a private one"
+        used = first
+    elif first == "lanewise":
+        used = rest[0] if len(rest) > 1 else "cli"
+    elif first in USES:
+        return "a private header is included with quotes"
+    elif first in DEPENDENCIES and (is_public or layer not in DEPENDENCIES[first]):
+        return f"{first} is not a dependency here"
+    else:
+        return None
+
+    if used not in USES or ".." in rest:
+        return "a header is named from src/"
+    return None if used in reachable(layer) else f"{layer} may not use {used}"
+
+
+def test_every_include_follows_the_arrows() -> None:
+    files = [
+        file
+        for folder in ("src", "include/lanewise")
+        for file in (ROOT / folder).rglob("*")
+        if file.suffix in (".h", ".cpp")
+    ]
+    assert files
+    objections = [
+        f"{file.relative_to(ROOT)}: {include}: {reason}"
+        for file in files
+        for include in re.findall(r'^\s*#\s*include\s*([<"][^>"]+[>"])', file.read_text(), re.M)
+        if (reason := objection(PurePosixPath(file.relative_to(ROOT)), include))
+    ]
+    assert not objections, "\n".join(objections)
+
+
+@pytest.mark.parametrize(
+    ("file", "include"),
+    [
+        ("src/base/a.cpp", '"ir/b.h"'),
+        ("src/runtime/a.cpp", '"backends/cpu/b.h"'),
+        ("src/runtime/a.cpp", "<backends/cpu/b.h>"),
+        ("src/runtime/a.cpp", '"ir/../dsl/b.h"'),
+        ("src/ops/sort/a.cpp", "<lanewise/codegen/b.h>"),
+        ("src/ops/sort/a.cpp", "<lanewise/lanewise.h>"),
+        ("src/ops/sort/a.cpp", "<nlohmann/json.hpp>"),
+        ("src/helpers/a.cpp", '"base/b.h"'),
+        ("include/lanewise/ops/a.h", '"base/b.h"'),
+        ("include/lanewise/ops/a.h", "<fmt/core.h>"),
+    ],
+)
+def test_an_include_against_the_arrows_is_caught(file: str, include: str) -> None:
+    assert objection(PurePosixPath(file), include) is not None
