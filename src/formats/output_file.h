@@ -33,11 +33,12 @@ class OutputFile {
 
  private:
   void open_temporary();
+  void name_temporary();
   [[noreturn]] void fail_with_errno() const;
 
   std::filesystem::path path_;       // As the user named it.
   std::filesystem::path target_;     // With links followed. Empty if written directly.
-  std::filesystem::path temporary_;  // Empty unless it exists.
+  std::filesystem::path temporary_;  // Empty while no file has this name.
   int descriptor_ = -1;
 };
 

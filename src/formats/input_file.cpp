@@ -1,0 +1,50 @@
+#include "formats/input_file.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include <sys/stat.h>
+
+#include "base/fail.h"
+
+namespace lanewise {
+
+InputFile::InputFile(std::filesystem::path path)
+    : path_(std::move(path)), file_(std::fopen(path_.c_str(), "rb")) {
+  if (!file_) fail_with_errno();
+}
+
+size_t InputFile::read(std::span<std::byte> bytes) {
+  if (bytes.empty()) return 0;
+  const size_t count = std::fread(bytes.data(), 1, bytes.size(), file_.get());
+  if (std::ferror(file_.get()) != 0) fail_with_errno();
+  position_ += count;
+  return count;
+}
+
+std::string InputFile::read(size_t count) {
+  constexpr size_t piece = size_t{1} << 20;
+  std::string bytes;
+  while (bytes.size() < count && std::feof(file_.get()) == 0) {
+    const size_t held = bytes.size();
+    bytes.resize(held + std::min(piece, count - held));
+    bytes.resize(held + read(std::as_writable_bytes(std::span(bytes)).subspan(held)));
+  }
+  return bytes;
+}
+
+std::optional<size_t> InputFile::remaining() const {
+  struct stat status{};
+  if (fstat(fileno(file_.get()), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  const auto size = static_cast<size_t>(status.st_size);
+  return size - std::min(size, position_);
+}
+
+void InputFile::fail_with_errno() const {
+  const std::string reason = std::generic_category().message(errno);
+  fail(ErrorCode::io, "cannot read {}: {}", path_.string(), reason);
+}
+
+}  // namespace lanewise
