@@ -1,0 +1,157 @@
+#include "ir/evaluate.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "base/arithmetic.h"
+#include "base/float_bits.h"
+
+namespace lanewise::ir {
+namespace {
+
+using Result = std::optional<uint64_t>;
+
+Int128 whole(DType dtype, uint64_t bits) {
+  return is_signed_integer(dtype) ? Int128{sign_extend(dtype, bits)} : Int128{bits};
+}
+
+template <class T>
+Result compare(Op op, T a, T b) {
+  switch (op) {
+    case Op::eq: return a == b;
+    case Op::ne: return a != b;
+    case Op::lt: return a < b;
+    default: return a <= b;
+  }
+}
+
+uint64_t reverse_bits(DType dtype, uint64_t bits) {
+  uint64_t reversed = 0;
+  for (int i = 0; i < bits_of(dtype); ++i) reversed = reversed << 1 | ((bits >> i) & 1);
+  return reversed;
+}
+
+uint64_t byte_permute(uint64_t low, uint64_t high, uint64_t selector) {
+  uint64_t result = 0;
+  for (int i = 0; i < 4; ++i) {
+    const uint64_t source = (selector >> (4 * i)) & 7;
+    result |= (((high << 32 | low) >> (8 * source)) & 0xff) << (8 * i);
+  }
+  return result;
+}
+
+uint64_t dot4(const Elements& in) {
+  const auto byte = [&](int operand, int i) {
+    return whole(in.dtypes[operand] == i32 ? i8 : u8, (in.bits[operand] >> (8 * i)) & 0xff);
+  };
+  Int128 sum = in.bits[2];
+  for (int i = 0; i < 4; ++i) sum += byte(0, i) * byte(1, i);
+  return static_cast<uint64_t>(sum);
+}
+
+/// The result before it is cut to the dtype's width.
+Result evaluate_integer(Op op, const Elements& in) {
+  const DType dtype = in.dtypes[0];
+  const auto [x, y, z] = in.bits;
+  const Int128 a = whole(dtype, x);
+  const Int128 b = whole(dtype, y);
+  const uint64_t shift = y & (bits_of(dtype) - 1);
+  switch (op) {
+    case Op::add: return x + y;
+    case Op::sub: return x - y;
+    case Op::mul: return x * y;
+    case Op::div: return b == 0 ? 0 : a / b;
+    case Op::rem: return b == 0 ? a : a % b;
+    case Op::neg: return -x;
+    case Op::abs: return a < 0 ? -x : x;
+    case Op::min: return std::min(a, b);
+    case Op::max: return std::max(a, b);
+    case Op::mul_high: return (static_cast<Uint128>(a) * static_cast<Uint128>(b)) >> bits_of(dtype);
+    case Op::bit_and: return x & y;
+    case Op::bit_or: return x | y;
+    case Op::bit_xor: return x ^ y;
+    case Op::bit_not: return ~x;
+    case Op::shl: return x << shift;
+    case Op::shr: return a >> shift;
+    case Op::popcount: return std::popcount(x);
+    case Op::leading_zeros: return std::countl_zero(x) - (64 - bits_of(dtype));
+    case Op::reverse_bits: return reverse_bits(dtype, x);
+    case Op::byte_permute: return byte_permute(x, y, z);
+    case Op::dot4: return dot4(in);
+    default: return compare(op, a, b);
+  }
+}
+
+/// A NaN loses to any number, and -0 is below +0.
+template <class T>
+T extreme(T a, T b, bool least) {
+  if (std::isnan(a) || std::isnan(b)) return std::isnan(a) ? b : a;
+  const bool a_is_less = a == b ? std::signbit(a) : a < b;
+  return a_is_less == least ? a : b;
+}
+
+template <class T>
+std::optional<T> evaluate_float(Op op, T a, T b, T c) {
+  switch (op) {
+    case Op::add: return a + b;
+    case Op::sub: return a - b;
+    case Op::mul: return a * b;
+    case Op::div: return a / b;
+    case Op::neg: return -a;
+    case Op::abs: return std::fabs(a);
+    case Op::min: return extreme(a, b, true);
+    case Op::max: return extreme(a, b, false);
+    case Op::fma: return std::fma(a, b, c);
+    case Op::sqrt: return std::sqrt(a);
+    case Op::floor: return std::floor(a);
+    case Op::ceil: return std::ceil(a);
+    case Op::trunc: return std::trunc(a);
+    case Op::round: return std::nearbyint(a);
+    default: return std::nullopt;
+  }
+}
+
+template <class T>
+Result evaluate_float(Op op, const Elements& in) {
+  const DType dtype = in.dtypes[0];
+  const auto operand = [&](int i) { return static_cast<T>(decode_float(dtype, in.bits[i])); };
+  if (info(op).typing == Typing::compare) return compare(op, operand(0), operand(1));
+  const std::optional<T> value = evaluate_float(op, operand(0), operand(1), operand(2));
+  return value ? Result(encode_float(dtype, *value)) : std::nullopt;
+}
+
+uint64_t cast_float(DType to, double value) {
+  if (is_float(to)) return encode_float(to, value);
+  if (to == boolean) return value != 0 ? 1 : 0;
+  if (std::isnan(value)) return 0;
+  const auto truncated = static_cast<Int128>(std::clamp(value, -0x1p64, 0x1p64));
+  return std::clamp(truncated, whole(to, lowest_bits(to)), whole(to, highest_bits(to)));
+}
+
+uint64_t cast_integer(DType to, Int128 value) {
+  if (to == boolean) return value != 0 ? 1 : 0;
+  if (to == f64) return encode_float(to, static_cast<double>(value));
+  if (is_float(to)) return encode_float(to, static_cast<float>(value));
+  return static_cast<uint64_t>(value);
+}
+
+Result evaluate_uncut(Op op, DType result, const Elements& in) {
+  const DType dtype = in.dtypes[0];
+  if (op == Op::select) return in.bits[0] != 0 ? in.bits[1] : in.bits[2];
+  if (op == Op::cast) {
+    if (is_float(dtype)) return cast_float(result, decode_float(dtype, in.bits[0]));
+    return cast_integer(result, whole(dtype, in.bits[0]));
+  }
+  if (!is_float(dtype)) return evaluate_integer(op, in);
+  return dtype == f64 ? evaluate_float<double>(op, in) : evaluate_float<float>(op, in);
+}
+
+}  // namespace
+
+std::optional<uint64_t> evaluate(Op op, DType result, const Elements& operands) {
+  const Result bits = evaluate_uncut(op, result, operands);
+  return bits ? Result(*bits & all_ones(result)) : std::nullopt;
+}
+
+}  // namespace lanewise::ir

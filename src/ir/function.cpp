@@ -1,0 +1,67 @@
+#include "ir/function.h"
+
+#include <algorithm>
+
+#include <lanewise/ir/target.h>
+
+#include "base/arithmetic.h"
+#include "base/fail.h"
+
+namespace lanewise::ir {
+
+std::string to_string(Type type) {
+  if (type.width == 1) return std::string(name_of(type.dtype));
+  return fmt::format("{}x{}", type.dtype, type.width);
+}
+
+bool Signature::has_full_subgroups() const { return threads && *threads % subgroup_size == 0; }
+
+bool Signature::has_dynamic_shared() const {
+  return std::ranges::any_of(symbols, &Symbol::is_dynamic);
+}
+
+std::string Function::place_of(int origin) const {
+  if (origin < 0) return "<unknown>";
+  return fmt::format("{}:{}", origins[origin].file, origins[origin].line);
+}
+
+void Function::reject(int origin, const std::string& problem) const {
+  std::string message = fmt::format("kernel {}: {}", signature.name, problem);
+  if (origin >= 0) {
+    message = fmt::format("{}: {}", place_of(origin), message);
+    for (int caller = origins[origin].caller; caller >= 0; caller = origins[caller].caller) {
+      message += fmt::format("\n  called from {}", place_of(caller));
+    }
+  }
+  throw Error(ErrorCode::invalid_kernel, message);
+}
+
+bool contains_op(const Function& function, Id id, Op op) {
+  bool found = false;
+  walk(function, id, [&](Id nested) { found = found || function[nested].op == op; });
+  return found;
+}
+
+bool breaks_within(const Function& function, const Region& region) {
+  return std::ranges::any_of(region, [&](Id id) {
+    const Node& node = function[id];
+    if (node.op != Op::when) return node.op == Op::break_if;
+    return breaks_within(function, node.regions[0]) || breaks_within(function, node.regions[1]);
+  });
+}
+
+SplitIndex split_index(const Function& function, Id index) {
+  // A small offset cannot hide a wrap of the base: the sum is in bounds, and buffers that a
+  // 32-bit index serves end well short of its limit.
+  constexpr int64_t limit = int64_t{1} << 24;
+  const Node& node = function[index];
+  if (node.op == Op::add) {
+    if (const auto bits = function.constant(node.operands[1])) {
+      const int64_t offset = sign_extend(node.type.dtype, *bits);
+      if (offset > -limit && offset < limit) return {node.operands[0], offset};
+    }
+  }
+  return {index, 0};
+}
+
+}  // namespace lanewise::ir

@@ -1,0 +1,163 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include <lanewise/base/dtype.h>
+#include <lanewise/ir/attributes.h>
+
+namespace lanewise::ir {
+
+/// Operands follow each name where they are not just the arguments of the function of that name.
+enum class Op : uint8_t {
+  // Leaves.
+  constant,
+  scalar,
+  extent,
+  stride,
+  extent_multiplier,  // With extent_shift, divides by the extent. The host computes both.
+  extent_shift,
+  thread_id,
+  lane_id,
+  subgroup_id,
+  group_size,
+  group_id,
+  group_count,
+
+  // Elementwise.
+  add,
+  sub,
+  mul,
+  div,
+  rem,
+  neg,
+  abs,
+  min,
+  max,
+  fma,
+  mul_high,
+  bit_and,
+  bit_or,
+  bit_xor,
+  bit_not,
+  shl,
+  shr,
+  popcount,
+  leading_zeros,
+  reverse_bits,
+  byte_permute,  // low word, high word, selector
+  dot4,          // packed bytes, packed bytes, sum. An i32 word holds signed bytes.
+  eq,
+  ne,
+  lt,
+  le,
+  select,
+  cast,
+  sqrt,
+  floor,
+  ceil,
+  trunc,
+  round,
+  exp,
+  exp2,
+  log,
+  log2,
+  sin,
+  cos,
+  pow,
+  fast_exp2,
+  fast_log2,
+  fast_reciprocal,
+  fast_rsqrt,
+
+  // Moves within one thread's vectors.
+  bitcast,
+  pack,
+  swizzle,
+
+  // Variables and memory.
+  var,                      // first value
+  read,                     // var
+  write,                    // var, value
+  load,                     // index, mask, fallback. Its type need not be the buffer's.
+  store,                    // index, mask, value
+  atomic_load,              // index
+  atomic_store,             // index, value
+  atomic_exchange,          // index, value
+  atomic_compare_exchange,  // index, expected, value
+  atomic_combine,           // index, value
+  fence,
+
+  // Between threads.
+  shuffle,  // value, lane
+  shuffle_xor,
+  shuffle_up,
+  shuffle_down,
+  ballot,
+  match,
+  subgroup_reduce,
+  subgroup_barrier,
+  barrier,
+
+  // Control flow.
+  when,       // condition; two regions
+  range,      // start, stop, step; one region. The node's value is the counter.
+  loop,       // one region
+  break_if,   // condition
+  return_if,  // condition
+};
+
+/// How freely a node may move.
+enum class Effect : uint8_t {
+  leaf,       ///< Belongs to no region and can be used anywhere.
+  pure,       ///< Depends on its operands alone.
+  observes,   ///< Sees memory, a variable or other lanes, so it stays between the same statements.
+  statement,  ///< Keeps its place in the order.
+};
+
+/// How the types of the operands and the result relate.
+enum class Typing : uint8_t {
+  same,     ///< All are one type.
+  compare,  ///< The operands are one type, and the result is a bool of that width.
+  own,      ///< The op has a rule of its own.
+};
+
+/// A set of dtypes.
+enum class Domain : uint8_t { any, numbers, integers, logical, words, floats, only_f32, only_u32 };
+
+struct OpInfo {
+  Op op;
+  std::string_view name;
+  int arity;  ///< Or -1 for any number.
+  Effect effect;
+  Typing typing;
+  Domain domain;  ///< Of the first operand.
+  bool commutative = false;
+};
+
+const OpInfo& info(Op op);
+
+bool contains(Domain domain, DType dtype);
+std::string_view describe(Domain domain);
+
+constexpr bool is_elementwise(Op op) { return op >= Op::add && op <= Op::fast_rsqrt; }
+constexpr bool is_atomic(Op op) { return op >= Op::atomic_load && op <= Op::atomic_combine; }
+constexpr bool accesses_memory(Op op) { return op >= Op::load && op <= Op::atomic_combine; }
+constexpr bool is_shuffle(Op op) { return op >= Op::shuffle && op <= Op::shuffle_down; }
+constexpr bool has_regions(Op op) { return op >= Op::when && op <= Op::loop; }
+constexpr bool is_loop(Op op) { return op == Op::range || op == Op::loop; }
+/// Whether the op is a leaf whose value the launch passes as an argument.
+constexpr bool is_argument(Op op) { return op >= Op::scalar && op <= Op::extent_shift; }
+
+/// The elementwise op that combines two values.
+Op op_of(Combine combine);
+/// The bits of the value that `combine` leaves the other operand unchanged by.
+uint64_t identity_bits(Combine combine, DType dtype);
+
+std::string_view name_of(Access access);
+std::string_view name_of(Layout layout);
+std::string_view name_of(MemoryOrder order);
+std::string_view name_of(Scope scope);
+std::string_view name_of(CacheHint hint);
+
+}  // namespace lanewise::ir

@@ -1,0 +1,147 @@
+#include <array>
+
+#include "base/arithmetic.h"
+#include "ir/passes/passes.h"
+#include "ir/rewriter.h"
+
+namespace lanewise::ir {
+namespace {
+
+/// x / 0 is 0, x % 0 is x, and the lowest value over -1 wraps to itself.
+Id guard_division(Builder& b, const Node& node) {
+  const Id x = node.operands[0];
+  const Id divisor = node.operands[1];
+  const Id zero = b.like(x, 0);
+  const Id by_zero = b.apply(Op::eq, {divisor, zero});
+  Id by_minus_one = b.constant(node.type.with(boolean), 0);
+  if (is_signed_integer(node.type.dtype)) by_minus_one = b.apply_with(Op::eq, divisor, -1);
+  const Id unsafe = b.apply(Op::bit_or, {by_zero, by_minus_one});
+  Id result = b.apply(node.op, {x, b.apply(Op::select, {unsafe, b.like(x, 1), divisor})});
+  if (node.op == Op::div) {
+    result = b.apply(Op::select, {by_minus_one, b.apply(Op::neg, {x}), result});
+  }
+  return b.apply(Op::select, {by_zero, node.op == Op::div ? zero : x, result});
+}
+
+Id mask_shift(Builder& b, const Node& node) {
+  const Id count = b.apply_with(Op::bit_and, node.operands[1], bits_of(node.type.dtype) - 1);
+  return b.apply(node.op, {node.operands[0], count});
+}
+
+Id expand_byte_permute(Builder& b, const Node& node) {
+  Id result = b.constant(node.type, 0);
+  for (int i = 0; i < 4; ++i) {
+    const Id nibble = b.apply_with(Op::shr, node.operands[2], 4 * i);
+    const Id is_low = b.apply_with(Op::eq, b.apply_with(Op::bit_and, nibble, 4), 0);
+    const Id word = b.apply(Op::select, {is_low, node.operands[0], node.operands[1]});
+    const Id shift = b.apply_with(Op::shl, b.apply_with(Op::bit_and, nibble, 3), 3);
+    const Id byte = b.apply_with(Op::bit_and, b.apply(Op::shr, {word, shift}), 0xff);
+    result = b.apply(Op::bit_or, {result, b.apply_with(Op::shl, byte, 8 * i)});
+  }
+  return result;
+}
+
+Id expand_dot4(Builder& b, const Node& node) {
+  Id sum = node.operands[2];
+  for (int i = 0; i < 4; ++i) {
+    const auto byte = [&](Id word) {
+      return b.cast(b.apply_with(Op::shr, b.apply_with(Op::shl, word, 24 - 8 * i), 24), i32);
+    };
+    const Id product = b.apply(Op::mul, {byte(node.operands[0]), byte(node.operands[1])});
+    sum = b.apply(Op::add, {sum, product});
+  }
+  return sum;
+}
+
+Id expand_match(Builder& b, const Node& node) {
+  const Id value = node.operands[0];
+  const Id none = b.constant(node.type, 0);
+  Id lanes = none;
+  for (int lane = 0; lane < subgroup_size; ++lane) {
+    const Id theirs = b.apply(Op::shuffle, {value, b.constant({i32, 1}, lane)});
+    const Id bit = b.constant(node.type, uint64_t{1} << lane);
+    const Id same = b.apply(Op::eq, {value, theirs});
+    lanes = b.apply(Op::bit_or, {lanes, b.apply(Op::select, {same, bit, none})});
+  }
+  return b.apply(Op::bit_and, {lanes, b.apply(Op::ballot, {b.constant({boolean, 1}, 1)})});
+}
+
+/// 2^x as 2^round(x) times a polynomial in the rest, so that it vectorises.
+Id expand_fast_exp2(Builder& b, const Node& node) {
+  // The Taylor coefficients ln(2)^n / n!, from n = 7 down.
+  constexpr std::array coefficients{1.5252734e-5, 1.5403530e-4, 1.3333558e-3, 9.6181291e-3,
+                                    5.5504109e-2, 2.4022651e-1, 6.9314718e-1, 1.0};
+  const auto choose = [&](Id when, Scalar value, Id otherwise) {
+    return b.apply(Op::select, {when, b.like(otherwise, value), otherwise});
+  };
+  Id x = node.operands[0];
+  x = choose(b.apply_with(Op::lt, x, -160), -160, x);
+  x = choose(b.apply(Op::lt, {b.like(x, 160), x}), 160, x);
+  // Adding 1.5 * 2^23 rounds to a whole number, which then sits in the low bits.
+  const Id shifted = b.apply_with(Op::add, x, 0x1.8p23);
+  const Id rest = b.apply(Op::sub, {x, b.apply_with(Op::sub, shifted, 0x1.8p23)});
+  Id power = b.like(x, coefficients[0]);
+  for (size_t i = 1; i < coefficients.size(); ++i) {
+    power = b.apply(Op::fma, {power, rest, b.like(x, coefficients.at(i))});
+  }
+  // Two factors, so that each has a normal exponent.
+  const Id whole = b.apply_with(Op::sub, b.bitcast(shifted, i32), 0x4b400000);
+  const Id half = b.apply_with(Op::shr, whole, 1);
+  for (const Id exponent : {half, b.apply(Op::sub, {whole, half})}) {
+    const Id factor = b.apply_with(Op::shl, b.apply_with(Op::add, exponent, 127), 23);
+    power = b.apply(Op::mul, {power, b.bitcast(factor, f32)});
+  }
+  return power;
+}
+
+/// Combines lanes 16 apart, then 8 apart and so on: the order that every back end keeps.
+Id reduce_by_shuffles(Builder& b, const Node& node) {
+  const Op op = op_of(node.attributes.combine);
+  const DType dtype = node.type.dtype;
+  const auto number = [&](int value) { return b.constant({i32, 1}, value); };
+  const bool is_full = b.signature().has_full_subgroups();
+  Id value = b.cast(node.operands[0], is_float(dtype) && dtype != f64 ? f32 : dtype);
+  for (int distance = subgroup_size / 2; distance > 0; distance /= 2) {
+    const Op shuffle = is_full ? Op::shuffle_xor : Op::shuffle_down;
+    const Id combined = b.apply(op, {value, b.apply(shuffle, {value, number(distance)})});
+    Id has_partner = b.constant({boolean, 1}, 1);
+    if (!is_full) {
+      const Id partner = b.apply_with(Op::add, b.leaf(Op::thread_id, i32), distance);
+      has_partner = b.apply(Op::lt, {partner, b.leaf(Op::group_size, i32)});
+    }
+    value = b.apply(Op::select, {has_partner, combined, value});
+  }
+  return b.cast(is_full ? value : b.apply(Op::shuffle, {value, number(0)}), dtype);
+}
+
+Id expand_for_cpu(Builder& b, Node node) {
+  const auto reciprocal = [&](Id value) { return b.apply(Op::div, {b.like(value, 1), value}); };
+  switch (node.op) {
+    case Op::byte_permute: return expand_byte_permute(b, node);
+    case Op::dot4: return expand_dot4(b, node);
+    case Op::match: return expand_match(b, node);
+    case Op::fast_exp2: return expand_fast_exp2(b, node);
+    case Op::fast_log2: return b.apply(Op::log2, node.operands);
+    case Op::fast_reciprocal: return reciprocal(node.operands[0]);
+    case Op::fast_rsqrt: return reciprocal(b.apply(Op::sqrt, node.operands));
+    default: return b.add(std::move(node));
+  }
+}
+
+}  // namespace
+
+Function expand_ops(const Function& function, const Target& target) {
+  return rewrite_nodes(function, [&](Builder& b, Node node) {
+    const bool is_whole = is_integer(node.type.dtype);
+    if ((node.op == Op::div || node.op == Op::rem) && is_whole) return guard_division(b, node);
+    if (node.op == Op::shl || node.op == Op::shr) return mask_shift(b, node);
+    if (target.language == SourceLanguage::llvm) return expand_for_cpu(b, std::move(node));
+    // GPUs reduce 32-bit integers in one instruction.
+    if (node.op == Op::subgroup_reduce && !(is_whole && node.type.bytes() == 4)) {
+      return reduce_by_shuffles(b, node);
+    }
+    return b.add(std::move(node));
+  });
+}
+
+}  // namespace lanewise::ir

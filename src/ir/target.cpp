@@ -1,0 +1,83 @@
+#include <algorithm>
+#include <charconv>
+
+#include <lanewise/ir/target.h>
+
+#include "base/fail.h"
+#include "base/join.h"
+
+namespace lanewise {
+namespace {
+
+constexpr int kib = 1024;
+
+Target nvidia(std::string_view name, int architecture) {
+  // The data-centre chips end in 0; the others have the smaller shared memory.
+  const bool data_centre = architecture >= 90 && architecture < 120;
+  int shared_kib = data_centre ? 227 : 99;
+  if (architecture == 80 || architecture == 87) shared_kib = 163;
+  return {.name = std::string(name),
+          .language = SourceLanguage::cuda,
+          .simt = true,
+          .processors = data_centre ? 132 : 108,
+          .max_shared_bytes = shared_kib * kib,
+          .has_forward_progress = true,
+          .has_bf16_rounding = true};
+}
+
+Target metal() {
+  return {.name = "metal",
+          .language = SourceLanguage::metal,
+          .simt = true,
+          .processors = 16,
+          .max_shared_bytes = 32 * kib,
+          .max_views = 30,  // Of 31 buffer slots, one carries the scalars.
+          .has_f64 = false,
+          .has_64_bit_atomics = false,
+          .has_ordered_atomics = false};
+}
+
+Target cpu(std::string_view name, int vector_bytes) {
+  // Shared memory is ordinary memory here. The limit is that of the largest GPU, rounded up, so
+  // that every kernel fits.
+  return {.name = std::string(name), .vector_bytes = vector_bytes, .max_shared_bytes = 256 * kib};
+}
+
+int host_vector_bytes() {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) return 64;
+  if (__builtin_cpu_supports("avx2")) return 32;
+#endif
+  return 16;
+}
+
+/// The number in "sm_86" or "sm_90a", or 0.
+int nvidia_architecture(std::string_view name) {
+  if (!name.starts_with("sm_")) return 0;
+  name.remove_prefix(3);
+  if (name.ends_with('a')) name.remove_suffix(1);
+  int number = 0;
+  const char* end = name.data() + name.size();
+  return std::from_chars(name.data(), end, number).ptr == end ? number : 0;
+}
+
+}  // namespace
+
+Target Target::named(std::string_view name) {
+  if (name == "cpu") return cpu(name, host_vector_bytes());
+  if (name == "avx2") return cpu(name, 32);
+  if (name == "avx512") return cpu(name, 64);
+  if (name == "neon") return cpu(name, 16);
+  if (name == "metal") return metal();
+  if (const int architecture = nvidia_architecture(name); architecture >= 80) {
+    return nvidia(name, architecture);
+  }
+  refuse("'{}' is not a target; the targets are {}, and any other sm_ from 80 up", name,
+         join(names(), ", "));
+}
+
+std::vector<std::string> Target::names() {
+  return {"sm_80", "sm_86", "sm_90a", "sm_120", "metal", "cpu", "avx2", "avx512", "neon"};
+}
+
+}  // namespace lanewise
