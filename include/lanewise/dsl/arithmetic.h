@@ -1,0 +1,112 @@
+#pragma once
+
+#include <lanewise/dsl/val.h>
+
+// Elementwise operations. Operands must have one dtype, since nothing is promoted; a scalar stands
+// for a vector of copies. Results are the same on every device, but for the bits of a NaN and for
+// the functions marked as approximate:
+//
+// - Floats round to nearest even after each operation, and keep denormals. Only `fma` fuses.
+//   f16 and bf16 compute in f32 and round the result.
+// - Integers wrap. x / 0 is 0 and x % 0 is x. Division rounds toward zero.
+// - A shift count, of any integer type, is taken modulo the number of bits.
+
+namespace lanewise {
+
+Val operator+(const Operand& a, const Operand& b);
+Val operator-(const Operand& a, const Operand& b);
+Val operator*(const Operand& a, const Operand& b);
+Val operator/(const Operand& a, const Operand& b);
+Val operator%(const Operand& a, const Operand& b);
+Val operator-(const Operand& a);
+
+Val operator&(const Operand& a, const Operand& b);
+Val operator|(const Operand& a, const Operand& b);
+Val operator^(const Operand& a, const Operand& b);
+Val operator~(const Operand& a);
+Val operator!(const Operand& condition);
+Val operator<<(const Operand& a, const Operand& count);
+/// Copies the sign bit of a signed integer.
+Val operator>>(const Operand& a, const Operand& count);
+
+/// Use `&` and `|`: both sides are always computed.
+void operator&&(const Operand& a, const Operand& b) = delete;
+void operator||(const Operand& a, const Operand& b) = delete;
+
+Val operator==(const Operand& a, const Operand& b);
+Val operator!=(const Operand& a, const Operand& b);
+Val operator<(const Operand& a, const Operand& b);
+Val operator<=(const Operand& a, const Operand& b);
+Val operator>(const Operand& a, const Operand& b);
+Val operator>=(const Operand& a, const Operand& b);
+
+/// Both values are computed, so this cannot guard a load; give the load a mask.
+Val select(const Operand& condition, const Operand& if_true, const Operand& if_false);
+
+/// Converts the value. A float becomes an integer by rounding toward zero and saturating, with NaN
+/// as 0. An integer is wrapped to a narrower one. f16 and bf16 are reached by way of f32.
+Val cast(const Operand& x, DType dtype);
+/// The same bits as another dtype. The width changes if the element size does.
+Val bitcast(const Operand& x, DType dtype);
+
+/// A NaN loses to any number, and -0 is below +0.
+Val min(const Operand& a, const Operand& b);
+Val max(const Operand& a, const Operand& b);
+Val clamp(const Operand& x, const Operand& lowest, const Operand& highest);
+Val abs(const Operand& x);
+/// The quotient of non-negative integers, rounded up.
+Val ceil_div(const Operand& a, const Operand& b);
+
+Val fma(const Operand& a, const Operand& b, const Operand& addend);
+Val sqrt(const Operand& x);
+/// 1 / sqrt(x), with both steps rounded.
+Val rsqrt(const Operand& x);
+Val floor(const Operand& x);
+Val ceil(const Operand& x);
+Val trunc(const Operand& x);
+/// To the nearest whole number, and to the even one on a tie.
+Val round(const Operand& x);
+Val is_nan(const Operand& x);
+
+// Approximate: within a few units in the last place, and not the same on every device.
+
+Val exp(const Operand& x);
+Val exp2(const Operand& x);
+Val log(const Operand& x);
+Val log2(const Operand& x);
+Val sin(const Operand& x);
+Val cos(const Operand& x);
+Val pow(const Operand& base, const Operand& exponent);
+
+// Approximate and fast, for f32 only: good to about 2^-22, and denormals may be flushed.
+
+Val fast_exp2(const Operand& x);
+Val fast_log2(const Operand& x);
+Val fast_reciprocal(const Operand& x);
+Val fast_rsqrt(const Operand& x);
+
+// For integers of 32 or 64 bits. A count has the type of its operand.
+
+/// The upper half of the full product.
+Val mul_high(const Operand& a, const Operand& b);
+Val popcount(const Operand& x);
+Val leading_zeros(const Operand& x);
+Val trailing_zeros(const Operand& x);
+Val reverse_bits(const Operand& x);
+
+/// For any integer.
+Val rotate_left(const Operand& x, const Operand& count);
+/// The `count` bits from bit `first` up, where 0 < count and first + count is at most the width.
+/// A signed integer extends the field's top bit.
+Val extract_bits(const Operand& x, const Operand& first, const Operand& count);
+/// `x` with that field replaced by the low bits of `field`.
+Val insert_bits(const Operand& x, const Operand& field, const Operand& first, const Operand& count);
+
+/// For u32. Byte i of the result is byte `(selector >> 4 i) & 7` of the eight in high:low.
+Val byte_permute(const Operand& low, const Operand& high, const Operand& selector);
+
+/// Adds to each i32 of `sum` the dot product of four elements of `a` and `b`, which are vectors
+/// of i8 or u8 four times as wide.
+Val dot4(const Operand& a, const Operand& b, const Operand& sum);
+
+}  // namespace lanewise

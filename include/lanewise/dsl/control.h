@@ -1,0 +1,77 @@
+#pragma once
+
+#include <functional>
+
+#include <lanewise/dsl/val.h>
+
+// Control flow on the device. Each body is traced once. Plain `if` and `for` run while tracing
+// instead, and so specialise and unroll. A value made in a body cannot be used after it.
+
+namespace lanewise {
+
+using Block = std::function<void()>;
+
+/// What `when` returns.
+class Branch {
+ public:
+  /// The body for the threads whose condition is false.
+  void otherwise(const Block& body, SourceLocation where = SourceLocation::here()) &&;
+
+ private:
+  friend Branch when(const Operand& condition, const Block& body);
+  explicit Branch(const Val& statement) : statement_(statement) {}
+
+  Val statement_;
+};
+
+Branch when(const Operand& condition, const Block& body);
+
+/// A device loop, for `for (Val i : range(n))`. Leave it with `break_if`, not with `break`.
+class Range {
+ public:
+  Range(const Operand& start, const Operand& stop, const Operand& step, int unroll = 0);
+  Range(const Range&) = delete;
+  Range& operator=(const Range&) = delete;
+  ~Range();
+
+  /// The same loop, with advice to repeat its body `count` times. 1 keeps it as it is.
+  Range unrolled(int count) const { return {start_, stop_, step_, count}; }
+
+  struct End {};
+  struct Iterator {
+    Range& range;
+
+    Val operator*() const { return *range.counter_; }
+    void operator++() const { range.close(); }
+    bool operator!=(End /*end*/) const { return range.counter_.has_value(); }
+  };
+  Iterator begin();
+  End end() const { return {}; }
+
+ private:
+  void close();
+
+  Operand start_;
+  Operand stop_;
+  Operand step_;
+  int unroll_;
+  std::optional<Val> counter_;  // Set while the body is traced.
+};
+
+/// Counts from `start` while below `stop`, or while above it if `step` is a negative constant. The
+/// bounds are read once, may differ between threads, and must leave room for one more step.
+Range range(const Operand& stop);
+Range range(const Operand& start, const Operand& stop, const Operand& step = 1);
+
+/// Repeats the body until `break_if` or `return_if` ends it.
+void loop(const Block& body, SourceLocation where = SourceLocation::here());
+/// Repeats the body while the condition, computed anew each time, holds.
+void loop_while(const std::function<Val()>& condition, const Block& body,
+                SourceLocation where = SourceLocation::here());
+
+/// Leaves the innermost device loop.
+void break_if(const Operand& condition);
+/// Ends the thread.
+void return_if(const Operand& condition);
+
+}  // namespace lanewise

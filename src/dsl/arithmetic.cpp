@@ -1,0 +1,176 @@
+#include <lanewise/dsl/arithmetic.h>
+
+#include "base/fail.h"
+#include "dsl/trace.h"
+
+namespace lanewise {
+namespace {
+
+using dsl::apply;
+using dsl::Trace;
+using ir::Op;
+
+Val shift(Op op, const Operand& a, const Operand& count) {
+  Trace& trace = Trace::at(a);
+  ir::Builder& builder = trace.builder();
+  const ir::Id value = trace.resolve(a);
+  const DType dtype = builder.type_of(value).dtype;
+  const ir::Id by = trace.resolve_integer(count, dtype, "a shift count");
+  const int width = std::max(builder.type_of(value).width, builder.type_of(by).width);
+  return trace.wrap(builder.apply(op, {trace.broadcast(value, width), trace.broadcast(by, width)}));
+}
+
+Val value_of(const Operand& x) {
+  Trace& trace = Trace::at(x);
+  return trace.wrap(trace.resolve(x));
+}
+
+/// A count of bits as the type of the value that it applies to.
+Val count_for(const Val& value, const Operand& count) {
+  Trace& trace = Trace::at(count);
+  return trace.wrap(trace.resolve_integer(count, value.dtype(), "a count of bits"));
+}
+
+Val as_unsigned(const Val& x) { return bitcast(x, unsigned_of_size(size_of(x.dtype()))); }
+
+}  // namespace
+
+Val operator+(const Operand& a, const Operand& b) { return apply(Op::add, {&a, &b}); }
+Val operator-(const Operand& a, const Operand& b) { return apply(Op::sub, {&a, &b}); }
+Val operator*(const Operand& a, const Operand& b) { return apply(Op::mul, {&a, &b}); }
+Val operator/(const Operand& a, const Operand& b) { return apply(Op::div, {&a, &b}); }
+Val operator%(const Operand& a, const Operand& b) { return apply(Op::rem, {&a, &b}); }
+Val operator-(const Operand& a) { return apply(Op::neg, {&a}); }
+
+Val operator&(const Operand& a, const Operand& b) { return apply(Op::bit_and, {&a, &b}); }
+Val operator|(const Operand& a, const Operand& b) { return apply(Op::bit_or, {&a, &b}); }
+Val operator^(const Operand& a, const Operand& b) { return apply(Op::bit_xor, {&a, &b}); }
+Val operator~(const Operand& a) { return apply(Op::bit_not, {&a}); }
+Val operator<<(const Operand& a, const Operand& count) { return shift(Op::shl, a, count); }
+Val operator>>(const Operand& a, const Operand& count) { return shift(Op::shr, a, count); }
+
+Val operator!(const Operand& condition) {
+  const DType dtype = value_of(condition).dtype();
+  if (dtype != boolean) {
+    Trace::at(condition).reject(fmt::format("! needs a bool, but got {}; compare with 0", dtype));
+  }
+  return ~condition;
+}
+
+Val operator==(const Operand& a, const Operand& b) { return apply(Op::eq, {&a, &b}); }
+Val operator!=(const Operand& a, const Operand& b) { return apply(Op::ne, {&a, &b}); }
+Val operator<(const Operand& a, const Operand& b) { return apply(Op::lt, {&a, &b}); }
+Val operator<=(const Operand& a, const Operand& b) { return apply(Op::le, {&a, &b}); }
+Val operator>(const Operand& a, const Operand& b) { return b < a; }
+Val operator>=(const Operand& a, const Operand& b) { return b <= a; }
+
+Val select(const Operand& condition, const Operand& if_true, const Operand& if_false) {
+  Trace& trace = Trace::at(condition);
+  ir::Builder& builder = trace.builder();
+  std::vector<ir::Id> operands = trace.unify({&if_true, &if_false});
+  operands.insert(operands.begin(), trace.resolve(condition));
+  const int width = std::max(builder.type_of(operands[0]).width, builder.type_of(operands[1]).width);
+  for (ir::Id& operand : operands) operand = trace.broadcast(operand, width);
+  return trace.wrap(builder.apply(Op::select, std::move(operands)));
+}
+
+Val cast(const Operand& x, DType dtype) {
+  Trace& trace = Trace::at(x);
+  return trace.wrap(trace.builder().cast(trace.resolve(x), dtype));
+}
+
+Val bitcast(const Operand& x, DType dtype) {
+  Trace& trace = Trace::at(x);
+  return trace.wrap(trace.builder().bitcast(trace.resolve(x), dtype));
+}
+
+Val min(const Operand& a, const Operand& b) { return apply(Op::min, {&a, &b}); }
+Val max(const Operand& a, const Operand& b) { return apply(Op::max, {&a, &b}); }
+Val abs(const Operand& x) { return apply(Op::abs, {&x}); }
+
+Val clamp(const Operand& x, const Operand& lowest, const Operand& highest) {
+  return min({max(x, lowest), x.where()}, highest);
+}
+
+Val ceil_div(const Operand& a, const Operand& b) {
+  return Operand(Operand(a + b, a.where()) - 1, a.where()) / b;
+}
+
+Val fma(const Operand& a, const Operand& b, const Operand& addend) {
+  return apply(Op::fma, {&a, &b, &addend});
+}
+Val sqrt(const Operand& x) { return apply(Op::sqrt, {&x}); }
+Val rsqrt(const Operand& x) { return Operand(1, x.where()) / sqrt(x); }
+Val floor(const Operand& x) { return apply(Op::floor, {&x}); }
+Val ceil(const Operand& x) { return apply(Op::ceil, {&x}); }
+Val trunc(const Operand& x) { return apply(Op::trunc, {&x}); }
+Val round(const Operand& x) { return apply(Op::round, {&x}); }
+Val is_nan(const Operand& x) { return apply(Op::ne, {&x, &x}); }
+
+Val exp(const Operand& x) { return apply(Op::exp, {&x}); }
+Val exp2(const Operand& x) { return apply(Op::exp2, {&x}); }
+Val log(const Operand& x) { return apply(Op::log, {&x}); }
+Val log2(const Operand& x) { return apply(Op::log2, {&x}); }
+Val sin(const Operand& x) { return apply(Op::sin, {&x}); }
+Val cos(const Operand& x) { return apply(Op::cos, {&x}); }
+Val pow(const Operand& base, const Operand& exponent) { return apply(Op::pow, {&base, &exponent}); }
+
+Val fast_exp2(const Operand& x) { return apply(Op::fast_exp2, {&x}); }
+Val fast_log2(const Operand& x) { return apply(Op::fast_log2, {&x}); }
+Val fast_reciprocal(const Operand& x) { return apply(Op::fast_reciprocal, {&x}); }
+Val fast_rsqrt(const Operand& x) { return apply(Op::fast_rsqrt, {&x}); }
+
+Val mul_high(const Operand& a, const Operand& b) { return apply(Op::mul_high, {&a, &b}); }
+Val popcount(const Operand& x) { return apply(Op::popcount, {&x}); }
+Val leading_zeros(const Operand& x) { return apply(Op::leading_zeros, {&x}); }
+Val reverse_bits(const Operand& x) { return apply(Op::reverse_bits, {&x}); }
+Val trailing_zeros(const Operand& x) { return leading_zeros({reverse_bits(x), x.where()}); }
+
+Val rotate_left(const Operand& x, const Operand& count) {
+  const CalledFrom called(x.where());
+  const Val value = value_of(x);
+  const Val by = count_for(value, count);
+  const Val wrapped = bitcast(as_unsigned(value) >> -by, value.dtype());
+  return value << by | wrapped;
+}
+
+Val extract_bits(const Operand& x, const Operand& first, const Operand& count) {
+  const CalledFrom called(x.where());
+  const Val value = value_of(x);
+  const Val unwanted = bits_of(value.dtype()) - count_for(value, count);
+  const Val above = unwanted - count_for(value, first);
+  return value << above >> unwanted;
+}
+
+Val insert_bits(const Operand& x, const Operand& field, const Operand& first,
+                const Operand& count) {
+  const CalledFrom called(x.where());
+  const Val value = value_of(x);
+  const Val ones = as_unsigned(~Val(value.dtype(), 0));
+  const Val low_bits = ones >> (bits_of(value.dtype()) - count_for(value, count));
+  const Val mask = bitcast(low_bits, value.dtype());
+  const Val kept = value & ~(mask << first);
+  return kept | (field & mask) << first;
+}
+
+Val byte_permute(const Operand& low, const Operand& high, const Operand& selector) {
+  return apply(Op::byte_permute, {&low, &high, &selector});
+}
+
+Val dot4(const Operand& a, const Operand& b, const Operand& sum) {
+  Trace& trace = Trace::at(a);
+  ir::Builder& builder = trace.builder();
+  const auto words = [&](const Operand& bytes) {
+    const ir::Id id = trace.resolve(bytes);
+    const ir::Type type = builder.type_of(id);
+    if ((type.dtype != i8 && type.dtype != u8) || type.width % 4 != 0) {
+      trace.reject(fmt::format("dot4 needs i8 or u8 in fours, but got {}", ir::to_string(type)));
+    }
+    return builder.bitcast(id, type.dtype == i8 ? i32 : u32);
+  };
+  const ir::Id left = words(a);
+  const ir::Type type = builder.type_of(left).with(i32);
+  return trace.wrap(builder.add({Op::dot4, type, {left, words(b), trace.resolve(sum, type)}}));
+}
+
+}  // namespace lanewise

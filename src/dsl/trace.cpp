@@ -1,0 +1,122 @@
+#include "dsl/trace.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/fail.h"
+
+namespace lanewise::dsl {
+namespace {
+
+thread_local Trace* current_trace = nullptr;
+
+uint32_t next_serial() {
+  static std::atomic<uint32_t> count;
+  return ++count;
+}
+
+}  // namespace
+
+Trace::Trace(std::string_view name, const Target& target)
+    : target_(target),
+      builder_({.name = std::string(name), .max_threads = target.max_threads}),
+      kernel_(*this),
+      outer_(std::exchange(current_trace, this)),
+      serial_(next_serial()) {}
+
+Trace::~Trace() { current_trace = outer_; }
+
+Trace* Trace::current() { return current_trace; }
+
+Trace& Trace::at(SourceLocation where) {
+  if (current_trace == nullptr) {
+    fail(ErrorCode::invalid_kernel,
+         "{}:{}: the kernel language is used outside a kernel; it works only in a function that "
+         "was given to define_kernel",
+         where.file, where.line);
+  }
+  Trace& trace = *current_trace;
+  trace.check_no_abandoned_loop();
+  if (where.line == 0) return trace;
+  const auto [known, is_new] = trace.origins_.try_emplace({where.file, where.line, trace.caller_});
+  if (is_new) known->second = trace.builder_.add_origin({where.file, where.line, trace.caller_});
+  trace.builder_.set_origin(known->second);
+  return trace;
+}
+
+Val Trace::wrap(ir::Id id) const {
+  const ir::Type type = builder_.type_of(id);
+  return {id, serial_, type.dtype, type.width};
+}
+
+ir::Id Trace::unwrap(const Val& value) const {
+  if (value.trace_ != serial_) reject("a value or view from another trace is used here");
+  builder_.check_visible(value.id_);
+  return value.id_;
+}
+
+ir::Id Trace::resolve(const Operand& operand, DType dtype) {
+  if (operand.value_) return unwrap(*operand.value_);
+  const std::optional<uint64_t> bits = operand.number_.bits_as(dtype);
+  if (operand.number_.is_float() && !is_float(dtype)) {
+    reject(fmt::format("the float {} is mixed with {}; convert the value with cast()",
+                       operand.number_, dtype));
+  }
+  if (!bits) reject(fmt::format("the number {} does not fit {}", operand.number_, dtype));
+  return builder_.constant({dtype, 1}, *bits);
+}
+
+ir::Id Trace::resolve(const Operand& operand, ir::Type type) {
+  return broadcast(resolve(operand, type.dtype), type.width);
+}
+
+ir::Id Trace::resolve_integer(const Operand& operand, DType dtype, const char* role) {
+  if (!is_integer(operand.dtype_)) {
+    reject(fmt::format("{} must be an integer, but got {}", role, operand.dtype_));
+  }
+  return builder_.cast(resolve(operand, dtype), dtype);
+}
+
+ir::Id Trace::broadcast(ir::Id value, int width) {
+  return builder_.type_of(value).width == 1 ? builder_.slice(value, 0, width) : value;
+}
+
+std::vector<ir::Id> Trace::unify(std::initializer_list<const Operand*> operands) {
+  // The first value sets the dtype. Among numbers alone, the last in the order of `DType` does.
+  std::optional<DType> of_values;
+  ir::Type type{boolean, 1};
+  for (const Operand* operand : operands) {
+    type.dtype = std::max(type.dtype, operand->dtype_);
+    if (!operand->value_) continue;
+    of_values = of_values.value_or(operand->dtype_);
+    type.width = std::max(type.width, operand->value_->width());
+  }
+  type.dtype = of_values.value_or(type.dtype);
+  std::vector<ir::Id> ids;
+  for (const Operand* operand : operands) ids.push_back(resolve(*operand, type));
+  return ids;
+}
+
+void Trace::check_no_abandoned_loop() const {
+  if (!abandoned_loop_) return;
+  builder_.function().reject(builder_[*abandoned_loop_].origin,
+                             "a host `break` or `return` left this device loop while it was "
+                             "traced; use break_if() or return_if()");
+}
+
+void Trace::close() {
+  check_no_abandoned_loop();
+  builder_.close();
+}
+
+ir::Function Trace::finish() {
+  check_no_abandoned_loop();
+  return builder_.finish();
+}
+
+Val apply(ir::Op op, std::initializer_list<const Operand*> operands) {
+  Trace& trace = Trace::at(**operands.begin());
+  return trace.wrap(trace.builder().apply(op, trace.unify(operands)));
+}
+
+}  // namespace lanewise::dsl

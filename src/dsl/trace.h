@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include <lanewise/dsl/kernel.h>
+
+#include "ir/builder.h"
+
+namespace lanewise::dsl {
+
+/// The state of one kernel while its function runs. It is the thread's current trace from its
+/// construction to its destruction.
+class Trace {
+ public:
+  Trace(std::string_view name, const Target& target);
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
+  ~Trace();
+
+  /// The current trace, with its next nodes attributed to `where`, unless that is empty.
+  static Trace& at(SourceLocation where);
+  static Trace& at(const Operand& operand) { return at(operand.where()); }
+  /// Null if this thread is not tracing.
+  static Trace* current();
+
+  Kernel& kernel() { return kernel_; }
+  ir::Builder& builder() { return builder_; }
+  const Target& target() const { return target_; }
+  [[noreturn]] void reject(const std::string& problem) const { builder_.reject(problem); }
+
+  Val wrap(ir::Id id) const;
+  ir::Id unwrap(const Val& value) const;
+
+  /// An operand by itself: a number has its own type.
+  ir::Id resolve(const Operand& operand) { return resolve(operand, operand.dtype_); }
+  /// An operand, where a number takes `dtype`.
+  ir::Id resolve(const Operand& operand, DType dtype);
+  /// Likewise, and a scalar is repeated to the type's width.
+  ir::Id resolve(const Operand& operand, ir::Type type);
+  /// An integer operand converted to `dtype`.
+  ir::Id resolve_integer(const Operand& operand, DType dtype, const char* role);
+  /// Operands that must share a type, with numbers and scalars made to fit it.
+  std::vector<ir::Id> unify(std::initializer_list<const Operand*> operands);
+  ir::Id broadcast(ir::Id value, int width);
+
+  /// Makes the current line the caller of what follows, and gives the previous caller.
+  int enter_part() { return std::exchange(caller_, builder_.origin()); }
+  void leave_part(int outer_caller) { caller_ = outer_caller; }
+
+  /// Notes a loop that the host left early, where a destructor cannot throw.
+  void note_abandoned(const Val& counter) { abandoned_loop_ = counter.id_; }
+  /// Ends the innermost region.
+  void close();
+  ir::Function finish();
+
+ private:
+  void check_no_abandoned_loop() const;
+
+  const Target& target_;
+  ir::Builder builder_;
+  Kernel kernel_;
+  Trace* outer_;
+  uint32_t serial_;
+  std::map<std::tuple<const char*, int, int>, int> origins_;
+  int caller_ = -1;
+  std::optional<ir::Id> abandoned_loop_;
+};
+
+/// An elementwise op on operands of one type.
+Val apply(ir::Op op, std::initializer_list<const Operand*> operands);
+
+}  // namespace lanewise::dsl
