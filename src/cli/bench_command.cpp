@@ -1,0 +1,147 @@
+#include <algorithm>
+#include <cstdio>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include <CLI/CLI.hpp>
+
+#include "base/fail.h"
+#include "cli/commands.h"
+#include "cli/progress.h"
+#include "cli/suite_options.h"
+#include "formats/output_file.h"
+#include "suite/bench/report.h"
+#include "suite/bench/units.h"
+#include "suite/harness/runner.h"
+#include "suite/suite.h"
+
+namespace lanewise::cli {
+namespace {
+
+using suite::Case;
+using suite::Status;
+
+struct BenchOptions {
+  SuiteOptions suite;
+  std::string json;
+  bool quick = false;
+};
+
+std::vector<Case> chosen_rows(const BenchOptions& options, const Device& device) {
+  const auto tier = device.target().simt ? suite::Tier::gpu_speed : suite::Tier::cpu_speed;
+  std::vector<Case> rows = suite::select_cases({tier}, options.suite.filter);
+  if (options.quick) std::erase_if(rows, [](const Case& row) { return !row.is_quick; });
+  if (rows.empty()) {
+    refuse("bench: no row for {} matches '{}'; `lanewise bench --list` names them", device.name(),
+           options.suite.filter);
+  }
+  return rows;
+}
+
+Case tuned(Case row, const suite::Tuning& tuning) {
+  row.tuning = suite::tuning_for(row, tuning);
+  return row;
+}
+
+/// Prints a line as soon as its row is measured, in columns that are sized beforehand.
+class RowPrinter {
+ public:
+  RowPrinter(const std::vector<Case>& rows, const std::vector<suite::Tuning>& sweep) {
+    for (const Case& row : rows) {
+      for (const suite::Tuning& tuning : sweep) {
+        width_ = std::max(width_, tuned(row, tuning).name().size());
+      }
+    }
+    print_line("row", columns("time", "GB/s", "spread", "scratch"));
+  }
+
+  void print(const Case& row, const suite::Measurement& found) const {
+    const bool moves_data = row.timing != suite::Timing::host;
+    const std::string rate = fmt::format("{:.1f}", row.bytes / found.seconds * 1e-9);
+    print_line(row.name(), columns(suite::time_text(found.seconds), moves_data ? rate : "-",
+                                   fmt::format("{:.1f}%", 100 * found.spread),
+                                   suite::size_text(found.scratch_bytes)));
+  }
+
+  void print(const Case& row, const suite::Outcome& outcome) const {
+    print_line(row.name(),
+               (outcome.status == Status::failed ? "FAIL: " : "skip: ") + outcome.reason);
+  }
+
+ private:
+  static std::string columns(std::string_view time, std::string_view rate, std::string_view spread,
+                             std::string_view scratch) {
+    return fmt::format("{:>10}  {:>7}  {:>6}  {:>10}", time, rate, spread, scratch);
+  }
+
+  void print_line(std::string_view name, std::string_view rest) const {
+    fmt::print("{:<{}}  {}\n", name, width_, rest);
+    std::fflush(stdout);
+  }
+
+  size_t width_ = 0;
+};
+
+struct Results {
+  std::vector<suite::MeasuredCase> rows;
+  int failures = 0;
+};
+
+Results measure_rows(const std::vector<Case>& rows, const std::vector<suite::Tuning>& sweep,
+                     const Device& device) {
+  const RowPrinter printer(rows, sweep);
+  Progress progress;
+  Results results;
+  int64_t done = 0;
+  for (const Case& row : rows) {
+    std::optional<suite::Benchmark> benchmark;
+    for (const suite::Tuning& tuning : sweep) {
+      const Case variant = tuned(row, tuning);
+      progress.show(variant.name(), done++, std::ssize(rows) * std::ssize(sweep));
+      const suite::Outcome outcome = suite::attempt([&] {
+        if (!benchmark) benchmark.emplace(row, device);
+        results.rows.push_back({variant, benchmark->measure(tuning)});
+      });
+      progress.clear();
+      if (outcome.status == Status::passed) {
+        printer.print(variant, results.rows.back().measurement);
+      } else {
+        printer.print(variant, outcome);
+      }
+      if (outcome.status == Status::failed) ++results.failures;
+    }
+    benchmark.reset();
+    device.trim_memory();
+  }
+  return results;
+}
+
+void run_bench(const BenchOptions& options) {
+  const Device device = open_device(options.suite.device);
+  const std::vector<Case> rows = chosen_rows(options, device);
+  if (options.suite.list) {
+    for (const Case& row : rows) fmt::print("{}\n", row.name());
+    return;
+  }
+  if (!options.json.empty()) OutputFile::check_writable(options.json);
+
+  fmt::print("{}: {}\n", device.name(), device.description());
+  const Results results = measure_rows(rows, options.suite.sweep, device);
+  if (!options.json.empty()) write_file(options.json, suite::report_json(device, results.rows));
+  fmt::print("{} checked and timed, {} failed\n", results.rows.size(), results.failures);
+  if (results.failures > 0) throw ReportedFailure();
+}
+
+}  // namespace
+
+void add_bench_command(CLI::App& app) {
+  const auto options = std::make_shared<BenchOptions>();
+  CLI::App& command = *app.add_subcommand("bench", "Check the ops at full size, and time them");
+  add_suite_options(command, options->suite);
+  command.add_option("--json", options->json, "Write the results to this file")->type_name("FILE");
+  command.add_flag("--quick", options->quick, "Only a row or two of each family");
+  command.callback([options] { run_bench(*options); });
+}
+
+}  // namespace lanewise::cli

@@ -1,0 +1,31 @@
+#include "suite/suite.h"
+
+#include <algorithm>
+
+#include "suite/arange/arange.h"
+#include "suite/argmax/argmax.h"
+#include "suite/permute/permute.h"
+#include "suite/random/random.h"
+#include "suite/sort/sort.h"
+
+namespace lanewise::suite {
+
+std::vector<Case> all_cases() {
+  std::vector<Case> cases;
+  add_arange_cases(cases);
+  add_argmax_cases(cases);
+  add_sort_cases(cases);
+  add_random_cases(cases);
+  add_permute_cases(cases);
+  return cases;
+}
+
+std::vector<Case> select_cases(const std::vector<Tier>& tiers, std::string_view filter) {
+  std::vector<Case> cases = all_cases();
+  std::erase_if(cases, [&](const Case& candidate) {
+    return std::ranges::count(tiers, candidate.tier) == 0 || !matches(candidate.name(), filter);
+  });
+  return cases;
+}
+
+}  // namespace lanewise::suite
