@@ -19,7 +19,7 @@ constexpr double batch_seconds = 5e-3;
 constexpr int most_calls = 256;
 /// A GPU lowers its clocks while the host checks a result.
 constexpr double warm_up_seconds = 0.02;
-constexpr double timed_seconds = 0.1;
+constexpr double timed_seconds = 0.05;
 constexpr int fewest_batches = 5;
 constexpr int most_batches = 31;
 

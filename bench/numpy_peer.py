@@ -1,0 +1,69 @@
+"""NumPy's ways to do each row, into outputs that exist already wherever it can."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from rows import PeerTime, Row
+from timing import Call, median_seconds
+
+# NumPy has no bf16, but a permutation only moves bits.
+DTYPES: dict[str, type[Any]] = {"u8": np.uint8, "bf16": np.uint16, "f32": np.float32}
+
+
+def random_input(row: Row) -> NDArray[Any]:
+    generator = np.random.default_rng()
+    if row.dtype == "f32":
+        return generator.random(row.shape, dtype=np.float32) * 2 - 1
+    dtype = DTYPES[row.dtype]
+    values: NDArray[Any] = generator.integers(np.iinfo(dtype).max, size=row.shape, dtype=dtype)
+    return values
+
+
+def drawing_call(row: Row, bits: np.random.BitGenerator) -> Call:
+    generator = np.random.Generator(bits)
+    out = np.empty(row.shape, np.float32)
+    if row.op == "normal":
+        return lambda: generator.standard_normal(dtype=np.float32, out=out)
+    return lambda: generator.random(dtype=np.float32, out=out)
+
+
+def sorting_call(x: NDArray[Any]) -> Call:
+    out = np.empty_like(x)
+
+    def sort() -> None:
+        np.copyto(out, x)
+        out.sort()
+
+    return sort
+
+
+def calls_for(row: Row) -> dict[str, Call]:
+    if row.op == "arange":
+        return {"arange, which allocates": lambda: np.arange(row.size, dtype=DTYPES[row.dtype])}
+    if row.op in ("fill_random", "uniform", "normal"):
+        generators = (np.random.PCG64(), np.random.SFC64())
+        return {type(bits).__name__: drawing_call(row, bits) for bits in generators}
+    x = random_input(row)
+    if row.op == "argmax":
+        axis = row.axes[0] if row.axes else None
+        index = np.asarray(x.argmax(axis))
+        return {} if row.dtype == "bf16" else {"argmax": lambda: x.argmax(axis, out=index)}
+    if row.op == "sort":
+        return {"copy, then sort": sorting_call(x)}
+    if row.op == "argsort":
+        return {"stable argsort, which allocates": lambda: x.argsort(kind="stable")}
+    view = x.transpose(row.axes)
+    out = np.empty(view.shape, view.dtype)
+    return {"copyto": lambda: np.copyto(out, view)}
+
+
+def version() -> str:
+    return np.__version__
+
+
+def times(row: Row) -> list[PeerTime]:
+    sets = [calls_for(row) for _ in range(row.sets)]
+    return [
+        PeerTime("NumPy", way, median_seconds([calls[way] for calls in sets])) for way in sets[0]
+    ]

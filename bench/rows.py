@@ -1,0 +1,117 @@
+"""The rows that `lanewise bench` measured, the peers' times for them, and the bars."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+REPORT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class PeerTime:
+    peer: str
+    configuration: str
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Bar:
+    """What a group of rows is held against: the fastest of `peers`, which goes by `reference`."""
+
+    reference: str
+    peers: tuple[str, ...]
+    ratio: float | None = None
+
+
+def against(peer: str, ratio: float | None = None) -> Bar:
+    return Bar(peer, (peer,), ratio)
+
+
+def ceiling(kind: str, ratio: float | None = None) -> Bar:
+    """A peer that beats the hand-written kernels raises the ceiling."""
+    return Bar(f"{kind} ceiling", (f"{kind} ceiling", "CUB", "PyTorch"), ratio)
+
+
+CUB_SORTS = ("CUB radix", "CUB merge", "CUB block radix", "CUB block merge")
+CPU_PEERS = ("NumPy", "PyTorch")
+
+BARS = {
+    "arange": ceiling("write", 0.97),
+    "arange-more": ceiling("write"),
+    "random": ceiling("write", 0.95),
+    "random-more": ceiling("write"),
+    "argmax-vocab": against("CUB", 1.25),
+    "argmax-large": against("CUB", 0.99),
+    "argmax-more": against("PyTorch"),
+    "sort-blocks": against("CUB block radix", 1.6),
+    "sort-1k": Bar("best CUB sort", CUB_SORTS, 1.5),
+    "sort-8k": Bar("best CUB sort", CUB_SORTS, 1.2),
+    "sort-vocab": against("CUB merge", 1.0),
+    "sort-large": against("CUB merge", 1.0),
+    "argsort": against("CUB merge", 1.0),
+    "sort-more": against("PyTorch"),
+    "permute": ceiling("copy", 0.88),
+    "permute-more": ceiling("copy"),
+    "launch": against("driver launch", 0.7),
+    "cpu-argmax": against("NumPy", 1.2),
+    "cpu-stream": Bar("best CPU peer", CPU_PEERS, 1.1),
+    "cpu-sort": against("NumPy"),
+    "cpu-more": Bar("best CPU peer", CPU_PEERS),
+}
+ONE_THREAD_BARS = {**BARS, "cpu-argmax": against("NumPy", 0.8)}
+
+
+@dataclass
+class Row:
+    name: str
+    group: str
+    op: str
+    dtype: str
+    shape: list[int]
+    axes: list[int]
+    timing: str
+    bytes: int
+    sets: int
+    seconds: float
+    bar: Bar
+    peers: list[PeerTime] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def best(self, *peers: str) -> PeerTime | None:
+        times = [time for time in self.peers if time.peer in peers]
+        return min(times, key=lambda time: time.seconds, default=None)
+
+    @property
+    def reference(self) -> PeerTime | None:
+        """Absent unless the bar's first peer ran: the others alone could make it too easy."""
+        return self.best(*self.bar.peers) if self.best(self.bar.peers[0]) else None
+
+    @property
+    def ratio(self) -> float | None:
+        return self.reference.seconds / self.seconds if self.reference else None
+
+    @property
+    def is_met(self) -> bool | None:
+        """None if the row has no bar. A bar whose reference is missing is not met."""
+        if self.bar.ratio is None:
+            return None
+        return self.ratio is not None and self.ratio >= self.bar.ratio
+
+
+def rows_of(report: dict[str, Any]) -> list[Row]:
+    """Raises ValueError if the report has another format version."""
+    if report.get("version") != REPORT_VERSION:
+        raise ValueError(
+            f"lanewise wrote format version {report.get('version')}, not {REPORT_VERSION}"
+        )
+    on_cpu = report["device"]["name"] == "cpu"
+    bars = ONE_THREAD_BARS if on_cpu and report["device"]["processors"] == 1 else BARS
+    copied = ("name", "group", "op", "dtype", "shape", "axes", "timing", "bytes", "sets", "seconds")
+    return [
+        Row(**{key: row[key] for key in copied}, bar=bars[row["group"]])
+        for row in report["rows"]
+        if not (on_cpu and row["timing"] == "host")  # A CPU has no driver launch to compare with.
+    ]
