@@ -50,6 +50,11 @@ bool breaks_within(const Function& function, const Region& region) {
   });
 }
 
+bool counts_down(const Function& function, const Node& range) {
+  const uint64_t step = function.constant(range.operands[2]).value_or(0);
+  return is_signed_integer(range.type.dtype) && sign_extend(range.type.dtype, step) < 0;
+}
+
 SplitIndex split_index(const Function& function, Id index) {
   // A small offset cannot hide a wrap of the base: the sum is in bounds, and buffers that a
   // 32-bit index serves end well short of its limit.

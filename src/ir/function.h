@@ -156,6 +156,9 @@ bool contains_op(const Function& function, Id id, Op op);
 /// Whether the region has a `break_if` that is in no loop of the region's own.
 bool breaks_within(const Function& function, const Region& region);
 
+/// Whether a range runs while its counter is above the stop.
+bool counts_down(const Function& function, const Node& range);
+
 /// An index as a value plus a constant, which back ends fold into the address.
 struct SplitIndex {
   Id base = no_id;

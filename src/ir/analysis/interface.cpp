@@ -10,14 +10,23 @@ namespace lanewise::ir {
 namespace {
 
 std::vector<Usage> find_usage(const Function& function) {
-  std::vector<Usage> usage(function.signature.symbols.size());
+  const std::vector<Symbol>& symbols = function.signature.symbols;
+  std::vector<Usage> usage(symbols.size());
+  bool synchronises = false;
   walk(function, function.body, [&](Id id) {
     const Op op = function[id].op;
+    synchronises = synchronises || is_atomic(op) || op == Op::fence || op == Op::barrier ||
+ op == Op::subgroup_barrier;
     if (!accesses_memory(op)) return;
     Usage& use = usage[function[id].attributes.symbol];
     use.is_read = use.is_read || (op != Op::store && op != Op::atomic_store);
     use.is_written = use.is_written || (op != Op::load && op != Op::atomic_load);
   });
+  for (size_t i = 0; i < symbols.size(); ++i) {
+    const bool is_aliased = std::ranges::count(symbols, symbols[i].name, &Symbol::may_alias) > 0;
+    usage[i].is_exclusive =
+        !is_aliased && symbols[i].may_alias.empty() && !(synchronises && usage[i].is_written);
+  }
   return usage;
 }
 

@@ -23,6 +23,8 @@ struct Slot {
 struct Usage {
   bool is_read = false;
   bool is_written = false;
+  /// Whether a compiler may assume that the memory changes through this symbol alone.
+  bool is_exclusive = true;
 };
 
 /// What a launch passes to a function, and what the function does with it. Every view has a

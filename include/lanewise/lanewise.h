@@ -1,0 +1,25 @@
+#pragma once
+
+// All of Lanewise: the kernel language, its reusable parts, the runtime and the ops.
+
+#include <lanewise/base/error.h>
+#include <lanewise/codegen/inspect.h>
+#include <lanewise/dsl.h>
+#include <lanewise/formats/npy.h>
+#include <lanewise/ops/arange.h>
+#include <lanewise/ops/argmax.h>
+#include <lanewise/ops/library.h>
+#include <lanewise/ops/permute.h>
+#include <lanewise/ops/random.h>
+#include <lanewise/ops/sort.h>
+#include <lanewise/runtime/commands.h>
+#include <lanewise/runtime/device.h>
+#include <lanewise/runtime/graph.h>
+#include <lanewise/runtime/registry.h>
+#include <lanewise/runtime/run_kernel.h>
+#include <lanewise/runtime/tensor.h>
+#include <lanewise/tile/bitonic.h>
+#include <lanewise/tile/merge_path.h>
+#include <lanewise/tile/reduce.h>
+#include <lanewise/tile/sort_key.h>
+#include <lanewise/tile/stream.h>

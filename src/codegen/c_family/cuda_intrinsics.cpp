@@ -1,0 +1,124 @@
+#include "codegen/c_family/cuda_intrinsics.h"
+
+#include "base/arithmetic.h"
+#include "base/fail.h"
+#include "base/join.h"
+
+namespace lanewise::codegen {
+namespace {
+
+using ir::Op;
+
+std::string call(std::string_view function, const std::vector<CValue>& in) {
+  return fmt::format("{}({})", function, join(in, ", ", &CValue::text));
+}
+
+std::string approximate(std::string_view instruction, const CValue& x) {
+  return fmt::format(R"(PTX(f32, "{}.approx.ftz.f32 %0, %1;", "=f", "f"({})))", instruction, x.text);
+}
+
+/// The instruction saturates, but gives 0 for NaN only from f32 to 32 bits.
+std::string float_to_integer(const CValue& x, DType to) {
+  const DType from = x.type.dtype;
+  const bool is_narrow = size_of(to) < 4;
+  const bool is_long = size_of(to) == 8;
+  std::string value =
+      fmt::format("__{}2{}{}_rz({})", from == f32 ? "float" : "double",
+                  is_unsigned_integer(to) && !is_narrow ? "u" : "", is_long ? "ll" : "int", x.text);
+  if (is_narrow) {
+    value = fmt::format("min(max({}, {}), {})", value, sign_extend(to, lowest_bits(to)),
+                        highest_bits(to));
+  }
+  return from == f32 && !is_long ? value : fmt::format("{0} != {0} ? 0 : {1}", x.text, value);
+}
+
+std::string convert(const CValue& x, DType to) {
+  const DType from = x.type.dtype;
+  if (from == f16) return fmt::format(R"(PTX(f32, "cvt.f32.f16 %0, %1;", "=f", "h"({})))", x.text);
+  if (to == f16 || to == bf16) {
+    return fmt::format(R"(PTX(u16, "cvt.rn.{}.f32 %0, %1;", "=h", "f"({})))", to, x.text);
+  }
+  return is_float(from) && is_integer(to) ? float_to_integer(x, to) : "";
+}
+
+std::string float_intrinsic(Op op, const std::vector<CValue>& in) {
+  const bool is_single = in[0].type.dtype == f32;
+  const auto library = [&](std::string_view name) {
+    return call(fmt::format("{}{}", name, is_single ? "f" : ""), in);
+  };
+  switch (op) {
+    case Op::mul: return call(is_single ? "__fmul_rn" : "__dmul_rn", in);  // It is never fused.
+    case Op::abs: return library("fabs");
+    case Op::min: return library("fmin");
+    case Op::max: return library("fmax");
+    case Op::round: return library("rint");
+    case Op::fast_exp2: return approximate("ex2", in[0]);
+    case Op::fast_log2: return approximate("lg2", in[0]);
+    case Op::fast_reciprocal: return approximate("rcp", in[0]);
+    case Op::fast_rsqrt: return approximate("rsqrt", in[0]);
+    default: break;
+  }
+  const bool has_own_name = op == Op::fma || (op >= Op::sqrt && op <= Op::pow);
+  return has_own_name ? library(ir::info(op).name) : "";
+}
+
+std::string integer_intrinsic(Op op, const std::vector<CValue>& in) {
+  const DType dtype = in[0].type.dtype;
+  const bool is_long = size_of(dtype) == 8;
+  const auto counting = [&](std::string_view name) {
+    return call(fmt::format("{}{}", name, is_long ? "ll" : ""), in);
+  };
+  const auto sign = [&](int i) { return in[i].type.dtype == i32 ? 's' : 'u'; };
+  switch (op) {
+    case Op::min:
+    case Op::max: return call(ir::info(op).name, in);
+    case Op::mul_high:
+      return call(fmt::format("__{}mul{}hi", is_signed_integer(dtype) ? "" : "u", is_long ? "64" : ""),
+                  in);
+    case Op::popcount: return counting("__popc");
+    case Op::leading_zeros: return counting("__clz");
+    case Op::reverse_bits: return counting("__brev");
+    case Op::byte_permute: return call("__byte_perm", in);
+    case Op::dot4:
+      return fmt::format(
+          R"(PTX(i32, "dp4a.{}32.{}32 %0, %1, %2, %3;", "=r", "r"({}), "r"({}), "r"({})))", sign(0),
+          sign(1), in[0].text, in[1].text, in[2].text);
+    default: return "";
+  }
+}
+
+std::string subgroup_intrinsic(const ir::Node& node, std::vector<CValue> in) {
+  in.insert(in.begin(), {"lanes"});
+  switch (node.op) {
+    case Op::shuffle: return call("__shfl_sync", in);
+    case Op::shuffle_xor: return call("__shfl_xor_sync", in);
+    case Op::shuffle_up: return call("__shfl_up_sync", in);
+    case Op::shuffle_down: return call("__shfl_down_sync", in);
+    case Op::ballot: return call("__ballot_sync", in);
+    case Op::match: return call("__match_any_sync", in);
+    case Op::subgroup_barrier: return call("__syncwarp", in);
+    case Op::barrier: return "__syncthreads()";
+    default: break;
+  }
+  const std::string_view combine = ir::info(ir::op_of(node.attributes.combine)).name;
+  return call(fmt::format("__reduce_{}_sync", combine), in);
+}
+
+}  // namespace
+
+std::string_view ptx_scope(Scope scope) {
+  if (scope == Scope::group) return "cta";
+  return scope == Scope::device ? "gpu" : "sys";
+}
+
+std::string cuda_intrinsic(const ir::Node& node, const std::vector<CValue>& in) {
+  if (node.op == Op::fence) {
+    return fmt::format(R"(asm volatile("fence.acq_rel.{};" ::: "memory"))",
+                       ptx_scope(node.attributes.scope));
+  }
+  if (node.op >= Op::shuffle && node.op <= Op::barrier) return subgroup_intrinsic(node, in);
+  if (node.op == Op::cast) return convert(in[0], node.type.dtype);
+  return is_float(in[0].type.dtype) ? float_intrinsic(node.op, in) : integer_intrinsic(node.op, in);
+}
+
+}  // namespace lanewise::codegen

@@ -1,0 +1,177 @@
+#include "codegen/c_family/printer.h"
+
+#include "base/fail.h"
+#include "base/join.h"
+#include "codegen/c_family/expressions.h"
+
+namespace lanewise::codegen {
+namespace {
+
+using ir::Id;
+using ir::Node;
+using ir::Op;
+
+class Printer {
+ public:
+  Printer(const ir::Function& function, const CDialect& dialect)
+      : function_(function),
+        dialect_(dialect),
+        interface_(ir::interface_of(function)),
+        names_(function.size()) {}
+
+  std::string run() {
+    text_ = dialect_.heading(interface_) + " {\n";
+    for (const std::string& statement : dialect_.prologue()) line("{}", statement);
+    declare_arrays();
+    for (const Id id : ir::used_leaves(function_)) names_[id] = leaf_name(function_[id]);
+    print(function_.body);
+    return std::move(text_) + "}\n";
+  }
+
+ private:
+  template <class... Args>
+  void line(fmt::format_string<Args...> format, Args&&... args) {
+    text_.append(2 * depth_, ' ');
+    text_ += fmt::vformat(format, fmt::make_format_args(args...));
+    text_ += '\n';
+  }
+
+  std::string buffer_name(size_t symbol) const {
+    const ir::Symbol& buffer = function_.signature.symbols[symbol];
+    if (buffer.kind == ir::SymbolKind::view) return buffer.name + "_data";
+    return fmt::format("{}_array{}", buffer.name, symbol);
+  }
+
+  void declare_arrays() {
+    const std::vector<ir::Symbol>& symbols = function_.signature.symbols;
+    for (size_t i = 0; i < symbols.size(); ++i) {
+      if (!interface_.usage[i].is_read && !interface_.usage[i].is_written) continue;
+      if (symbols[i].kind == ir::SymbolKind::shared_array) {
+        line("{}", dialect_.shared_array(symbols[i], buffer_name(i)));
+      } else if (symbols[i].kind == ir::SymbolKind::private_array) {
+        line("{} {}[{}];", stored_as(symbols[i].dtype), buffer_name(i), symbols[i].count);
+      }
+    }
+  }
+
+  std::string leaf_name(const Node& leaf) {
+    if (ir::is_argument(leaf.op)) return interface_.slot_of(leaf).name;
+    if (leaf.op == Op::constant) {
+      const std::string element = c_literal(leaf.type.dtype, leaf.attributes.bits);
+      if (leaf.type.width == 1) return element;
+      return dialect_.make_vector(leaf.type, join(std::vector(leaf.type.width, element), ", "));
+    }
+    std::string name(ir::info(leaf.op).name);
+    if (leaf.op == Op::group_id || leaf.op == Op::group_count) name += "xyz"[leaf.attributes.axis];
+    line("const i32 {} = {};", name, dialect_.launch_value(leaf));
+    return name;
+  }
+
+  const std::string& new_name(Id id) { return names_[id] = fmt::format("v{}", next_number_++); }
+
+  void print(const ir::Region& region) {
+    for (const Id id : region) {
+      const Node& node = function_[id];
+      std::vector<CValue> in;
+      for (const Id operand : node.operands) in.push_back({names_[operand], function_[operand].type});
+      if (ir::has_regions(node.op)) {
+        print_control(id, in);
+      } else if (ir::accesses_memory(node.op)) {
+        print_access(id, in);
+      } else {
+        print_plain(id, in);
+      }
+    }
+  }
+
+  void print_plain(Id id, const std::vector<CValue>& in) {
+    const Node& node = function_[id];
+    switch (node.op) {
+      case Op::var: return line("{} {} = {};", node.type.dtype, new_name(id), in[0].text);
+      case Op::write: return line("{} = {};", in[0].text, in[1].text);
+      case Op::break_if: return line("if ({}) break;", in[0].text);
+      case Op::return_if: return line("if ({}) return;", in[0].text);
+      default: break;
+    }
+    const std::string value = expression(node, in);
+    if (node.type.width == 0) return line("{};", value);
+    line("const {} {} = {};", dialect_.type_name(node.type), new_name(id), value);
+  }
+
+  std::string expression(const Node& node, const std::vector<CValue>& in) const {
+    switch (node.op) {
+      case Op::read: return in[0].text;
+      case Op::pack: return dialect_.make_vector(node.type, join(in, ", ", &CValue::text));
+      case Op::swizzle: return fmt::format("{}.{}", in[0].text, "xyzw"[node.attributes.picks[0]]);
+      default: break;
+    }
+    const std::string intrinsic = dialect_.intrinsic(node, in);
+    return intrinsic.empty() ? c_operator(node, in) : intrinsic;
+  }
+
+  CAddress address_of(const Node& node) const {
+    const ir::SplitIndex index = ir::split_index(function_, node.operands[0]);
+    std::string pointer = buffer_name(node.attributes.symbol);
+    if (function_.constant(index.base) != 0) pointer += " + " + names_[index.base];
+    if (index.offset != 0) {
+      pointer += fmt::format(" {} {}", index.offset < 0 ? '-' : '+', std::abs(index.offset));
+    }
+    return {pointer, function_.symbol_of(node)};
+  }
+
+  void print_access(Id id, const std::vector<CValue>& in) {
+    const Node& node = function_[id];
+    const CAddress address = address_of(node);
+    const std::string type = dialect_.type_name(node.type);
+    if (ir::is_atomic(node.op)) {
+      if (node.type.width > 0) line("{} {};", type, new_name(id));
+      return line("{};", dialect_.atomic(node, address, {in.begin() + 1, in.end()}, names_[id]));
+    }
+    const bool is_masked = function_.constant(node.operands[1]) != 1;
+    const std::string guard = is_masked ? fmt::format("if ({}) ", in[1].text) : "";
+    if (node.op == Op::store) return line("{}{};", guard, dialect_.store(node, address, in[2]));
+    const std::string loaded = dialect_.load(node, address);
+    if (!is_masked) return line("const {} {} = {};", type, new_name(id), loaded);
+    line("{} {} = {};", type, new_name(id), in[2].text);
+    line("{}{} = {};", guard, names_[id], loaded);
+  }
+
+  void print_control(Id id, const std::vector<CValue>& in) {
+    const Node& node = function_[id];
+    if (node.op == Op::when) {
+      line("if ({}) {{", in[0].text);
+    } else if (node.op == Op::loop) {
+      line("while (true) {{");
+    } else {
+      if (node.attributes.unroll > 0) line("#pragma unroll {}", node.attributes.unroll);
+      line("for ({0} {1} = {2}; {1} {3} {4}; {1} += {5}) {{", node.type.dtype, new_name(id),
+           in[0].text, ir::counts_down(function_, node) ? '>' : '<', in[1].text, in[2].text);
+    }
+    print_nested(node.regions[0]);
+    if (!node.regions[1].empty()) line("}} else {{");
+    print_nested(node.regions[1]);
+    line("}}");
+  }
+
+  void print_nested(const ir::Region& region) {
+    ++depth_;
+    print(region);
+    --depth_;
+  }
+
+  const ir::Function& function_;
+  const CDialect& dialect_;
+  ir::Interface interface_;
+  std::vector<std::string> names_;
+  std::string text_;
+  size_t depth_ = 1;
+  int next_number_ = 0;
+};
+
+}  // namespace
+
+std::string print_c(const ir::Function& function, const CDialect& dialect) {
+  return Printer(function, dialect).run();
+}
+
+}  // namespace lanewise::codegen
