@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/backend.h"
+
+namespace lanewise::cpu {
+
+/// The host's cores, with kernels compiled for `target`, which they must be able to run. Throws
+/// `unavailable` if there is no libLLVM.
+std::unique_ptr<runtime::Backend> open_backend(Target target = Target::named("cpu"));
+
+}  // namespace lanewise::cpu

@@ -1,0 +1,121 @@
+#include "backends/cpu/jit.h"
+
+#include <memory>
+#include <utility>
+
+#include "base/fail.h"
+
+namespace lanewise::cpu {
+namespace {
+
+using Owned = std::unique_ptr<void, void (*)(void*)>;
+
+// The emitter has vectorised already, so these few passes do as well as O2 in far less time. The
+// first one takes variables out of memory.
+constexpr const char* pipeline =
+    "function(sroa,early-cse,{0},simplifycfg,loop-mssa(loop-rotate,licm),early-cse,{0},simplifycfg)";
+
+// Values of LLVM's C enums.
+constexpr int return_status_action = 2;
+constexpr int default_optimisation = 2;
+constexpr int position_independent = 2;
+constexpr int small_code_model = 3;
+constexpr int object_file = 1;
+
+}  // namespace
+
+Jit::Jit(const Target& target)
+    : api_(LlvmApi::get()),
+      triple_(take_message(api_.get_default_triple())),
+      processor_(take_message(api_.get_host_cpu_name())),
+      features_(take_message(api_.get_host_cpu_features())) {
+#if defined(__x86_64__)
+  // A narrower target than the host's gets only its own instructions.
+  if (target.vector_bytes < 64) features_ += ",-avx512f";
+  if (target.vector_bytes < 32) features_ += ",-avx2";
+#else
+  static_cast<void>(target);
+#endif
+}
+
+Jit::~Jit() {
+  Ref error = linker_ != nullptr ? api_.dispose_jit(linker_) : nullptr;
+  if (error != nullptr) api_.dispose_error_message(api_.get_error_message(error));
+}
+
+std::string Jit::identity() const {
+  return fmt::format("{} {} {} {} {}", api_.version, triple_, processor_, features_, pipeline);
+}
+
+std::string Jit::take_message(char* message) const {
+  std::string text = message != nullptr ? message : "";
+  api_.dispose_message(message);
+  return text;
+}
+
+void Jit::check(Ref error, const char* step) const {
+  if (error == nullptr) return;
+  char* message = api_.get_error_message(error);
+  const std::string text = message;
+  api_.dispose_error_message(message);
+  fail(ErrorCode::compile_failed, "{} could not {}: {}", api_.version, step, text);
+}
+
+void Jit::check(int failed, char*& message, const char* step) const {
+  const std::string text = take_message(std::exchange(message, nullptr));
+  if (failed != 0) fail(ErrorCode::compile_failed, "{} could not {}: {}", api_.version, step, text);
+}
+
+Jit::Ref Jit::create_target_machine() const {
+  Ref target = nullptr;
+  char* message = nullptr;
+  check(api_.get_target_from_triple(triple_.c_str(), &target, &message), message, "find this machine");
+  return api_.create_target_machine(target, triple_.c_str(), processor_.c_str(), features_.c_str(),
+                                    default_optimisation, position_independent, small_code_model);
+}
+
+std::string Jit::compile(const std::string& module, const std::string& entry,
+                         const std::string& symbol) const {
+  const Owned context(api_.context_create(), api_.context_dispose);
+  const Owned machine(create_target_machine(), api_.dispose_target_machine);
+  char* message = nullptr;
+  Ref parsed = nullptr;  // The context owns it, and the parser takes the buffer.
+  Ref text = api_.create_buffer(module.data(), module.size(), entry.c_str());
+  check(api_.parse_ir(context.get(), text, &parsed, &message), message, "parse a kernel");
+  check(api_.verify_module(parsed, return_status_action, &message), message, "verify a kernel");
+  api_.set_value_name(api_.get_named_function(parsed, entry.c_str()), symbol.data(), symbol.size());
+  api_.set_target(parsed, triple_.c_str());
+  const Owned layout(api_.create_data_layout(machine.get()), api_.dispose_data_layout);
+  api_.set_module_data_layout(parsed, layout.get());
+
+  // From version 18, instcombine aborts if one round leaves work undone, unless told not to check.
+  const std::string passes = fmt::format(
+      fmt::runtime(pipeline), api_.major >= 18 ? "instcombine<no-verify-fixpoint>" : "instcombine");
+  const Owned options(api_.create_pass_options(), api_.dispose_pass_options);
+  check(api_.run_passes(parsed, passes.c_str(), machine.get(), options.get()), "optimise a kernel");
+
+  Ref buffer = nullptr;
+  check(api_.emit_to_buffer(machine.get(), parsed, object_file, &message, &buffer), message,
+        "compile a kernel");
+  const Owned object(buffer, api_.dispose_buffer);
+  return {api_.get_buffer_start(buffer), api_.get_buffer_size(buffer)};
+}
+
+void* Jit::link(const std::string& object, const std::string& symbol) {
+  const std::lock_guard lock(mutex_);
+  if (linker_ == nullptr) {
+    check(api_.create_jit(&linker_, nullptr), "start its linker");
+    // Kernels may call memcpy and the math library.
+    Ref process = nullptr;
+    check(api_.create_process_generator(&process, api_.get_global_prefix(linker_), nullptr, nullptr),
+          "list the process's symbols");
+    api_.add_generator(api_.get_main_dylib(linker_), process);
+  }
+  Ref buffer = api_.create_buffer(object.data(), object.size(), symbol.c_str());
+  check(api_.add_object(linker_, api_.get_main_dylib(linker_), buffer), "load a kernel");
+  uint64_t address = 0;
+  check(api_.lookup(linker_, &address, symbol.c_str()), "link a kernel");
+  return reinterpret_cast<void*>(address);
+}
+
+}  // namespace lanewise::cpu

@@ -1,0 +1,77 @@
+#include "backends/cpu/llvm_api.h"
+
+#include <vector>
+
+#include "base/environment.h"
+#include "base/fail.h"
+
+namespace lanewise::cpu {
+namespace {
+
+constexpr int oldest_version = 15;
+
+/// Version 19, which the tests use, comes first. Then older ones, whose API is known, then newer.
+std::vector<std::string> library_names() {
+  std::vector<std::string> names;
+  for (const int major : {19, 18, 17, 16, 15, 20, 21, 22, 23, 24, 25}) {
+    // The file's name has changed with time and differs between distributions.
+    names.push_back(fmt::format("libLLVM.so.{}.1", major));
+    names.push_back(fmt::format("libLLVM-{}.so.1", major));
+    names.push_back(fmt::format("libLLVM-{}.so", major));
+  }
+  names.emplace_back("libLLVM.so");
+  return names;
+}
+
+/// Looks for a function that version 15 added.
+bool is_recent(const SharedLibrary& library) {
+  return library.find("LLVMGetAggregateElement") != nullptr;
+}
+
+SharedLibrary find_library() {
+  if (const std::optional<std::string> path = environment("LANEWISE_LLVM")) {
+    const std::optional<SharedLibrary> library = SharedLibrary::open(*path);
+    if (library && is_recent(*library)) return *library;
+    fail(ErrorCode::unavailable, "LANEWISE_LLVM must name a libLLVM of version {} or newer: {}",
+         oldest_version, library ? *path + " is not one" : SharedLibrary::last_error());
+  }
+  for (const std::string& name : library_names()) {
+    const std::optional<SharedLibrary> library = SharedLibrary::open(name);
+    if (library && is_recent(*library)) return *library;
+  }
+  fail(ErrorCode::unavailable,
+       "the cpu device compiles with libLLVM {} or newer, and none was found; install it with "
+       "`apt-get install libllvm19`, or set LANEWISE_LLVM to its path",
+       oldest_version);
+}
+
+LlvmApi load() {
+  const SharedLibrary library = find_library();
+#if defined(__aarch64__)
+  const std::string_view architecture = "AArch64";
+#else
+  const std::string_view architecture = "X86";
+#endif
+  for (const char* part : {"TargetInfo", "Target", "TargetMC", "AsmPrinter"}) {
+    void (*initialize)() = library[fmt::format("LLVMInitialize{}{}", architecture, part)];
+    initialize();
+  }
+  if (library.find("LLVMGetVersion") == nullptr) {  // It came with version 16.
+    return {library, oldest_version, fmt::format("LLVM {}", oldest_version)};
+  }
+  void (*get_version)(unsigned*, unsigned*, unsigned*) = library["LLVMGetVersion"];
+  unsigned major = 0;
+  unsigned minor = 0;
+  unsigned patch = 0;
+  get_version(&major, &minor, &patch);
+  return {library, major, fmt::format("LLVM {}.{}.{}", major, minor, patch)};
+}
+
+}  // namespace
+
+const LlvmApi& LlvmApi::get() {
+  static const LlvmApi api = load();
+  return api;
+}
+
+}  // namespace lanewise::cpu

@@ -1,0 +1,93 @@
+#include "backends/cpu/thread_pool.h"
+
+#include <algorithm>
+#include <cfenv>
+#include <chrono>
+#include <system_error>
+
+namespace lanewise::cpu {
+namespace {
+
+/// Spins until `is_met` or until the time is up, and says whether it was met.
+template <class Condition>
+bool spin_until(const Condition& is_met) {
+  // Longer than the gap between the launches of one program, and far shorter than a time slice.
+  constexpr std::chrono::microseconds patience{100};
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  while (!is_met()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#endif
+  }
+  return true;
+}
+
+}  // namespace
+
+ThreadPool::ThreadPool(int threads) : shares_(threads) {
+  try {
+    for (int worker = 1; worker < threads; ++worker) {
+      threads_.emplace_back(&ThreadPool::serve, this, worker);
+    }
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the rest take their shares
+  }
+}
+
+ThreadPool::~ThreadPool() {
+  stops_ = true;
+  wake_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void ThreadPool::wake_all() {
+  ++epoch_;
+  epoch_.notify_all();
+}
+
+void ThreadPool::run(int64_t count, const Job& job) {
+  if (count == 1 || threads_.empty()) {
+    job(0, 0, count);
+    std::atomic_thread_fence(std::memory_order_seq_cst);  // It also drains streaming stores.
+    return;
+  }
+  constexpr int64_t bites_per_share = 16;
+  const int64_t each = count / size();
+  const int64_t extra = count % size();
+  for (int64_t i = 0; i < size(); ++i) {
+    shares_[i].next.store(i * each + std::min(i, extra), std::memory_order_relaxed);
+    shares_[i].end = (i + 1) * each + std::min(i + 1, extra);
+  }
+  job_ = &job;
+  bite_ = std::max<int64_t>(1, each / bites_per_share);
+  is_open_ = true;
+  wake_all();
+  work(0);
+  is_open_ = false;
+  if (spin_until([&] { return helpers_ == 0; })) return;
+  for (int left = helpers_; left != 0; left = helpers_) helpers_.wait(left);
+}
+
+void ThreadPool::serve(int worker) {
+  std::fesetenv(FE_DFL_ENV);
+  for (uint32_t seen = 0;;) {
+    if (!spin_until([&] { return epoch_ != seen; })) epoch_.wait(seen);
+    seen = epoch_;
+    if (stops_) return;
+    ++helpers_;
+    if (is_open_) work(worker);
+    if (--helpers_ == 0) helpers_.notify_one();
+  }
+}
+
+void ThreadPool::work(int worker) {
+  for (int i = 0; i < size(); ++i) {
+    Share& share = shares_[(worker + i) % size()];
+    while (share.next.load(std::memory_order_relaxed) < share.end) {
+      const int64_t first = share.next.fetch_add(bite_, std::memory_order_relaxed);
+      if (first < share.end) (*job_)(worker, first, std::min(first + bite_, share.end));
+    }
+  }
+}
+
+}  // namespace lanewise::cpu

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <thread>
+#include <vector>
+
+namespace lanewise::cpu {
+
+/// Threads that live as long as the pool and share out ranges of work. The caller is one of them.
+///
+/// Each starts on the same share of every job, so that it meets data that its cache already holds,
+/// and then helps with the others. The caller never waits for a thread to wake.
+class ThreadPool {
+ public:
+  /// Takes the number of the thread, and items from `first` up to `last`.
+  using Job = std::function<void(int worker, int64_t first, int64_t last)>;
+
+  explicit ThreadPool(int threads);
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  int size() const { return static_cast<int>(shares_.size()); }
+
+  /// Returns when all `count` items are done. One thread at a time may call it.
+  void run(int64_t count, const Job& job);
+
+ private:
+  struct alignas(64) Share {
+    std::atomic<int64_t> next = 0;
+    int64_t end = 0;
+  };
+
+  void serve(int worker);
+  void work(int worker);
+  void wake_all();
+
+  std::vector<Share> shares_;
+  const Job* job_ = nullptr;
+  int64_t bite_ = 1;
+  alignas(64) std::atomic<uint32_t> epoch_ = 0;
+  std::atomic<bool> is_open_ = false;  // Whether the job and the shares may be read.
+  std::atomic<bool> stops_ = false;
+  alignas(64) std::atomic<int> helpers_ = 0;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace lanewise::cpu

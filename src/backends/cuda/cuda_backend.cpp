@@ -1,0 +1,286 @@
+#include "backends/cuda/cuda_backend.h"
+
+#include <cstdlib>
+
+#include "backends/cuda/context.h"
+#include "backends/cuda/nvrtc.h"
+#include "base/fail.h"
+#include "base/join.h"
+#include "codegen/source.h"
+#include "runtime/memory_pool.h"
+
+namespace lanewise::cuda {
+namespace {
+
+/// Pinning takes longer than a copy from pageable memory, so it pays only for blocks that are kept.
+constexpr int64_t max_pinned_bytes = 256 << 20;
+
+struct CudaKernel final : runtime::LoadedKernel {
+  std::shared_ptr<void> module;
+  Handle function = nullptr;
+};
+
+class CudaBuild final : public runtime::KernelBuild {
+ public:
+  CudaBuild(const Context& context, const Nvrtc& nvrtc, const Target& target, codegen::Source source)
+      : context_(context), nvrtc_(nvrtc), target_(target), source_(std::move(source)) {}
+
+  std::string identity() const override {
+    return fmt::format("{} {} {}\n{}", nvrtc_.version(), target_.name, join(Nvrtc::options, " "),
+                       source_.text);
+  }
+
+  std::string compile() const override {
+    return nvrtc_.compile(source_.text, source_.entry, target_.name);
+  }
+
+  std::unique_ptr<runtime::LoadedKernel> load(const std::string& binary) const override {
+    const Context::Scope scope(context_);
+    const Driver& driver = context_.driver;
+    auto kernel = std::make_unique<CudaKernel>();
+    Handle module = nullptr;
+    driver.check(driver.load_module(&module, binary.data()), "loading a kernel");
+    kernel->module = context_.own(module, driver.unload_module);
+    driver.check(driver.get_function(&kernel->function, module, source_.entry.c_str()),
+                 "loading a kernel");
+    driver.check(driver.set_function_attribute(kernel->function, function_max_dynamic_shared_bytes,
+                                               target_.max_shared_bytes),
+                 "raising a kernel's shared memory");
+    return kernel;
+  }
+
+ private:
+  const Context& context_;
+  const Nvrtc& nvrtc_;
+  const Target& target_;
+  codegen::Source source_;
+};
+
+class CudaEvent final : public runtime::Event {
+ public:
+  CudaEvent(const Context& context, Handle stream, bool timed) : driver_(context.driver) {
+    const Context::Scope scope(context);
+    Handle event = nullptr;
+    driver_.check(driver_.create_event(&event, timed ? 0 : event_without_timing), "making an event");
+    event_ = context.own(event, driver_.destroy_event);
+    driver_.check(driver_.record_event(event, stream), "running submitted work");
+  }
+
+  void wait() const override {
+    driver_.check(driver_.synchronize_event(event_.get()), "running submitted work");
+  }
+
+  bool is_done() const override {
+    const Result result = driver_.query_event(event_.get());
+    if (result != result_not_ready) driver_.check(result, "running submitted work");
+    return result == 0;
+  }
+
+  double seconds_since(const Event& start) const override {
+    float milliseconds = 0;
+    Handle first = static_cast<const CudaEvent&>(start).event_.get();
+    driver_.check(driver_.elapsed_milliseconds(&milliseconds, first, event_.get()), "timing work");
+    return milliseconds * 1e-3;
+  }
+
+ private:
+  const Driver& driver_;
+  std::shared_ptr<void> event_;
+};
+
+/// Puts commands into one stream.
+struct StreamWriter {
+  const Driver& driver;
+  Handle stream;
+  const runtime::Work& work;
+
+  void write() const {
+    for (const auto& command : work.commands) std::visit(*this, command);
+  }
+
+  void operator()(const runtime::Launch& launch) const {
+    std::array<LaunchAttribute, 2> attributes;
+    unsigned count = 0;
+    if (launch.cluster_size > 1) {
+      attributes.at(count++) = {launch_cluster_dimension, {static_cast<uint32_t>(launch.cluster_size), 1, 1}};
+    }
+    if (launch.starts_early) attributes.at(count++) = {launch_programmatic_serialization, {1}};
+    const LaunchConfig config{launch.groups, {launch.threads, 1, 1}, launch.shared_bytes,
+                              stream,        attributes.data(),      count};
+    // The driver takes a packed block as a list of tagged values: 1 its address, 2 its size.
+    size_t bytes = launch.argument_bytes;
+    std::array<void*, 5> packed{reinterpret_cast<void*>(1),
+                                const_cast<std::byte*>(work.arguments.data()) + launch.arguments_at,
+                                reinterpret_cast<void*>(2), &bytes, nullptr};
+    Handle function = static_cast<const CudaKernel&>(*launch.kernel).function;
+    driver.check(driver.launch(&config, function, nullptr, bytes > 0 ? packed.data() : nullptr),
+                 "launching a kernel");
+  }
+
+  void operator()(const runtime::Copy& copy) const {
+    driver.check(driver.copy(copy.to, copy.from, copy.bytes, stream), "copying memory");
+  }
+
+  void operator()(const runtime::Zero& zero) const {
+    driver.check(driver.set_bytes(zero.to, 0, zero.bytes, stream), "zeroing memory");
+  }
+};
+
+class CudaBackend final : public runtime::Backend {
+ public:
+  CudaBackend(const Driver& driver, int device, Nvrtc nvrtc, Target target, std::string description)
+      : driver_(driver),
+        context_{driver},
+        nvrtc_(std::move(nvrtc)),
+        target_(std::move(target)),
+        description_(std::move(description)),
+        pinned_({[this](size_t bytes) {
+                   const Context::Scope scope(context_);
+                   void* block = nullptr;
+                   return driver_.allocate_pinned(&block, bytes, 0) == 0 ? block : nullptr;
+                 },
+                 [this](void* block) { context_.own(block, driver_.free_pinned); }},
+                max_pinned_bytes) {
+    driver.check(driver.device_memory(&total_memory_, device), "asking for the memory's size");
+    driver.check(driver.retain_primary_context(&context_.handle, device), "opening the GPU");
+    stream_ = create_stream();
+  }
+
+  const std::string& description() const override { return description_; }
+  const Target& target() const override { return target_; }
+  int64_t total_memory() const override { return static_cast<int64_t>(total_memory_); }
+  bool is_host_visible() const override { return false; }
+
+  void* allocate(size_t bytes) override {
+    const Context::Scope scope(context_);
+    void* memory = nullptr;
+    const Result result = driver_.allocate(&memory, bytes);
+    if (result == result_out_of_memory) return nullptr;
+    driver_.check(result, "allocating memory");
+    return memory;
+  }
+
+  void free(void* memory) noexcept override {
+    const Context::Scope scope(context_);
+    driver_.synchronize_stream(stream_.get());
+    driver_.free(memory);
+  }
+
+  std::shared_ptr<void> staging(size_t bytes) override {
+    const auto size = static_cast<int64_t>(bytes);
+    if (void* block = size <= max_pinned_bytes ? pinned_.take(size) : nullptr) {
+      return {block, [this, size](void* used) { pinned_.give_back(used, size); }};
+    }
+    void* block = std::malloc(bytes);
+    if (block == nullptr) fail(ErrorCode::out_of_memory, "the host cannot stage {} bytes", bytes);
+    return {block, std::free};
+  }
+
+  std::unique_ptr<runtime::KernelBuild> start_build(const ir::Function& lowered) override {
+    return std::make_unique<CudaBuild>(context_, nvrtc_, target_, codegen::emit(lowered, target_));
+  }
+
+  void enqueue(const runtime::Work& work) override {
+    const Context::Scope scope(context_);
+    StreamWriter{driver_, stream_.get(), work}.write();
+  }
+
+  std::unique_ptr<runtime::Event> record_event(bool timed) override {
+    return std::make_unique<CudaEvent>(context_, stream_.get(), timed);
+  }
+
+  std::function<void()> make_replay(const runtime::Work& work) override {
+    const Context::Scope scope(context_);
+    const std::shared_ptr<void> graph = capture(work);
+    Handle executable = nullptr;
+    driver_.check(driver_.instantiate_graph(&executable, graph.get(), 0), "building a graph");
+    return [this, owned = context_.own(executable, driver_.destroy_executable)] {
+      const Context::Scope launch_scope(context_);
+      driver_.check(driver_.launch_graph(owned.get(), stream_.get()), "replaying a graph");
+    };
+  }
+
+ private:
+  std::shared_ptr<void> create_stream() const {
+    const Context::Scope scope(context_);
+    Handle stream = nullptr;
+    driver_.check(driver_.create_stream(&stream, stream_non_blocking), "making a stream");
+    return context_.own(stream, driver_.destroy_stream);
+  }
+
+  /// Records on a stream of its own, so that other threads can go on submitting.
+  std::shared_ptr<void> capture(const runtime::Work& work) const {
+    const std::shared_ptr<void> stream = create_stream();
+    driver_.check(driver_.begin_capture(stream.get(), capture_relaxed), "recording a graph");
+    Handle graph = nullptr;
+    try {
+      StreamWriter{driver_, stream.get(), work}.write();
+    } catch (const Error&) {
+      if (driver_.end_capture(stream.get(), &graph) == 0) driver_.destroy_graph(graph);
+      throw;
+    }
+    driver_.check(driver_.end_capture(stream.get(), &graph), "recording a graph");
+    return context_.own(graph, driver_.destroy_graph);
+  }
+
+  const Driver& driver_;
+  Context context_;
+  Nvrtc nvrtc_;
+  Target target_;
+  std::string description_;
+  size_t total_memory_ = 0;
+  std::shared_ptr<void> stream_;
+  runtime::MemoryPool pinned_;
+};
+
+}  // namespace
+
+int device_count() {
+  try {
+    int count = 0;
+    Driver::get().device_count(&count);
+    return count;
+  } catch (const Error&) {
+    return 0;
+  }
+}
+
+std::unique_ptr<runtime::Backend> open_backend(int ordinal) {
+  const Driver& driver = Driver::get();
+  int device = 0;
+  if (driver.device_get(&device, ordinal) != 0) {
+    fail(ErrorCode::unavailable, "there is no cuda:{}; the driver shows {} GPUs", ordinal,
+         device_count());
+  }
+  const auto attribute = [&](int which) {
+    int value = 0;
+    driver.check(driver.device_attribute(&value, which, device), "asking about the GPU");
+    return value;
+  };
+  std::array<char, 256> name{};
+  driver.check(driver.device_name(name.data(), name.size(), device), "asking about the GPU");
+  const int major = attribute(attribute_capability_major);
+  const int minor = attribute(attribute_capability_minor);
+  int version = 0;
+  driver.get_version(&version);
+  if (major < 8 || version < 12000) {
+    fail(ErrorCode::unavailable,
+         "{} has compute capability {}.{} and a driver for CUDA {}; the cuda device needs 8.0 and 12",
+         name.data(), major, minor, version / 1000);
+  }
+  Nvrtc nvrtc = Nvrtc::find(version / 1000);
+  const int architecture = 10 * major + minor;
+  if (!nvrtc.supports(architecture)) {
+    fail(ErrorCode::unavailable, "{} is too old for {}; install a newer one", nvrtc.version(),
+         name.data());
+  }
+  Target target = Target::named(fmt::format("sm_{}{}", architecture, architecture == 90 ? "a" : ""));
+  target.processors = attribute(attribute_multiprocessors);
+  target.max_shared_bytes = attribute(attribute_max_shared_bytes);
+  std::string description = fmt::format("{}, {}, {} multiprocessors, {}", name.data(), target.name,
+                                        target.processors, nvrtc.version());
+  return std::make_unique<CudaBackend>(driver, device, std::move(nvrtc), std::move(target),
+                                       std::move(description));
+}
+
+}  // namespace lanewise::cuda

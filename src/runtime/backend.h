@@ -1,0 +1,104 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <lanewise/ir/target.h>
+
+#include "ir/function.h"
+
+namespace lanewise::runtime {
+
+/// A kernel that a back end can launch. Only the back end that made it looks inside.
+class LoadedKernel {
+ public:
+  virtual ~LoadedKernel() = default;
+};
+
+/// One kernel on its way from IR to the device.
+class KernelBuild {
+ public:
+  virtual ~KernelBuild() = default;
+
+  /// All that the binary depends on: the source, the options, the target and the compiler.
+  virtual std::string identity() const = 0;
+  virtual std::string compile() const = 0;
+  /// Takes what `compile` gave, in this process or an earlier one.
+  virtual std::unique_ptr<LoadedKernel> load(const std::string& binary) const = 0;
+};
+
+struct Launch {
+  const LoadedKernel* kernel = nullptr;
+  std::array<int32_t, 3> groups{};
+  int threads = 0;
+  int shared_bytes = 0;  ///< Static and dynamic together.
+  /// The place of the packed arguments in `Work::arguments`. A slot may be of any size.
+  size_t arguments_at = 0;
+  size_t argument_bytes = 0;
+  int cluster_size = 1;       ///< Groups along x that are scheduled together.
+  bool starts_early = false;  ///< Whether the kernel itself waits for the one before it.
+};
+
+struct Copy {
+  void* to;
+  const void* from;
+  size_t bytes;
+};
+
+struct Zero {
+  void* to;
+  size_t bytes;
+};
+
+struct Work {
+  std::vector<std::variant<Launch, Copy, Zero>> commands;
+  std::vector<std::byte> arguments;
+};
+
+/// A point in the device's queue.
+class Event {
+ public:
+  virtual ~Event() = default;
+  virtual void wait() const = 0;
+  virtual bool is_done() const = 0;
+  /// Both must be timed and done.
+  virtual double seconds_since(const Event& start) const = 0;
+};
+
+/// What a kind of device must provide. The calls that touch the queue are made under one lock; any
+/// thread may make the others at any time.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual const std::string& description() const = 0;
+  virtual const Target& target() const = 0;
+  virtual int64_t total_memory() const = 0;
+
+  /// Aligned to at least 64 bytes. Null if memory is short.
+  virtual void* allocate(size_t bytes) = 0;
+  /// Queued work may still be using the memory.
+  virtual void free(void* memory) noexcept = 0;
+  /// Whether the host can use the device's addresses.
+  virtual bool is_host_visible() const = 0;
+  /// Host memory for one end of a `Copy`.
+  virtual std::shared_ptr<void> staging(size_t bytes) = 0;
+
+  virtual std::unique_ptr<KernelBuild> start_build(const ir::Function& lowered) = 0;
+
+  // The queue.
+
+  virtual void enqueue(const Work& work) = 0;
+  virtual std::unique_ptr<Event> record_event(bool timed) = 0;
+
+  /// A function that enqueues the work as cheaply as the device allows. `work` must outlive it.
+  virtual std::function<void()> make_replay(const Work& work) = 0;
+};
+
+}  // namespace lanewise::runtime

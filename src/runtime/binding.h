@@ -1,0 +1,51 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include <lanewise/runtime/commands.h>
+
+#include "ir/analysis/interface.h"
+
+namespace lanewise::runtime {
+
+/// A launch's arguments, matched to a kernel's parameters and checked against its contract.
+class Binding {
+ public:
+  /// Throws `invalid_argument`.
+  Binding(const Device& device, const ir::Signature& signature, const LaunchShape& shape,
+          std::span<const Argument> arguments);
+
+  int threads() const { return threads_; }
+  /// The scalar parameters that were given tensors, by symbol.
+  const std::vector<int>& loaded_scalars() const { return loaded_scalars_; }
+  /// Null for a symbol that has none.
+  const Tensor* tensor(size_t symbol) const { return bound_[symbol].tensor; }
+
+  /// Writes `interface.argument_bytes` bytes.
+  void pack(const ir::Interface& interface, std::byte* block) const;
+
+ private:
+  struct Bound {
+    bool is_given = false;
+    const Tensor* tensor = nullptr;
+    uint64_t bits = 0;
+  };
+
+  void check_shape();
+  void bind(const Argument& argument);
+  void check_tensor(const ir::Symbol& symbol, const Tensor& tensor) const;
+  void check_layout(const ir::Symbol& symbol, const Tensor& tensor) const;
+  void check_overlaps() const;
+  void check_requirements() const;
+  uint64_t value_of(ir::Op source, int symbol, int axis) const;
+
+  const Device& device_;
+  const ir::Signature& signature_;
+  const LaunchShape& shape_;
+  int threads_ = 0;
+  std::vector<Bound> bound_;
+  std::vector<int> loaded_scalars_;
+};
+
+}  // namespace lanewise::runtime

@@ -1,0 +1,36 @@
+#include "runtime/buffer.h"
+
+#include "base/fail.h"
+#include "runtime/device_state.h"
+
+namespace lanewise::runtime {
+
+Buffer::Buffer(Device device, MemoryPool& pool, int64_t bytes)
+    : device_(std::move(device)), pool_(&pool), bytes_(bytes) {
+  if (bytes == 0) return;
+  const int64_t total = device_.state().backend->total_memory();
+  if (bytes <= total) data_ = static_cast<std::byte*>(pool.take(bytes));
+  if (data_ == nullptr) {
+    fail(ErrorCode::out_of_memory, "{} cannot allocate {} bytes: it has {}, of which tensors hold {}",
+         device_.name(), bytes, total, device_.memory_stats().in_use);
+  }
+}
+
+Buffer::Buffer(Device device, void* data, int64_t bytes, std::function<void()> release)
+    : device_(std::move(device)),
+      data_(static_cast<std::byte*>(data)),
+      bytes_(bytes),
+      release_(std::move(release)),
+      contents_(Contents::set) {}
+
+Buffer::~Buffer() {
+  if (pool_ != nullptr && data_ != nullptr) pool_->give_back(data_, bytes_);
+  if (!release_) return;
+  try {
+    device_.synchronize();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a failed device uses no memory
+  }
+  release_();
+}
+
+}  // namespace lanewise::runtime

@@ -1,0 +1,144 @@
+#include <algorithm>
+
+#include <lanewise/runtime/commands.h>
+
+#include "base/arithmetic.h"
+#include "base/fail.h"
+#include "runtime/binding.h"
+#include "runtime/device_state.h"
+#include "runtime/layout.h"
+#include "runtime/recording.h"
+
+namespace lanewise {
+namespace {
+
+using runtime::Buffer;
+
+void check_contiguous(const char* call, const char* name, const Tensor& tensor, const Device& device) {
+  if (tensor.device() != device) {
+    refuse("{}: '{}' is on {}, but the commands are for {}; Tensor::to moves between devices", call,
+           name, tensor.device().name(), device.name());
+  }
+  if (!tensor.is_contiguous()) {
+    refuse("{}: '{}' has the shape {} with strides {}, but must be contiguous", call, name,
+           tensor.shape(), tensor.strides());
+  }
+}
+
+Tensor take_scratch(const Device& device, runtime::Recording& recording, runtime::MemoryPool& pool,
+                    DType dtype, const Dims& shape) {
+  const int64_t bytes = runtime::checked_bytes("Commands::scratch", dtype, shape);
+  std::shared_ptr<Buffer>* best = nullptr;
+  for (std::shared_ptr<Buffer>& block : recording.scratch) {
+    const bool serves = block.use_count() == 1 && block->pool() == &pool && block->bytes() >= bytes;
+    if (serves && (best == nullptr || block->bytes() < (*best)->bytes())) best = &block;
+  }
+  if (best == nullptr) best = &recording.scratch.emplace_back(std::make_shared<Buffer>(device, pool, bytes));
+  return {*best, dtype, shape};
+}
+
+}  // namespace
+
+Commands::Commands(Device device) : device_(std::move(device)) {}
+Commands::Commands(Commands&& other) noexcept = default;
+Commands& Commands::operator=(Commands&& other) noexcept = default;
+Commands::~Commands() = default;
+
+runtime::Recording& Commands::recording() {
+  if (!recording_) recording_ = std::make_unique<runtime::Recording>();
+  return *recording_;
+}
+
+void Commands::launch(const KernelDef& kernel, const LaunchShape& shape,
+                      std::span<const Argument> arguments) {
+  runtime::KernelCache& cache = device_.state().kernels;
+  runtime::TracedKernel& traced = cache.trace(kernel);
+  const ir::Signature& signature = traced.prepared->signature;
+  const runtime::Binding binding(device_, signature, shape, arguments);
+  const auto [x, y, z] = shape.groups.groups;
+  if (x == 0 || y == 0 || z == 0) return;
+  const runtime::Program& program = cache.compile(traced, binding.loaded_scalars());
+
+  runtime::Recording& list = recording();
+  const runtime::Launch launch{
+      .kernel = program.loaded,
+      .groups = {static_cast<int32_t>(x), static_cast<int32_t>(y), static_cast<int32_t>(z)},
+      .threads = binding.threads(),
+      .shared_bytes = program.shared_bytes + shape.shared_bytes,
+      .arguments_at = list.work.arguments.size(),
+      .argument_bytes = static_cast<size_t>(program.interface.argument_bytes)};
+  list.work.arguments.resize(launch.arguments_at + round_up(program.interface.argument_bytes, 8));
+  binding.pack(program.interface, list.work.arguments.data() + launch.arguments_at);
+  list.work.commands.emplace_back(launch);
+  list.kernels.push_back(kernel);
+  for (size_t symbol = 0; symbol < signature.symbols.size(); ++symbol) {
+    if (const Tensor* tensor = binding.tensor(symbol)) {
+      list.note_use(tensor->buffer(), program.interface.usage[symbol].is_written);
+    }
+  }
+}
+
+void Commands::copy(const Tensor& from, const Tensor& to) {
+  check_contiguous("Commands::copy", "from", from, device_);
+  check_contiguous("Commands::copy", "to", to, device_);
+  if (from.dtype() != to.dtype() || from.shape() != to.shape()) {
+    refuse("Commands::copy: 'from' is {} of shape {}, but 'to' is {} of shape {}", from.dtype(),
+           from.shape(), to.dtype(), to.shape());
+  }
+  if (runtime::overlap(from, to)) refuse("Commands::copy: 'from' and 'to' overlap in memory");
+  if (to.size() == 0) return;
+  runtime::Recording& list = recording();
+  const auto bytes = static_cast<size_t>(to.size_bytes());
+  list.work.commands.emplace_back(runtime::Copy{to.data(), from.data(), bytes});
+  list.note_use(from.buffer(), false);
+  list.note_use(to.buffer(), true);
+}
+
+void Commands::zero(const Tensor& tensor) {
+  check_contiguous("Commands::zero", "tensor", tensor, device_);
+  if (tensor.size() == 0) return;
+  const auto bytes = static_cast<size_t>(tensor.size_bytes());
+  recording().work.commands.emplace_back(runtime::Zero{tensor.data(), bytes});
+  recording().note_use(tensor.buffer(), true);
+}
+
+Tensor Commands::scratch(DType dtype, const Dims& shape) {
+  return take_scratch(device_, recording(), device_.state().memory, dtype, shape);
+}
+
+Tensor Commands::zeroed_scratch(DType dtype, const Dims& shape) {
+  return take_scratch(device_, recording(), device_.state().zeroed_memory, dtype, shape);
+}
+
+Submission Commands::submit(SubmitOptions options) {
+  runtime::DeviceState& state = device_.state();
+  runtime::Recording& list = recording();
+  try {
+    Submission submission =
+        state.queue.submit(device_, options, [&] { state.backend->enqueue(list.work); });
+    list.note_enqueued();
+    list.clear();
+    return submission;
+  } catch (...) {
+    list.clear();  // Part of it may have run, and must not run again.
+    throw;
+  }
+}
+
+std::vector<KernelDef> Commands::kernels() const {
+  return recording_ ? recording_->kernels : std::vector<KernelDef>{};
+}
+
+void Commands::set_tuning(std::string_view name, int64_t value) {
+  std::erase_if(tuning_, [&](const auto& entry) { return entry.first == name; });
+  tuning_.emplace_back(name, value);
+}
+
+int64_t Commands::tuning(std::string_view name, int64_t otherwise) const {
+  for (const auto& [key, value] : tuning_) {
+    if (key == name) return value;
+  }
+  return otherwise;
+}
+
+}  // namespace lanewise

@@ -1,0 +1,70 @@
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <thread>
+
+#include <lanewise/runtime/device.h>
+
+#include "runtime/device_state.h"
+
+namespace lanewise {
+
+runtime::DeviceState::DeviceState(std::string device_name, std::unique_ptr<Backend> device_backend)
+    : name(std::move(device_name)),
+      backend(std::move(device_backend)),
+      queue(*backend),
+      // The host's memory is shared with other programs, and running out of it is fatal.
+      memory({[this](size_t bytes) { return backend->allocate(bytes); },
+              [this](void* block) { backend->free(block); }},
+             backend->total_memory() / (backend->is_host_visible() ? 4 : 1)),
+      zeroed_memory({[this](size_t bytes) {
+                       void* block = backend->allocate(bytes);
+                       if (block != nullptr) queue.run({{Zero{block, bytes}}});
+                       return block;
+                     },
+                     [this](void* block) { backend->free(block); }},
+                    backend->total_memory() / 64),
+      kernels(*backend, DiskCache::default_folder(), DiskCache::default_max_bytes()) {}
+
+const std::string& Device::name() const { return state_->name; }
+const std::string& Device::description() const { return state_->backend->description(); }
+const Target& Device::target() const { return state_->backend->target(); }
+
+void Device::synchronize() const { state_->queue.synchronize(); }
+
+void Device::compile(std::span<const KernelDef> kernels) const {
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t i = next++; i < kernels.size(); i = next++) {
+      state_->kernels.compile(state_->kernels.trace(kernels[i]), {});
+    }
+  };
+  std::vector<std::future<void>> helpers;
+  const size_t threads = std::min<size_t>(kernels.size(), std::thread::hardware_concurrency());
+  for (size_t i = 1; i < threads; ++i) helpers.push_back(std::async(std::launch::async, work));
+  work();
+  for (std::future<void>& helper : helpers) helper.get();
+}
+
+CompileStats Device::compile_stats() const { return state_->kernels.stats(); }
+
+MemoryStats Device::memory_stats() const {
+  const MemoryStats plain = state_->memory.stats();
+  const MemoryStats zeroed = state_->zeroed_memory.stats();
+  return {.in_use = plain.in_use + zeroed.in_use,
+          .peak = plain.peak + zeroed.peak,
+          .pooled = plain.pooled + zeroed.pooled,
+          .total = state_->backend->total_memory()};
+}
+
+void Device::reset_peak_memory() const {
+  state_->memory.reset_peak();
+  state_->zeroed_memory.reset_peak();
+}
+
+void Device::trim_memory() const {
+  state_->memory.trim();
+  state_->zeroed_memory.trim();
+}
+
+}  // namespace lanewise

@@ -1,0 +1,109 @@
+#include "runtime/disk_cache.h"
+
+#include <algorithm>
+#include <fstream>
+#include <random>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "base/environment.h"
+#include "base/hash.h"
+
+namespace lanewise::runtime {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view extension = ".kernel";
+constexpr uintmax_t max_entry_bytes = 256 << 20;
+
+/// The checksum covers the key too, so that an entry under another's name is refused.
+std::string header(const std::string& key, std::string_view binary) {
+  return fmt::format("lanewise kernel 1 {}\n", digest(key + digest(binary)));
+}
+
+/// Whether a file is an entry, or the temporary of one whose writer died. The folder may be one
+/// that holds the user's other files.
+bool is_ours(const std::string& name) {
+  return name.find_first_not_of("0123456789abcdef") == digest_length &&
+         std::string_view(name).substr(digest_length).starts_with(extension);
+}
+
+}  // namespace
+
+std::optional<fs::path> DiskCache::default_folder() {
+  if (const auto chosen = environment("LANEWISE_CACHE_DIR")) return *chosen;
+  const auto caches = environment("XDG_CACHE_HOME");
+  if (caches && fs::path(*caches).is_absolute()) return fs::path(*caches) / "lanewise";
+  if (const auto home = environment("HOME")) return fs::path(*home) / ".cache" / "lanewise";
+  return std::nullopt;
+}
+
+int64_t DiskCache::default_max_bytes() {
+  return environment_number("LANEWISE_CACHE_MB", 0, 1 << 20).value_or(512) << 20;
+}
+
+std::optional<std::string> DiskCache::read(const std::string& key) const {
+  if (!folder_) return std::nullopt;
+  const fs::path path = *folder_ / (key + std::string(extension));
+  std::error_code error;
+  const uintmax_t size = fs::file_size(path, error);
+  const size_t header_size = header(key, "").size();
+  if (error || size < header_size || size > max_entry_bytes) return std::nullopt;
+
+  std::string contents(size, '\0');
+  std::ifstream(path, std::ios::binary).read(contents.data(), static_cast<std::streamsize>(size));
+  std::string binary = contents.substr(header_size);
+  if (!contents.starts_with(header(key, binary))) return std::nullopt;
+  fs::last_write_time(path, fs::file_time_type::clock::now(), error);
+  return binary;
+}
+
+void DiskCache::write(const std::string& key, const std::string& binary) {
+  if (!folder_ || max_bytes_ == 0) return;
+  std::error_code error;
+  fs::create_directories(*folder_, error);
+  const fs::path path = *folder_ / (key + std::string(extension));
+  const fs::path temporary = fmt::format("{}.{:08x}", path.string(), std::random_device()());
+  std::ofstream file(temporary, std::ios::binary);
+  file << header(key, binary) << binary;
+  file.close();
+  if (file) fs::rename(temporary, path, error);
+  fs::remove(temporary, error);
+
+  // Listing the folder is slow, so it is done on a process's first write and then now and again.
+  const std::lock_guard lock(mutex_);
+  unchecked_bytes_ += static_cast<int64_t>(binary.size());
+  if (unchecked_bytes_ < max_bytes_ / 8) return;
+  unchecked_bytes_ = 0;
+  evict();
+}
+
+void DiskCache::evict() const {
+  struct Entry {
+    fs::file_time_type used;
+    int64_t bytes;
+    fs::path path;
+  };
+  std::vector<Entry> entries;
+  int64_t total = 0;
+  std::error_code error;
+  for (fs::directory_iterator file(*folder_, error), end; !error && file != end;
+       file.increment(error)) {
+    std::error_code vanished;
+    const auto bytes = static_cast<int64_t>(file->file_size(vanished));
+    if (vanished || !is_ours(file->path().filename().string())) continue;
+    entries.push_back({file->last_write_time(vanished), bytes, file->path()});
+    total += bytes;
+  }
+  std::ranges::sort(entries, {}, &Entry::used);
+  const int64_t goal = max_bytes_ - max_bytes_ / 8;  // With room for what comes before the next look.
+  for (const Entry& entry : entries) {
+    if (total <= goal) break;
+    fs::remove(entry.path, error);
+    total -= entry.bytes;
+  }
+}
+
+}  // namespace lanewise::runtime

@@ -1,0 +1,99 @@
+#include "runtime/kernel_cache.h"
+
+#include <chrono>
+
+#include "base/hash.h"
+#include "ir/passes/passes.h"
+
+namespace lanewise::runtime {
+namespace {
+
+/// Adds its own lifetime to a total.
+class Stopwatch {
+ public:
+  Stopwatch(double& total, std::mutex& mutex) : total_(total), mutex_(mutex) {}
+  Stopwatch(const Stopwatch&) = delete;
+  Stopwatch& operator=(const Stopwatch&) = delete;
+  ~Stopwatch() {
+    const std::lock_guard lock(mutex_);
+    total_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  double& total_;
+  std::mutex& mutex_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace
+
+TracedKernel& KernelCache::find(const KernelDef& kernel) {
+  const std::shared_ptr<const KernelDef::Body>& body = kernel.body();
+  const void* family = body->family();
+  const std::lock_guard lock(mutex_);
+  std::vector<Entry>& entries = families_[family];
+  for (const Entry& entry : entries) {
+    const bool is_same = entry.kept ? body->has_same_spec(*entry.kept)
+                                    : !entry.body.owner_before(body) && !body.owner_before(entry.body);
+    if (is_same) return *entry.traced;
+  }
+  std::erase_if(entries, [](const Entry& entry) { return entry.body.expired(); });
+  entries.push_back({body, family != nullptr ? body : nullptr, std::make_unique<TracedKernel>()});
+  return *entries.back().traced;
+}
+
+TracedKernel& KernelCache::trace(const KernelDef& kernel) {
+  TracedKernel& traced = find(kernel);
+  const std::lock_guard lock(traced.mutex);
+  if (!traced.prepared) {
+    const Stopwatch stopwatch(stats_.seconds, mutex_);
+    traced.prepared = ir::prepare(kernel.body()->trace(backend_.target()), backend_.target());
+  }
+  return traced;
+}
+
+const Program& KernelCache::compile(TracedKernel& kernel, const std::vector<int>& loaded_scalars) {
+  const std::lock_guard lock(kernel.mutex);
+  if (const auto found = kernel.programs.find(loaded_scalars); found != kernel.programs.end()) {
+    return found->second;
+  }
+  const Stopwatch stopwatch(stats_.seconds, mutex_);
+  const ir::Function lowered = ir::lower(
+      loaded_scalars.empty() ? *kernel.prepared : ir::load_scalars(*kernel.prepared, loaded_scalars),
+      backend_.target());
+  Program program{&load(*backend_.start_build(lowered)), ir::interface_of(lowered),
+                  lowered.signature.shared_bytes};
+  return kernel.programs.emplace(loaded_scalars, std::move(program)).first->second;
+}
+
+const LoadedKernel& KernelCache::load(const KernelBuild& build) {
+  const std::string key = digest(build.identity());
+  std::unique_lock map_lock(mutex_);
+  Binary& binary = binaries_[key];
+  map_lock.unlock();
+
+  const std::lock_guard lock(binary.mutex);
+  if (binary.loaded) return *binary.loaded;
+  if (const std::optional<std::string> cached = disk_.read(key)) {
+    binary.loaded = build.load(*cached);
+    count(&CompileStats::from_disk);
+  } else {
+    const std::string compiled = build.compile();
+    binary.loaded = build.load(compiled);
+    disk_.write(key, compiled);
+    count(&CompileStats::compiled);
+  }
+  return *binary.loaded;
+}
+
+void KernelCache::count(int64_t CompileStats::*counter) {
+  const std::lock_guard lock(mutex_);
+  ++(stats_.*counter);
+}
+
+CompileStats KernelCache::stats() const {
+  const std::lock_guard lock(mutex_);
+  return stats_;
+}
+
+}  // namespace lanewise::runtime

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <lanewise/ir/kernel_def.h>
+
+#include "runtime/backend.h"
+#include "runtime/buffer.h"
+
+namespace lanewise::runtime {
+
+/// What a `Commands` has recorded, with all that must stay alive until it is enqueued.
+struct Recording {
+  struct Use {
+    std::shared_ptr<Buffer> buffer;
+    bool writes;
+  };
+
+  Work work;
+  std::vector<KernelDef> kernels;
+  std::vector<Use> uses;  ///< Of all but scratch.
+  /// A block is free again when this is its only owner.
+  std::vector<std::shared_ptr<Buffer>> scratch;
+
+  void note_use(const std::shared_ptr<Buffer>& buffer, bool writes);
+  void note_enqueued() const;
+  void clear();
+};
+
+}  // namespace lanewise::runtime
