@@ -20,7 +20,8 @@ std::optional<int> cuda_ordinal(std::string_view name) {
   int ordinal = -1;
   const char* end = name.data() + name.size();
   const auto [stop, error] = std::from_chars(name.data() + 5, end, ordinal);
-  return error == std::errc() && stop == end && ordinal >= 0 ? std::optional(ordinal) : std::nullopt;
+  return error == std::errc() && stop == end && ordinal >= 0 ? std::optional(ordinal)
+                                                             : std::nullopt;
 }
 
 /// The names of the devices that might open, fastest first.

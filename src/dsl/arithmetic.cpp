@@ -69,7 +69,8 @@ Val select(const Operand& condition, const Operand& if_true, const Operand& if_f
   ir::Builder& builder = trace.builder();
   std::vector<ir::Id> operands = trace.unify({&if_true, &if_false});
   operands.insert(operands.begin(), trace.resolve(condition));
-  const int width = std::max(builder.type_of(operands[0]).width, builder.type_of(operands[1]).width);
+  const int width =
+      std::max(builder.type_of(operands[0]).width, builder.type_of(operands[1]).width);
   for (ir::Id& operand : operands) operand = trace.broadcast(operand, width);
   return trace.wrap(builder.apply(Op::select, std::move(operands)));
 }
@@ -94,6 +95,15 @@ Val clamp(const Operand& x, const Operand& lowest, const Operand& highest) {
 
 Val ceil_div(const Operand& a, const Operand& b) {
   return Operand(Operand(a + b, a.where()) - 1, a.where()) / b;
+}
+
+Val combined(const Operand& a, const Operand& b, Combine combine) {
+  return apply(ir::op_of(combine), {&a, &b});
+}
+
+Val identity_of(Combine combine, DType dtype, SourceLocation where) {
+  Trace& trace = Trace::at(where);
+  return trace.wrap(trace.builder().constant({dtype, 1}, ir::identity_bits(combine, dtype)));
 }
 
 Val fma(const Operand& a, const Operand& b, const Operand& addend) {

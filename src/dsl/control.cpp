@@ -36,7 +36,8 @@ Range::Iterator Range::begin() {
   if (unroll_ < 0) trace.reject(fmt::format("a loop cannot be unrolled {} times", unroll_));
   std::vector<ir::Id> bounds = trace.unify({&start_, &stop_, &step_});
   const ir::Type type = trace.builder().type_of(bounds[0]);
-  const ir::Id loop = trace.builder().open({Op::range, type, std::move(bounds), {.unroll = unroll_}});
+  const ir::Id loop =
+      trace.builder().open({Op::range, type, std::move(bounds), {.unroll = unroll_}});
   counter_.emplace(trace.wrap(loop));
   return {*this};
 }

@@ -16,7 +16,9 @@ using ir::Op;
 using ir::SymbolKind;
 
 void check_identifier(const Trace& trace, std::string_view name) {
-  const auto is_word = [](unsigned char c) { return c < 128 && (std::isalnum(c) != 0 || c == '_'); };
+  const auto is_word = [](unsigned char c) {
+    return c < 128 && (std::isalnum(c) != 0 || c == '_');
+  };
   const bool starts_well = !name.empty() && (name[0] < '0' || name[0] > '9');
   if (starts_well && std::ranges::all_of(name, is_word)) return;
   trace.reject(fmt::format("the name '{}' is not a C identifier", name));
@@ -66,14 +68,15 @@ void check_spec(Trace& trace, std::string_view name, DType dtype, const ViewSpec
     trace.reject(fmt::format("'{}' has rank {}; a view has 1 to {}", name, spec.rank, max_rank));
   }
   const int alignment = spec.alignment;
-  if (alignment != 0 &&
-      (!is_power_of_two(alignment) || alignment < size_of(dtype) || alignment > ir::max_alignment)) {
+  if (alignment != 0 && (!is_power_of_two(alignment) || alignment < size_of(dtype) ||
+                         alignment > ir::max_alignment)) {
     trace.reject(fmt::format("'{}' has an alignment of {}; it must be a power of two from {} to {}",
                              name, alignment, size_of(dtype), ir::max_alignment));
   }
   const ir::Symbol* alias = find_parameter(trace.builder().signature(), spec.may_alias);
   if (!spec.may_alias.empty() && (alias == nullptr || alias->kind != SymbolKind::view)) {
-    trace.reject(fmt::format("'{}' may alias '{}', which is no earlier view", name, spec.may_alias));
+    trace.reject(
+        fmt::format("'{}' may alias '{}', which is no earlier view", name, spec.may_alias));
   }
 }
 
@@ -199,7 +202,9 @@ void Kernel::threads(int count, SourceLocation where) {
   trace_.builder().signature().threads = count;
 }
 
-void Kernel::max_threads(int count, SourceLocation where) { limit_threads(Trace::at(where), count); }
+void Kernel::max_threads(int count, SourceLocation where) {
+  limit_threads(Trace::at(where), count);
+}
 
 std::optional<int> Kernel::fixed_threads() const { return trace_.builder().signature().threads; }
 

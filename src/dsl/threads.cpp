@@ -24,7 +24,8 @@ Val grid_value(Op op, int axis, SourceLocation where) {
 }
 
 /// Applies a subgroup op to each element of a vector.
-Val across_lanes(Op op, const Operand& value, const Operand* lane, const ir::Attributes& attributes) {
+Val across_lanes(Op op, const Operand& value, const Operand* lane,
+                 const ir::Attributes& attributes) {
   Trace& trace = Trace::at(value);
   ir::Builder& builder = trace.builder();
   const ir::Id whole = trace.resolve(value);

@@ -94,11 +94,11 @@ class View::Accessor {
     std::vector<ir::Id> parts;
     for (int i = 0; i < type.width; i += step) {
       const ir::Id index = b_.apply(Op::add, {index_, b_.apply_with(Op::mul, stride_, i)});
-      parts.push_back(b_.add(
-          {op,
-           op == Op::load ? ir::Type{type.dtype, step} : ir::Type{},
-           {index, step == 1 ? b_.slice(mask, i) : mask, b_.slice(value, i, step)},
-           {.symbol = view_.symbol_, .alignment = alignment, .cache = options.cache}}));
+      parts.push_back(
+          b_.add({op,
+                  op == Op::load ? ir::Type{type.dtype, step} : ir::Type{},
+                  {index, step == 1 ? b_.slice(mask, i) : mask, b_.slice(value, i, step)},
+                  {.symbol = view_.symbol_, .alignment = alignment, .cache = options.cache}}));
     }
     return op == Op::load ? b_.pack(std::move(parts)) : ir::no_id;
   }

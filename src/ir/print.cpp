@@ -46,9 +46,9 @@ class Printer {
 
   std::string run() {
     const Signature& signature = function_.signature;
-    text_ = fmt::format("kernel {}\n  threads {}{}\n  index {}\n", signature.name,
-                        signature.threads ? "" : "up to ", signature.max_threads,
-                        signature.index_type);
+    text_ =
+        fmt::format("kernel {}\n  threads {}{}\n  index {}\n", signature.name,
+                    signature.threads ? "" : "up to ", signature.max_threads, signature.index_type);
     for (const Symbol& symbol : signature.symbols) line(1, symbol_text(symbol));
     for (const Requirement& requirement : signature.requirements) {
       line(1, fmt::format("require {}", to_string(requirement, signature)));

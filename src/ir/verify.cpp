@@ -34,9 +34,9 @@ void verify_memory(const Function& function, const Target& target) {
            "bytes of shared memory", signature.shared_bytes, target.max_shared_bytes);
   }
   if (interface.argument_bytes > target.max_argument_bytes) {
-    function.reject(-1, fmt::format("its arguments take {} bytes, and {} allows {}",
-                                    interface.argument_bytes, target.name,
-                                    target.max_argument_bytes));
+    function.reject(
+        -1, fmt::format("its arguments take {} bytes, and {} allows {}", interface.argument_bytes,
+                        target.name, target.max_argument_bytes));
   }
 }
 

@@ -39,7 +39,8 @@ Binding::Binding(const Device& device, const ir::Signature& signature, const Lau
     : device_(device), signature_(signature), shape_(shape), bound_(signature.symbols.size()) {
   check_shape();
   for (const Argument& argument : arguments) {
-    if (argument.scalar || (argument.tensor != nullptr && argument.tensor->defined())) bind(argument);
+    if (argument.scalar || (argument.tensor != nullptr && argument.tensor->defined()))
+      bind(argument);
   }
   for (size_t i = 0; i < bound_.size(); ++i) {
     const ir::Symbol& symbol = signature.symbols[i];
@@ -177,13 +178,15 @@ void Binding::check_requirements() const {
   };
   for (const ir::Requirement& requirement : signature_.requirements) {
     if (ir::holds(requirement, leaf_bits)) continue;
-    std::string given = fmt::format("{} groups of {} threads", Dims(shape_.groups.groups), threads_);
+    std::string given =
+        fmt::format("{} groups of {} threads", Dims(shape_.groups.groups), threads_);
     for (size_t i = 0; i < bound_.size(); ++i) {
       const ir::Symbol& symbol = signature_.symbols[i];
       if (!symbol.is_parameter()) continue;
       given += tensor(i) != nullptr
                    ? fmt::format(", {} of shape {}", symbol.name, tensor(i)->shape())
-                   : fmt::format(", {} = {}", symbol.name, Scalar::from_bits(symbol.dtype, bound_[i].bits));
+                   : fmt::format(", {} = {}", symbol.name,
+                                 Scalar::from_bits(symbol.dtype, bound_[i].bits));
     }
     refuse("{}: {} (the launch has {})", signature_.name, requirement.message, given);
   }

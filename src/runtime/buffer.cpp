@@ -11,8 +11,9 @@ Buffer::Buffer(Device device, MemoryPool& pool, int64_t bytes)
   const int64_t total = device_.state().backend->total_memory();
   if (bytes <= total) data_ = static_cast<std::byte*>(pool.take(bytes));
   if (data_ == nullptr) {
-    fail(ErrorCode::out_of_memory, "{} cannot allocate {} bytes: it has {}, of which tensors hold {}",
-         device_.name(), bytes, total, device_.memory_stats().in_use);
+    fail(ErrorCode::out_of_memory,
+         "{} cannot allocate {} bytes: it has {}, of which tensors hold {}", device_.name(), bytes,
+         total, device_.memory_stats().in_use);
   }
 }
 

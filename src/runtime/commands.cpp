@@ -14,7 +14,8 @@ namespace {
 
 using runtime::Buffer;
 
-void check_contiguous(const char* call, const char* name, const Tensor& tensor, const Device& device) {
+void check_contiguous(const char* call, const char* name, const Tensor& tensor,
+                      const Device& device) {
   if (tensor.device() != device) {
     refuse("{}: '{}' is on {}, but the commands are for {}; Tensor::to moves between devices", call,
            name, tensor.device().name(), device.name());
@@ -33,7 +34,8 @@ Tensor take_scratch(const Device& device, runtime::Recording& recording, runtime
     const bool serves = block.use_count() == 1 && block->pool() == &pool && block->bytes() >= bytes;
     if (serves && (best == nullptr || block->bytes() < (*best)->bytes())) best = &block;
   }
-  if (best == nullptr) best = &recording.scratch.emplace_back(std::make_shared<Buffer>(device, pool, bytes));
+  if (best == nullptr)
+    best = &recording.scratch.emplace_back(std::make_shared<Buffer>(device, pool, bytes));
   return {*best, dtype, shape};
 }
 

@@ -98,7 +98,8 @@ void DiskCache::evict() const {
     total += bytes;
   }
   std::ranges::sort(entries, {}, &Entry::used);
-  const int64_t goal = max_bytes_ - max_bytes_ / 8;  // With room for what comes before the next look.
+  const int64_t goal =
+      max_bytes_ - max_bytes_ / 8;  // With room for what comes before the next look.
   for (const Entry& entry : entries) {
     if (total <= goal) break;
     fs::remove(entry.path, error);

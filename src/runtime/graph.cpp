@@ -20,7 +20,8 @@ struct Graph::State {
 Graph::Graph(Commands& commands) : state_(std::make_shared<State>(commands)) {}
 
 Submission Graph::replay(SubmitOptions options) const {
-  Submission submission = state_->device.state().queue.submit(state_->device, options, state_->enqueue);
+  Submission submission =
+      state_->device.state().queue.submit(state_->device, options, state_->enqueue);
   if (!state_->has_run.test_and_set()) state_->recording->note_enqueued();
   return submission;
 }

@@ -33,8 +33,9 @@ TracedKernel& KernelCache::find(const KernelDef& kernel) {
   const std::lock_guard lock(mutex_);
   std::vector<Entry>& entries = families_[family];
   for (const Entry& entry : entries) {
-    const bool is_same = entry.kept ? body->has_same_spec(*entry.kept)
-                                    : !entry.body.owner_before(body) && !body.owner_before(entry.body);
+    const bool is_same = entry.kept
+                             ? body->has_same_spec(*entry.kept)
+                             : !entry.body.owner_before(body) && !body.owner_before(entry.body);
     if (is_same) return *entry.traced;
   }
   std::erase_if(entries, [](const Entry& entry) { return entry.body.expired(); });
@@ -58,9 +59,10 @@ const Program& KernelCache::compile(TracedKernel& kernel, const std::vector<int>
     return found->second;
   }
   const Stopwatch stopwatch(stats_.seconds, mutex_);
-  const ir::Function lowered = ir::lower(
-      loaded_scalars.empty() ? *kernel.prepared : ir::load_scalars(*kernel.prepared, loaded_scalars),
-      backend_.target());
+  const ir::Function lowered =
+      ir::lower(loaded_scalars.empty() ? *kernel.prepared
+                                       : ir::load_scalars(*kernel.prepared, loaded_scalars),
+                backend_.target());
   Program program{&load(*backend_.start_build(lowered)), ir::interface_of(lowered),
                   lowered.signature.shared_bytes};
   return kernel.programs.emplace(loaded_scalars, std::move(program)).first->second;
@@ -86,7 +88,7 @@ const LoadedKernel& KernelCache::load(const KernelBuild& build) {
   return *binary.loaded;
 }
 
-void KernelCache::count(int64_t CompileStats::*counter) {
+void KernelCache::count(int64_t CompileStats::* counter) {
   const std::lock_guard lock(mutex_);
   ++(stats_.*counter);
 }

@@ -47,7 +47,8 @@ class KernelCache {
  private:
   struct Entry {
     std::weak_ptr<const KernelDef::Body> body;
-    std::shared_ptr<const KernelDef::Body> kept;  // Unless it is a closure, which nothing can equal.
+    std::shared_ptr<const KernelDef::Body>
+        kept;  // Unless it is a closure, which nothing can equal.
     std::unique_ptr<TracedKernel> traced;
   };
   struct Binary {
@@ -57,7 +58,7 @@ class KernelCache {
 
   TracedKernel& find(const KernelDef& kernel);
   const LoadedKernel& load(const KernelBuild& build);
-  void count(int64_t CompileStats::*counter);
+  void count(int64_t CompileStats::* counter);
 
   Backend& backend_;
   DiskCache disk_;

@@ -55,7 +55,8 @@ bool Submission::is_done() const {
 }
 
 double Submission::seconds() const {
-  if (!completion_->start) refuse("Submission::seconds: submit with {{.timed = true}} to time work");
+  if (!completion_->start)
+    refuse("Submission::seconds: submit with {{.timed = true}} to time work");
   wait();
   return completion_->end->seconds_since(*completion_->start);
 }

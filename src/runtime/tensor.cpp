@@ -38,7 +38,8 @@ Tensor Tensor::from_bytes(const Device& device, DType dtype, const Dims& shape,
            bytes.size());
   }
   Tensor tensor = empty(device, dtype, shape);
-  if (wanted > 0) device.state().queue.run({{runtime::Copy{tensor.data(), bytes.data(), bytes.size()}}});
+  if (wanted > 0)
+    device.state().queue.run({{runtime::Copy{tensor.data(), bytes.data(), bytes.size()}}});
   tensor.buffer_->note_written();
   return tensor;
 }

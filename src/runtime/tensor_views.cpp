@@ -62,8 +62,9 @@ Tensor Tensor::strided(const Dims& shape, const Dims& strides, int64_t offset) c
   const Int128 first = Int128{this->offset()} + offset;
   const int64_t capacity = buffer_->bytes() / size_of(dtype_);
   if (first + reach.lowest < 0 || first + reach.highest >= capacity) {
-    refuse("Tensor::strided: the shape {} with strides {} at offset {} leaves a buffer of {} elements",
-           shape, strides, offset, capacity);
+    refuse(
+        "Tensor::strided: the shape {} with strides {} at offset {} leaves a buffer of {} elements",
+        shape, strides, offset, capacity);
   }
   view.byte_offset_ += offset * size_of(dtype_);
   return view;
@@ -101,7 +102,7 @@ Tensor Tensor::permuted(const Dims& axes) const {
   Dims order;
   for (const int64_t axis : axes) order.push_back(checked_axis("permute", axis, rank()));
   Tensor view = *this;
-  for (int i = 0; i < rank(); ++i) {
+  for (int i = 0; i < std::max(rank(), order.size()); ++i) {
     if (order.size() != rank() || std::ranges::count(order, i) != 1) {
       refuse("permute: the axes {} must name each axis of the shape {} once", axes, shape_);
     }
@@ -116,8 +117,8 @@ Tensor Tensor::reshaped(const Dims& shape) const {
   if (is_contiguous()) return strided(resolved, runtime::row_major_strides(resolved));
   const std::optional<Dims> strides = reshaped_strides(*this, resolved);
   if (!strides) {
-    refuse("Tensor::reshaped: the shape {} with strides {} has no view as {}; copy it first", shape_,
-           strides_, resolved);
+    refuse("Tensor::reshaped: the shape {} with strides {} has no view as {}; copy it first",
+           shape_, strides_, resolved);
   }
   return strided(resolved, *strides);
 }
@@ -144,8 +145,10 @@ Tensor Tensor::viewed_as(DType dtype) const {
   const bool has_rows = rank() > 0 && (strides_.back() == 1 || shape_.back() <= 1);
   if (!has_rows || shape_.back() * from % to != 0 || runtime::row_alignment(*this) < to ||
       byte_offset_ % to != 0) {
-    refuse("Tensor::viewed_as: {} of shape {} and strides {} at offset {} has no whole, aligned "
-           "rows of {}", dtype_, shape_, strides_, offset(), dtype);
+    refuse(
+        "Tensor::viewed_as: {} of shape {} and strides {} at offset {} has no whole, aligned "
+        "rows of {}",
+        dtype_, shape_, strides_, offset(), dtype);
   }
   for (int64_t& stride : view.strides_) stride = stride * from / to;
   view.shape_.back() = shape_.back() * from / to;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <lanewise/dsl/val.h>
+#include <lanewise/ir/attributes.h>
 
 // Elementwise operations. Operands must have one dtype, since nothing is promoted; a scalar stands
 // for a vector of copies. Results are the same on every device, but for the bits of a NaN and for
@@ -56,6 +57,10 @@ Val clamp(const Operand& x, const Operand& lowest, const Operand& highest);
 Val abs(const Operand& x);
 /// The quotient of non-negative integers, rounded up.
 Val ceil_div(const Operand& a, const Operand& b);
+
+/// The operation that `combine` names, and the value that leaves its other operand unchanged.
+Val combined(const Operand& a, const Operand& b, Combine combine);
+Val identity_of(Combine combine, DType dtype, SourceLocation where = SourceLocation::here());
 
 Val fma(const Operand& a, const Operand& b, const Operand& addend);
 Val sqrt(const Operand& x);

@@ -96,7 +96,8 @@ class Var {
   explicit operator bool() const = delete;
 
   Var& operator=(const Operand& value);
-  Var& operator=(const Var& other) { return *this = Operand(other, {}); }
+  // Not const, or a `Val` could become a temporary `Var` and match this too.
+  Var& operator=(Var& other) { return *this = Operand(other, {}); }
   Var& operator+=(const Operand& value);
   Var& operator-=(const Operand& value);
   Var& operator*=(const Operand& value);

@@ -30,7 +30,9 @@ class CpuBuild final : public runtime::KernelBuild {
         symbol_(fmt::format("{}_{}", source_.entry, digest(source_.text))) {}
 
   std::string identity() const override { return jit_.identity() + "\n" + symbol_; }
-  std::string compile() const override { return jit_.compile(source_.text, source_.entry, symbol_); }
+  std::string compile() const override {
+    return jit_.compile(source_.text, source_.entry, symbol_);
+  }
 
   std::unique_ptr<runtime::LoadedKernel> load(const std::string& binary) const override {
     auto kernel = std::make_unique<CpuKernel>();
@@ -80,10 +82,14 @@ int thread_count() {
 class CpuBackend final : public runtime::Backend {
  public:
   explicit CpuBackend(Target target)
-      : target_(std::move(target)), jit_(target_), pool_(thread_count()), workspaces_(pool_.size()) {
+      : target_(std::move(target)),
+        jit_(target_),
+        pool_(thread_count()),
+        workspaces_(pool_.size()) {
     target_.processors = pool_.size();
-    description_ = fmt::format("{}, {} thread{}, {}-bit vectors, {}", processor_name(), pool_.size(),
-                               pool_.size() == 1 ? "" : "s", 8 * target_.vector_bytes, jit_.version());
+    description_ =
+        fmt::format("{}, {} thread{}, {}-bit vectors, {}", processor_name(), pool_.size(),
+                    pool_.size() == 1 ? "" : "s", 8 * target_.vector_bytes, jit_.version());
   }
 
   const std::string& description() const override { return description_; }

@@ -13,7 +13,8 @@ using Owned = std::unique_ptr<void, void (*)(void*)>;
 // The emitter has vectorised already, so these few passes do as well as O2 in far less time. The
 // first one takes variables out of memory.
 constexpr const char* pipeline =
-    "function(sroa,early-cse,{0},simplifycfg,loop-mssa(loop-rotate,licm),early-cse,{0},simplifycfg)";
+    "function(sroa,early-cse,{0},simplifycfg,loop-mssa(loop-rotate,licm),early-cse,{0},"
+    "simplifycfg)";
 
 // Values of LLVM's C enums.
 constexpr int return_status_action = 2;
@@ -69,7 +70,8 @@ void Jit::check(int failed, char*& message, const char* step) const {
 Jit::Ref Jit::create_target_machine() const {
   Ref target = nullptr;
   char* message = nullptr;
-  check(api_.get_target_from_triple(triple_.c_str(), &target, &message), message, "find this machine");
+  check(api_.get_target_from_triple(triple_.c_str(), &target, &message), message,
+        "find this machine");
   return api_.create_target_machine(target, triple_.c_str(), processor_.c_str(), features_.c_str(),
                                     default_optimisation, position_independent, small_code_model);
 }
@@ -107,8 +109,9 @@ void* Jit::link(const std::string& object, const std::string& symbol) {
     check(api_.create_jit(&linker_, nullptr), "start its linker");
     // Kernels may call memcpy and the math library.
     Ref process = nullptr;
-    check(api_.create_process_generator(&process, api_.get_global_prefix(linker_), nullptr, nullptr),
-          "list the process's symbols");
+    check(
+        api_.create_process_generator(&process, api_.get_global_prefix(linker_), nullptr, nullptr),
+        "list the process's symbols");
     api_.add_generator(api_.get_main_dylib(linker_), process);
   }
   Ref buffer = api_.create_buffer(object.data(), object.size(), symbol.c_str());

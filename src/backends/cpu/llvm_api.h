@@ -25,8 +25,8 @@ struct LlvmApi {
   char* (*get_error_message)(Ref) = library["LLVMGetErrorMessage"];
   void (*dispose_error_message)(char*) = library["LLVMDisposeErrorMessage"];
 
-  Ref (*create_buffer)(const char*, size_t, const char*) =
-      library["LLVMCreateMemoryBufferWithMemoryRangeCopy"];
+  Ref (*create_buffer)(const char*, size_t,
+                       const char*) = library["LLVMCreateMemoryBufferWithMemoryRangeCopy"];
   const char* (*get_buffer_start)(Ref) = library["LLVMGetBufferStart"];
   size_t (*get_buffer_size)(Ref) = library["LLVMGetBufferSize"];
   void (*dispose_buffer)(Ref) = library["LLVMDisposeMemoryBuffer"];
@@ -42,12 +42,13 @@ struct LlvmApi {
   char* (*get_host_cpu_name)() = library["LLVMGetHostCPUName"];
   char* (*get_host_cpu_features)() = library["LLVMGetHostCPUFeatures"];
   int (*get_target_from_triple)(const char*, Ref*, char**) = library["LLVMGetTargetFromTriple"];
-  Ref (*create_target_machine)(Ref, const char*, const char*, const char*, int, int, int) =
-      library["LLVMCreateTargetMachine"];
+  Ref (*create_target_machine)(Ref, const char*, const char*, const char*, int, int,
+                               int) = library["LLVMCreateTargetMachine"];
   void (*dispose_target_machine)(Ref) = library["LLVMDisposeTargetMachine"];
   Ref (*create_data_layout)(Ref) = library["LLVMCreateTargetDataLayout"];
   void (*dispose_data_layout)(Ref) = library["LLVMDisposeTargetData"];
-  int (*emit_to_buffer)(Ref, Ref, int, char**, Ref*) = library["LLVMTargetMachineEmitToMemoryBuffer"];
+  int (*emit_to_buffer)(Ref, Ref, int, char**,
+                        Ref*) = library["LLVMTargetMachineEmitToMemoryBuffer"];
 
   Ref (*create_pass_options)() = library["LLVMCreatePassBuilderOptions"];
   void (*dispose_pass_options)(Ref) = library["LLVMDisposePassBuilderOptions"];

@@ -22,7 +22,8 @@ struct CudaKernel final : runtime::LoadedKernel {
 
 class CudaBuild final : public runtime::KernelBuild {
  public:
-  CudaBuild(const Context& context, const Nvrtc& nvrtc, const Target& target, codegen::Source source)
+  CudaBuild(const Context& context, const Nvrtc& nvrtc, const Target& target,
+            codegen::Source source)
       : context_(context), nvrtc_(nvrtc), target_(target), source_(std::move(source)) {}
 
   std::string identity() const override {
@@ -61,7 +62,8 @@ class CudaEvent final : public runtime::Event {
   CudaEvent(const Context& context, Handle stream, bool timed) : driver_(context.driver) {
     const Context::Scope scope(context);
     Handle event = nullptr;
-    driver_.check(driver_.create_event(&event, timed ? 0 : event_without_timing), "making an event");
+    driver_.check(driver_.create_event(&event, timed ? 0 : event_without_timing),
+                  "making an event");
     event_ = context.own(event, driver_.destroy_event);
     driver_.check(driver_.record_event(event, stream), "running submitted work");
   }
@@ -102,7 +104,8 @@ struct StreamWriter {
     std::array<LaunchAttribute, 2> attributes;
     unsigned count = 0;
     if (launch.cluster_size > 1) {
-      attributes.at(count++) = {launch_cluster_dimension, {static_cast<uint32_t>(launch.cluster_size), 1, 1}};
+      attributes.at(count++) = {launch_cluster_dimension,
+                                {static_cast<uint32_t>(launch.cluster_size), 1, 1}};
     }
     if (launch.starts_early) attributes.at(count++) = {launch_programmatic_serialization, {1}};
     const LaunchConfig config{launch.groups, {launch.threads, 1, 1}, launch.shared_bytes,
@@ -265,7 +268,8 @@ std::unique_ptr<runtime::Backend> open_backend(int ordinal) {
   driver.get_version(&version);
   if (major < 8 || version < 12000) {
     fail(ErrorCode::unavailable,
-         "{} has compute capability {}.{} and a driver for CUDA {}; the cuda device needs 8.0 and 12",
+         "{} has compute capability {}.{} and a driver for CUDA {}; the cuda device needs 8.0 and "
+         "12",
          name.data(), major, minor, version / 1000);
   }
   Nvrtc nvrtc = Nvrtc::find(version / 1000);
@@ -274,7 +278,8 @@ std::unique_ptr<runtime::Backend> open_backend(int ordinal) {
     fail(ErrorCode::unavailable, "{} is too old for {}; install a newer one", nvrtc.version(),
          name.data());
   }
-  Target target = Target::named(fmt::format("sm_{}{}", architecture, architecture == 90 ? "a" : ""));
+  Target target =
+      Target::named(fmt::format("sm_{}{}", architecture, architecture == 90 ? "a" : ""));
   target.processors = attribute(attribute_multiprocessors);
   target.max_shared_bytes = attribute(attribute_max_shared_bytes);
   std::string description = fmt::format("{}, {}, {} multiprocessors, {}", name.data(), target.name,

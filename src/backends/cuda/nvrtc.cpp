@@ -53,7 +53,8 @@ std::optional<SharedLibrary> open_major(int major) {
   if (auto library = SharedLibrary::open(file)) return library;
   for (const std::string& prefix : prefixes()) {
     for (const char* folder : {"lib64", "lib", "lib/python3*/*-packages/nvidia/*/lib"}) {
-      for (const std::string& path : matching_files(fmt::format("{}/{}/{}", prefix, folder, file))) {
+      for (const std::string& path :
+           matching_files(fmt::format("{}/{}/{}", prefix, folder, file))) {
         if (auto library = open_at(path)) return library;
       }
     }
@@ -104,8 +105,8 @@ std::string Nvrtc::compile(const std::string& source, const std::string& name,
     get_log_size_(program, &size);
     std::string log(size, '\0');
     get_log_(program, log.data());
-    fail(ErrorCode::compile_failed, "{} could not compile {} for {}: {}\n{}", version_, name, target,
-         get_error_string_(result), log.c_str());
+    fail(ErrorCode::compile_failed, "{} could not compile {} for {}: {}\n{}", version_, name,
+         target, get_error_string_(result), log.c_str());
   };
   check(create_program_(&program, source.c_str(), (name + ".cu").c_str(), 0, nullptr, nullptr));
   const std::unique_ptr<void*, int (*)(void**)> owner(&program, destroy_program_);

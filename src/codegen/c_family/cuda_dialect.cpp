@@ -63,9 +63,10 @@ std::string CudaDialect::heading(const ir::Interface& interface) const {
                        usage.is_exclusive ? "__restrict__ " : "", slot.name);
   };
   const int resident = signature_.resident_groups;
-  return fmt::format("{}\nextern \"C\" __global__ void __launch_bounds__({}{}) {}(\n    {})", prelude,
-                     signature_.max_threads, resident > 0 ? fmt::format(", {}", resident) : "",
-                     entry_name(signature_), join(interface.slots, ",\n    ", parameter));
+  return fmt::format("{}\nextern \"C\" __global__ void __launch_bounds__({}{}) {}(\n    {})",
+                     prelude, signature_.max_threads,
+                     resident > 0 ? fmt::format(", {}", resident) : "", entry_name(signature_),
+                     join(interface.slots, ",\n    ", parameter));
 }
 
 std::vector<std::string> CudaDialect::prologue() const {
@@ -150,7 +151,8 @@ std::string CudaDialect::atomic(const ir::Node& node, const CAddress& address,
   return fmt::format(R"(asm volatile("{}.{}.{}.{}.{} {};" : {} : {} : "memory"))", instruction,
                      order == MemoryOrder::acquire_release ? "acq_rel" : ir::name_of(order),
                      ptx_scope(node.attributes.scope), space, atomic_operation(node, dtype), slots,
-                     stores ? "" : fmt::format("\"={}\"({})", constraint_of(dtype), result), inputs);
+                     stores ? "" : fmt::format("\"={}\"({})", constraint_of(dtype), result),
+                     inputs);
 }
 
 }  // namespace lanewise::codegen

@@ -14,7 +14,8 @@ std::string call(std::string_view function, const std::vector<CValue>& in) {
 }
 
 std::string approximate(std::string_view instruction, const CValue& x) {
-  return fmt::format(R"(PTX(f32, "{}.approx.ftz.f32 %0, %1;", "=f", "f"({})))", instruction, x.text);
+  return fmt::format(R"(PTX(f32, "{}.approx.ftz.f32 %0, %1;", "=f", "f"({})))", instruction,
+                     x.text);
 }
 
 /// The instruction saturates, but gives 0 for NaN only from f32 to 32 bits.
@@ -73,8 +74,8 @@ std::string integer_intrinsic(Op op, const std::vector<CValue>& in) {
     case Op::min:
     case Op::max: return call(ir::info(op).name, in);
     case Op::mul_high:
-      return call(fmt::format("__{}mul{}hi", is_signed_integer(dtype) ? "" : "u", is_long ? "64" : ""),
-                  in);
+      return call(
+          fmt::format("__{}mul{}hi", is_signed_integer(dtype) ? "" : "u", is_long ? "64" : ""), in);
     case Op::popcount: return counting("__popc");
     case Op::leading_zeros: return counting("__clz");
     case Op::reverse_bits: return counting("__brev");

@@ -63,7 +63,8 @@ std::string c_literal(DType dtype, uint64_t bits) {
     if (dtype != i32) return fmt::format("{}({})", dtype, value);
     return value < 0 ? fmt::format("({})", value) : std::to_string(value);
   }
-  const std::string digits = bits < decimal_limit ? std::to_string(bits) : fmt::format("{:#x}", bits);
+  const std::string digits =
+      bits < decimal_limit ? std::to_string(bits) : fmt::format("{:#x}", bits);
   return dtype == u32 ? digits + "u" : fmt::format("{}({}u)", dtype, digits);
 }
 

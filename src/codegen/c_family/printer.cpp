@@ -73,7 +73,8 @@ class Printer {
     for (const Id id : region) {
       const Node& node = function_[id];
       std::vector<CValue> in;
-      for (const Id operand : node.operands) in.push_back({names_[operand], function_[operand].type});
+      for (const Id operand : node.operands)
+        in.push_back({names_[operand], function_[operand].type});
       if (ir::has_regions(node.op)) {
         print_control(id, in);
       } else if (ir::accesses_memory(node.op)) {

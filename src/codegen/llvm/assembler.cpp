@@ -30,7 +30,8 @@ std::string_view element_of(DType dtype) {
 
 Value int32_vector(const std::vector<int>& values) {
   const auto element = [](int value) { return fmt::format("i32 {}", value); };
-  return {fmt::format("<{}>", join(values, ", ", element)), {"i32", static_cast<int>(values.size())}};
+  return {fmt::format("<{}>", join(values, ", ", element)),
+          {"i32", static_cast<int>(values.size())}};
 }
 
 void Assembler::append(const std::string& line) {
@@ -81,7 +82,8 @@ Value Assembler::rearrange(const Value& value, int count, const std::function<in
   if (count == 1) return extract(value, int32(pick(0)));
   const std::string_view element = value.shape.element;
   if (value.shape.count == 1) {
-    const Value one = assign({}, "insertelement <1 x {0}> poison, {1}, i32 0", element, value.typed());
+    const Value one =
+        assign({}, "insertelement <1 x {0}> poison, {1}, i32 0", element, value.typed());
     return assign({element, count},
                   "shufflevector <1 x {0}> {1}, <1 x {0}> poison, <{2} x i32> zeroinitializer",
                   element, one.name, count);

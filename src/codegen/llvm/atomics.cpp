@@ -32,7 +32,8 @@ Value atomic_between_groups(Assembler& out, const ir::Node& node, DType dtype, c
       return out.assign(shape, "load atomic {}, {} {}, align {}", shape.text(), pointer.typed(),
                         order, size);
     case Op::atomic_store:
-      out.statement("store atomic {}, {} {}, align {}", in[0].typed(), pointer.typed(), order, size);
+      out.statement("store atomic {}, {} {}, align {}", in[0].typed(), pointer.typed(), order,
+                    size);
       return in[0];
     case Op::atomic_compare_exchange: {
       const Value pair = out.assign({}, "cmpxchg {}, {}, {} acq_rel acquire", pointer.typed(),

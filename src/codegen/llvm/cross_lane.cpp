@@ -26,7 +26,8 @@ Value source_lanes(Subgroup& subgroup, Op op, const Value& arguments) {
   if (op == Op::shuffle) return arguments;
   if (op == Op::shuffle_xor) return out.binary("xor", lanes, arguments);
   const Value sources = out.binary(op == Op::shuffle_up ? "sub" : "add", lanes, arguments);
-  const Value exists = out.compare("icmp ule", sources, out.constant(i32, last_lane, subgroup_size));
+  const Value exists =
+      out.compare("icmp ule", sources, out.constant(i32, last_lane, subgroup_size));
   return out.select(exists, sources, lanes);
 }
 

@@ -40,7 +40,8 @@ Value convert(Assembler& out, const Value& x, DType from, DType to) {
   if (from == f16) return out.convert("fpext", out.convert("bitcast", x, halves), result);
   if (to == f16) return out.convert("bitcast", out.convert("fptrunc", x, halves), result);
   if (to == boolean) return out.compare(is_float(from) ? "fcmp une" : "icmp ne", x, zero);
-  if (is_float(from) && is_float(to)) return out.convert(to == f64 ? "fpext" : "fptrunc", x, result);
+  if (is_float(from) && is_float(to))
+    return out.convert(to == f64 ? "fpext" : "fptrunc", x, result);
   if (is_float(from)) return float_to_integer(out, x, from, to);
   const bool is_signed = is_signed_integer(from);
   if (is_float(to)) return out.convert(is_signed ? "sitofp" : "uitofp", x, result);

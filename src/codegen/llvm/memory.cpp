@@ -42,12 +42,12 @@ std::string declare_piece_mover(Assembler& out, const Pieces& pieces, bool loads
                                  pieces.mask ? ".masked" : "");
   const std::string index = pieces.indices ? fmt::format("load {}, ptr %index_at", index_type)
                                            : fmt::format("mul i64 %i, {}", pieces.width);
-  out.declare(fmt::format(
-      piece_mover, fmt::arg("name", name), fmt::arg("element", element),
-      fmt::arg("width", pieces.width), fmt::arg("count", pieces.count),
-      fmt::arg("flag", pieces.mask ? "load i8, ptr %flag_at" : "add i8 0, 1"),
-      fmt::arg("index_type", index_type), fmt::arg("index", index),
-      fmt::arg("from", loads ? "memory" : "slot"), fmt::arg("to", loads ? "slot" : "memory")));
+  out.declare(fmt::format(piece_mover, fmt::arg("name", name), fmt::arg("element", element),
+                          fmt::arg("width", pieces.width), fmt::arg("count", pieces.count),
+                          fmt::arg("flag", pieces.mask ? "load i8, ptr %flag_at" : "add i8 0, 1"),
+                          fmt::arg("index_type", index_type), fmt::arg("index", index),
+                          fmt::arg("from", loads ? "memory" : "slot"),
+                          fmt::arg("to", loads ? "slot" : "memory")));
   return name;
 }
 
@@ -62,7 +62,8 @@ Value move_by_loop(Assembler& out, const Pieces& pieces, const Value& value, boo
   return loads ? out.load(value.shape, data, 64) : Value{};
 }
 
-Value move_by_instruction(Subgroup& subgroup, const Pieces& pieces, const Value& value, bool loads) {
+Value move_by_instruction(Subgroup& subgroup, const Pieces& pieces, const Value& value,
+                          bool loads) {
   Assembler& out = subgroup.out;
   const Value mask = pieces.mask ? subgroup.spread(*pieces.mask, pieces.width)
                                  : out.constant(boolean, 1, pieces.count);

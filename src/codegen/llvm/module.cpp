@@ -43,7 +43,8 @@ class GroupEmitter {
 
   void emit_phase(const ir::GroupStep& step) {
     const ir::Signature& signature = function_.signature;
-    const Value threads = signature.threads ? int32(*signature.threads) : Value{"%threads", {"i32"}};
+    const Value threads =
+        signature.threads ? int32(*signature.threads) : Value{"%threads", {"i32"}};
     const auto emit_subgroup = [&](const Value& number) {
       subgroup_.number = number;
       if (!signature.has_full_subgroups() && signature.max_threads > 1) {
@@ -64,7 +65,8 @@ class GroupEmitter {
     for (const Id id : inputs) {
       const ir::Node& node = function_[id];
       if (plan_.carries[id] == ir::Carry::saved) {
-        const Value value = out_.load(subgroup_.shape_of(id), saved_at(id), size_of(node.type.dtype));
+        const Value value =
+            out_.load(subgroup_.shape_of(id), saved_at(id), size_of(node.type.dtype));
         subgroup_.first_lanes[id].reset();
         if (node.op == Op::var) out_.store(value, regions_.slot_of(id), 64);
         if (node.op != Op::var) subgroup_.values[id] = value;
@@ -128,7 +130,8 @@ std::string assemble(const Subgroup& subgroup, const std::string& entry) {
   std::string unpacking;
   for (const ir::Slot& slot : subgroup.interface.slots) {
     const std::string_view type = slot.is_pointer() ? "ptr" : element_of(slot.dtype);
-    const bool is_exclusive = slot.is_pointer() && subgroup.interface.usage[slot.symbol].is_exclusive;
+    const bool is_exclusive =
+        slot.is_pointer() && subgroup.interface.usage[slot.symbol].is_exclusive;
     parameters += fmt::format(", {} {}%{}", type, is_exclusive ? "noalias " : "", slot.name);
     unpacking += fmt::format(
         "  %{0}.at = getelementptr i8, ptr %arguments, i32 {1}\n"
@@ -138,7 +141,8 @@ std::string assemble(const Subgroup& subgroup, const std::string& entry) {
   return fmt::format(
       "define void @{entry}(ptr %arguments, {launch}) nounwind {{\n{unpacking}"
       "  call void @run_groups({parameters})\n  ret void\n}}\n\n"
-      "define internal void @run_groups({parameters}) #0 {{\n{body}  ret void\n}}\n\n{declarations}\n"
+      "define internal void @run_groups({parameters}) #0 {{\n{body}  ret "
+      "void\n}}\n\n{declarations}\n"
       "attributes #0 = {{ nounwind \"min-legal-vector-width\"=\"{bits}\" "
       "\"prefer-vector-width\"=\"{bits}\" }}\n",
       fmt::arg("entry", entry), fmt::arg("launch", launch_parameters),

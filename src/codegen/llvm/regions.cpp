@@ -161,7 +161,8 @@ void RegionEmitter::emit_loop(Id id, const NestedEmitter& nested) {
   nested(0);
   // A shared counter has room for its last step. One that has left a divergent loop counts on.
   const bool cannot_wrap = lanes == 1 && is_signed_integer(node.type.dtype);
-  if (counts) out_.store(out_.binary(cannot_wrap ? "add nsw" : "add", counter, step), counter_slot, 64);
+  if (counts)
+    out_.store(out_.binary(cannot_wrap ? "add nsw" : "add", counter, step), counter_slot, 64);
   if (diverges) out_.store(*subgroup_.mask, mask_slot, 64);
   out_.jump(top);
   out_.start_block(loop_exits_.back());

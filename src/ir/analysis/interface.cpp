@@ -16,7 +16,7 @@ std::vector<Usage> find_usage(const Function& function) {
   walk(function, function.body, [&](Id id) {
     const Op op = function[id].op;
     synchronises = synchronises || is_atomic(op) || op == Op::fence || op == Op::barrier ||
- op == Op::subgroup_barrier;
+                   op == Op::subgroup_barrier;
     if (!accesses_memory(op)) return;
     Usage& use = usage[function[id].attributes.symbol];
     use.is_read = use.is_read || (op != Op::store && op != Op::atomic_store);

@@ -78,7 +78,8 @@ class Splitter {
     const Node& node = function_[id];
     if (info(node.op).effect == Effect::leaf || carries_[id] == Carry::counter) return true;
     if (info(node.op).effect != Effect::pure || --budget < 0) return false;
-    return std::ranges::all_of(node.operands, [&](Id operand) { return is_cheap(operand, budget); });
+    return std::ranges::all_of(node.operands,
+                               [&](Id operand) { return is_cheap(operand, budget); });
   }
 
   /// Enough for an address or a bounds test, which stay scalar work when they are recomputed.

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <lanewise/dsl/val.h>
+#include <lanewise/ir/attributes.h>
+
+// Reductions over threads. Every thread gets the result, and the order of combination is fixed.
+
+namespace lanewise {
+
+/// Over each `team` consecutive lanes, where `team` is a power of two up to 32. The group's size
+/// must be a multiple of it, and all the lanes of the subgroup must call.
+Val team_reduce(const Val& value, Combine combine, int team,
+                SourceLocation where = SourceLocation::here());
+
+/// Over the whole group, of any size. Above 32 threads it contains barriers.
+Val group_reduce(const Operand& value, Combine combine);
+
+inline Val group_sum(const Operand& value) { return group_reduce(value, Combine::add); }
+inline Val group_min(const Operand& value) { return group_reduce(value, Combine::min); }
+inline Val group_max(const Operand& value) { return group_reduce(value, Combine::max); }
+
+/// An integer key and where it was found.
+struct Candidate {
+  Val key;
+  Val index;
+};
+
+/// The candidate with the greatest key, and the lowest index among those, in each `team`
+/// consecutive threads: a power of two that divides the group. Above 32 this contains one barrier,
+/// and a loop around it needs another.
+Candidate best_candidate(const Candidate& mine, int team,
+                         SourceLocation where = SourceLocation::here());
+
+}  // namespace lanewise

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "ops/fill.h"
+
+namespace lanewise::ops {
+
+/// The type of "start" and "step", and of the arithmetic.
+constexpr DType arange_working_type(DType dtype) {
+  return dtype == f16 || dtype == bf16 ? f32 : dtype;
+}
+
+KernelDef arange_kernel(const FillSpec& spec);
+
+}  // namespace lanewise::ops

@@ -1,0 +1,107 @@
+#include "ops/argmax/plan.h"
+
+#include "base/arithmetic.h"
+#include "ops/families.h"
+
+namespace lanewise::ops {
+namespace {
+
+/// About `wanted` splits, each a multiple of `unit` and none of them empty.
+Splits cut(const Tuning& tuning, int64_t length, int64_t wanted, int64_t unit) {
+  const int64_t limit = tuning.target().max_groups[1];
+  const int64_t count =
+      std::clamp<int64_t>(tuning.get("argmax.splits", std::min(wanted, limit)), 1, limit);
+  // A split of one element would reduce nothing.
+  const int64_t each = round_up(std::max<int64_t>(ceil_div(length, count), 2), unit);
+  return {ceil_div(length, each), each};
+}
+
+RowsPlan plan_simt_rows(const Tuning& tuning, RowsSpec spec, int64_t rows, int64_t length) {
+  ExtremeSpec& base = spec.base;
+  const Target& target = tuning.target();
+  const bool loads_vectors = spec.layout == Layout::rows && base.alignment == 16;
+  base.alignment = loads_vectors ? 16 : 0;
+  base.width = loads_vectors ? 16 / size_of(base.dtype) : 1;
+  base.threads = tuning.get("argmax.threads", 256);
+  // Enough bytes in flight to cover the latency of memory.
+  spec.loads = tuning.get("argmax.loads", loads_vectors ? 4 : 8);
+
+  // A short row takes a few lanes, a longer one a subgroup, and a long or lone one a group.
+  const int64_t steps = ceil_div(length, base.width * spec.loads);
+  const int64_t resident_groups = int64_t{target.processors} * tuning.get("argmax.groups", 8);
+  spec.team = steps <= 4 ? 4 : subgroup_size;
+  if (steps > 8 * subgroup_size || (steps > subgroup_size && rows < resident_groups)) {
+    spec.team = base.threads;
+  }
+  const int64_t wanted = std::min(resident_groups / rows, ceil_div(steps, base.threads));
+  const Splits splits = cut(tuning, length, wanted, base.width);
+
+  const bool can_meet = target.has_forward_progress && target.has_64_bit_atomics &&
+                        size_of(base.dtype) <= 4 && base.index_type == i32 &&
+                        rows <= target.processors && splits.count <= base.threads;
+  spec.meets = can_meet && splits.count > 1 && tuning.get("argmax.one_launch", 1) != 0;
+  if (spec.meets) spec.team = base.threads;
+  const int64_t step = int64_t{base.width} * spec.loads * spec.team;
+  return {spec, splits.length > step ? cut(tuning, length, splits.count, step) : splits};
+}
+
+RowsPlan plan_wide_rows(const Tuning& tuning, RowsSpec spec, int64_t rows, int64_t length) {
+  ExtremeSpec& base = spec.base;
+  const int size = size_of(base.dtype);
+  const int per_register = tuning.target().vector_bytes / size;
+  base.alignment = 0;
+  // Two registers for each running extreme hide the latency of its instruction.
+  base.width = length >= 8 * per_register ? 2 * per_register : std::min(per_register, 8);
+  if (spec.layout != Layout::rows) base.width = 1;
+  // A step is long enough to pay for its reduction across the vector, and is read again only once.
+  constexpr int step_bytes = 2048;
+  spec.loads = step_bytes / (base.width * size);
+
+  constexpr int64_t least_split_bytes = 128 << 10;  // Less is not worth waking a thread for.
+  const int processors = tuning.target().processors;
+  const int64_t wanted =
+      processors == 1 ? 1 : std::min(4 * processors / rows, length * size / least_split_bytes);
+  return {spec, cut(tuning, length, wanted, base.width)};
+}
+
+}  // namespace
+
+RowsPlan plan_rows(const Tuning& tuning, const ExtremeSpec& base, Layout layout, int64_t rows,
+                   int64_t length) {
+  return (tuning.simt() ? plan_simt_rows : plan_wide_rows)(tuning, {base, layout}, rows, length);
+}
+
+ColumnsPlan plan_columns(const Tuning& tuning, const ExtremeSpec& base, int64_t matrices,
+                         int64_t length, int64_t columns) {
+  constexpr int width = 4;
+  constexpr int64_t least_split = 32;  // The partial results then add little to the traffic.
+  ExtremeSpec spec = base;
+  const int load_bytes = std::min(16, width * size_of(spec.dtype));
+  const bool loads_vectors =
+      spec.alignment >= load_bytes && columns % width == 0 && columns >= width * subgroup_size;
+  spec.alignment = loads_vectors ? load_bytes : 0;
+  spec.width = loads_vectors ? width : 1;
+  spec.threads = tuning.simt() && columns / spec.width > 64 ? 128 : subgroup_size;
+
+  const int64_t groups = matrices * ceil_div(columns, int64_t{spec.threads} * spec.width);
+  const int64_t resident = int64_t{tuning.target().processors} * (tuning.target().simt ? 16 : 4);
+  return {spec, cut(tuning, length, std::min(resident / groups, length / least_split), 1)};
+}
+
+void register_argmax_kernels(Registry& registry) {
+  constexpr int64_t extent = 1 << 16;
+  registry.add({"argmax_rows", "the greatest element of each row, and its index", number_dtypes(),
+                [](DType dtype, const Target& target) {
+                  const ExtremeSpec base{.dtype = dtype, .alignment = 16};
+                  return argmax_rows_kernel(
+                      plan_rows(Tuning(target), base, Layout::rows, extent, extent).spec);
+                }});
+  registry.add({"argmax_columns", "the greatest element of each column, and its index",
+                number_dtypes(), [](DType dtype, const Target& target) {
+                  const ExtremeSpec base{.dtype = dtype, .rank = 3, .alignment = 16};
+                  return argmax_columns_kernel(
+                      plan_columns(Tuning(target), base, 1, extent, extent).spec);
+                }});
+}
+
+}  // namespace lanewise::ops

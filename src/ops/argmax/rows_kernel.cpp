@@ -1,0 +1,201 @@
+// The extreme of each row. A thread first finds the best of its steps, each a few loads wide, with
+// three integer operations an element. Only then does it look for the place, in that step alone.
+
+#include <deque>
+
+#include <lanewise/dsl.h>
+#include <lanewise/tile/reduce.h>
+#include <lanewise/tile/sort_key.h>
+
+#include "ops/argmax/kernels.h"
+#include "ops/argmax/winner.h"
+
+namespace lanewise::ops {
+namespace {
+
+/// Running extremes of numbers' raw bits, one of which is sure to be the winner. For a float, the
+/// signed maximum is a positive NaN or the greatest number above zero, and the unsigned maximum a
+/// negative NaN or the least number below it. The third covers numbers that all have one sign.
+class Extremes {
+ public:
+  Extremes(DType dtype, int width, bool least) : dtype_(dtype), least_(least) {
+    const DType as_signed = signed_of_size(size_of(dtype));
+    const DType as_unsigned = unsigned_of_size(size_of(dtype));
+    if (is_float(dtype)) {
+      track(as_signed, Combine::max, width);
+      track(as_unsigned, Combine::max, width);
+      track(least ? as_unsigned : as_signed, Combine::min, width);
+    } else {
+      track(dtype, least ? Combine::min : Combine::max, width);
+    }
+  }
+
+  void add(const Val& numbers) {
+    for (size_t i = 0; i < bits_.size(); ++i) {
+      bits_[i] = combined(bits_[i], bitcast(numbers, bits_[i].dtype()), combines_[i]);
+    }
+  }
+
+  Val best_key() const {
+    std::vector<Val> extremes;
+    for (size_t i = 0; i < bits_.size(); ++i) {
+      extremes.push_back(winning_key(bitcast(reduce(bits_[i], combines_[i]), dtype_), least_));
+    }
+    return extremes.size() == 1 ? extremes[0] : max(max(extremes[0], extremes[1]), extremes[2]);
+  }
+
+ private:
+  void track(DType bits, Combine combine, int width) {
+    bits_.emplace_back(splat(identity_of(combine, bits), width));
+    combines_.push_back(combine);
+  }
+
+  DType dtype_;
+  bool least_;
+  std::deque<Var> bits_;
+  std::vector<Combine> combines_;
+};
+
+/// One thread's part of the elements from `start` up to `stop`.
+class Scan {
+ public:
+  Scan(const RowsSpec& spec, View row, const Val& start, const Val& stop)
+      : spec_(spec),
+        row_(std::move(row)),
+        member_(to_index(thread_id() % spec.team)),
+        start_(start),
+        stop_(stop),
+        whole_stop_(stop - stop % spec.base.width) {}
+
+  /// A thread with no element has the lowest key and the highest index.
+  Candidate best() const {
+    const int width = spec_.base.width;
+    const Val first = start_ + member_ * width;
+    Var key = lowest_value(winning_key_type(row_.dtype()));
+    Var best_step = first;
+    for (const Val step : range(first, whole_stop_, spec_.loads * stride()).unrolled(1)) {
+      Extremes extremes(row_.dtype(), width, spec_.base.least);
+      for_each_load(step, [&](const Val& /*at*/, const Val& numbers) { extremes.add(numbers); });
+      const Val step_key = extremes.best_key();
+      best_step = select(step_key > key, step, best_step);
+      key = max(key, step_key);
+    }
+
+    Var index = highest_value(first.dtype());
+    when(first < whole_stop_, [&] { index = locate(best_step, key); });
+    for (const Val at : range(whole_stop_ + member_, stop_, spec_.team).unrolled(1)) {
+      const Val left_over = winning_key(row_.load(at), spec_.base.least);
+      const Val is_first = index == highest_value(at.dtype());
+      index = select((left_over > key) | is_first, at, index);
+      key = max(key, left_over);
+    }
+    return {key, index};
+  }
+
+ private:
+  int stride() const { return spec_.team * spec_.base.width; }
+
+  template <class Body>
+  void for_each_load(const Val& step, const Body& body) const {
+    const auto load = [&](const Val& at) { body(at, row_.load(at, {.width = spec_.base.width})); };
+    if (spec_.base.threads == 1) {
+      const Val stop = min(step + spec_.loads * stride(), whole_stop_);
+      for (const Val at : range(step, stop, stride())) load(at);
+      return;
+    }
+    // A load past the end repeats the last one. That changes no result, and needs no mask.
+    std::vector<std::pair<Val, Val>> loaded;
+    for (int i = 0; i < spec_.loads; ++i) {
+      const Val at = min(step + i * stride(), whole_stop_ - spec_.base.width);
+      loaded.emplace_back(at, row_.load(at, {.width = spec_.base.width}));
+    }
+    for (const auto& [at, numbers] : loaded) body(at, numbers);
+  }
+
+  /// The first place in the step that has the key.
+  Val locate(const Val& step, const Val& key) const {
+    const int width = spec_.base.width;
+    Var offsets = splat(highest_value(i32), width);
+    for_each_load(step, [&](const Val& at, const Val& numbers) {
+      const Val matches = winning_key(numbers, spec_.base.least) == key;
+      offsets = select(matches, min(offsets, cast(at - step, i32) + iota(i32, width)), offsets);
+    });
+    return step + to_index(reduce(offsets, Combine::min));
+  }
+
+  const RowsSpec& spec_;
+  View row_;
+  Val member_;
+  Val start_;
+  Val stop_;
+  Val whole_stop_;  // Where the last whole load ends.
+};
+
+/// A result and its index in one word that is never zero, so that one store publishes both.
+Val to_slot(const Val& value, const Val& index) {
+  const Val bits = bitcast(value, unsigned_of_size(size_of(value.dtype())));
+  return cast(bits, u64) << 32 | cast(cast(index + 1, u32), u64);
+}
+
+/// In the group of a row's last split, a thread waits for each split's slot and clears it again.
+/// That is one trip to memory, where a counter of finished groups would take three.
+void meet(const RowsSpec& spec, const View& slots,
+          const std::function<void(const Val& value, const Val& index)>& write) {
+  const DType dtype = spec.base.dtype;
+  const Val has_split = thread_id() < group_count(1);
+  Var slot = Val(u64, 0);
+  when(has_split, [&] {
+    loop_while([&] { return slot == 0; }, [&] { slot = slots.atomic_load(thread_id()); });
+    slots.atomic_store(thread_id(), 0);
+  });
+  const Val value = bitcast(cast(slot >> 32, unsigned_of_size(size_of(dtype))), dtype);
+  const Val key = winning_key(value, spec.base.least);
+  const Val index = cast(slot, u32) - 1;  // The highest, for a thread with no split.
+  const Candidate mine{select(has_split, key, lowest_value(key.dtype())), index};
+  when(best_candidate(mine, spec.team).index == index, [&] { write(value, index); });
+}
+
+void argmax_rows(Kernel& k, const RowsSpec& spec) {
+  const ExtremeSpec& base = spec.base;
+  k.index_type(base.index_type);
+  k.threads(base.threads);
+  const ViewSpec any{.rank = base.rank, .layout = Layout::strided};
+  const View x = k.in("x", base.dtype, {base.rank, spec.layout, base.alignment});
+  const View values = k.out("values", base.dtype, any);
+  const View indices = k.out("indices", base.indices_dtype, any);
+  const Val split_length = k.scalar("split_length", base.index_type);
+  k.require(split_length % base.width == 0, "a split must be whole loads");
+
+  const Val team =
+      to_index(group_id()) * (base.threads / spec.team) + to_index(thread_id() / spec.team);
+  const Val row = min(team, x.row_count() - 1);
+  const Val split = to_index(group_id(1));
+  const Val start = split * split_length;
+  const Val stop = start + min(split_length, x.extent(-1) - start);
+
+  const Candidate mine = Scan(spec, x.row(row), start, stop).best();
+  const Val won = (best_candidate(mine, spec.team).index == mine.index) & (team == row);
+
+  const IndexMap map(k, base);
+  const auto write = [&](const Val& column, const Val& value, const Val& position) {
+    values.row(row).store(column, value);
+    indices.row(row).store(column, map.index_of(position, row));
+  };
+  if (!spec.meets) {
+    when(won, [&] { write(split, x.row(row).load(mine.index), mine.index); });
+    return;
+  }
+  const View slots = k.inout("slots", u64, {.rank = 2})[row];
+  when(won, [&] { slots.atomic_store(split, to_slot(x.row(row).load(mine.index), mine.index)); });
+  when(group_id(1) == group_count(1) - 1, [&] {
+    meet(spec, slots, [&](const Val& value, const Val& index) { write(Val(0), value, index); });
+  });
+}
+
+}  // namespace
+
+KernelDef argmax_rows_kernel(const RowsSpec& spec) {
+  return define_kernel("argmax_rows", argmax_rows, spec);
+}
+
+}  // namespace lanewise::ops

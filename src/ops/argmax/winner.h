@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "ops/argmax/kernels.h"
+
+// What the two kernels agree on: which element wins, and what its index is.
+
+namespace lanewise::ops {
+
+/// At least 32 bits, which GPUs reduce in one instruction.
+constexpr DType winning_key_type(DType dtype) { return size_of(dtype) == 8 ? i64 : i32; }
+
+/// A key that is greatest for the element that wins. A NaN's is the greatest in both directions.
+Val winning_key(const Val& number, bool least);
+
+/// Declares the parameters of `maps_indices`, and turns positions along the axis into indices.
+class IndexMap {
+ public:
+  IndexMap(Kernel& k, const ExtremeSpec& spec);
+
+  Val index_of(const Val& position, const Val& row) const;
+  Val index_of(const Val& position, const Val& matrix, const Val& column) const;
+
+ private:
+  Val mapped(const Val& position, const Val& earlier) const;
+
+  DType dtype_;
+  std::optional<View> earlier_;
+  std::optional<Val> span_;
+};
+
+}  // namespace lanewise::ops

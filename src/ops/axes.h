@@ -1,0 +1,31 @@
+#pragma once
+
+#include <initializer_list>
+
+#include <lanewise/runtime/tensor.h>
+
+// Views that bring any layout to the few forms that kernels are written for. An undefined tensor
+// passes through each of these.
+
+namespace lanewise::ops {
+
+/// Merges and drops as many as it can of the axes before the last `kept`, on which the tensors must
+/// agree, and leaves at least one. The row-major order of their positions stays the same.
+void collapse(std::initializer_list<Tensor*> tensors, int kept);
+
+/// With the axis moved to position `to`, counted from the end if negative.
+Tensor move_axis(const Tensor& tensor, int axis, int to);
+
+/// With a last axis of one element added.
+Tensor with_unit_axis(const Tensor& tensor);
+
+/// Whether the last axis can be read with a stride of 1.
+bool has_unit_stride(const Tensor& tensor);
+
+/// The same bits as unsigned integers, so that one kernel moves all dtypes of a size.
+Tensor as_bits(const Tensor& tensor);
+
+/// With bools as u8, which order the same.
+Tensor as_numbers(const Tensor& tensor);
+
+}  // namespace lanewise::ops

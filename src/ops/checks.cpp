@@ -1,0 +1,59 @@
+#include "ops/checks.h"
+
+#include "base/fail.h"
+#include "runtime/layout.h"
+
+namespace lanewise::ops {
+
+void Checks::input(const NamedTensor& argument) const {
+  if (!argument.tensor.defined()) refuse("{}: '{}' is undefined", op_, argument.name);
+  if (argument.tensor.device() != device_) {
+    refuse("{}: '{}' is on {}, but the commands are for {}; Tensor::to moves between devices", op_,
+           argument.name, argument.tensor.device().name(), device_.name());
+  }
+}
+
+void Checks::output(const NamedTensor& argument) const {
+  input(argument);
+  if (runtime::overlaps_itself(argument.tensor)) {
+    refuse("{}: '{}' has the shape {} with strides {}, but an output's elements must not overlap",
+           op_, argument.name, argument.tensor.shape(), argument.tensor.strides());
+  }
+}
+
+void Checks::output(const NamedTensor& argument, DType dtype, const Dims& wanted) const {
+  output(argument);
+  if (argument.tensor.dtype() != dtype) {
+    refuse("{}: '{}' has the dtype {}, but must be {}", op_, argument.name, argument.tensor.dtype(),
+           dtype);
+  }
+  shape(argument, wanted);
+}
+
+void Checks::index_output(const NamedTensor& argument, const Dims& wanted, int64_t count) const {
+  output(argument);
+  const DType dtype = argument.tensor.dtype();
+  if (dtype != i64 && dtype != i32 && dtype != u32) {
+    refuse("{}: '{}' has the dtype {}, but indices must be i64, i32 or u32", op_, argument.name,
+           dtype);
+  }
+  if (count > 0 && !Scalar(count - 1).bits_as(dtype)) {
+    refuse("{}: '{}' is {}, which cannot hold the index {}; use i64", op_, argument.name, dtype,
+           count - 1);
+  }
+  shape(argument, wanted);
+}
+
+void Checks::shape(const NamedTensor& argument, const Dims& wanted) const {
+  if (argument.tensor.shape() == wanted) return;
+  refuse("{}: '{}' has the shape {}, but must have {}", op_, argument.name, argument.tensor.shape(),
+         wanted);
+}
+
+void Checks::apart(const NamedTensor& a, const NamedTensor& b) const {
+  if (a.tensor.defined() && b.tensor.defined() && runtime::overlap(a.tensor, b.tensor)) {
+    refuse("{}: '{}' and '{}' overlap in memory; give each its own", op_, a.name, b.name);
+  }
+}
+
+}  // namespace lanewise::ops

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string_view>
+
+#include <lanewise/runtime/commands.h>
+
+namespace lanewise::ops {
+
+struct NamedTensor {
+  std::string_view name;
+  const Tensor& tensor;
+};
+
+/// Checks an op's arguments before it records anything. Each refusal names the op.
+class Checks {
+ public:
+  Checks(std::string_view op, const Commands& commands) : op_(op), device_(commands.device()) {}
+
+  std::string_view op() const { return op_; }
+
+  /// It must be defined and on the device.
+  void input(const NamedTensor& argument) const;
+  /// Its elements must also be distinct.
+  void output(const NamedTensor& argument) const;
+  void output(const NamedTensor& argument, DType dtype, const Dims& shape) const;
+  /// An output of i64, or of i32 or u32 if every index below `count` fits.
+  void index_output(const NamedTensor& argument, const Dims& shape, int64_t count) const;
+  void shape(const NamedTensor& argument, const Dims& wanted) const;
+
+  /// An undefined tensor overlaps nothing.
+  void apart(const NamedTensor& a, const NamedTensor& b) const;
+
+ private:
+  std::string_view op_;
+  const Device& device_;
+};
+
+}  // namespace lanewise::ops

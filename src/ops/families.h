@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include <lanewise/runtime/registry.h>
+
+namespace lanewise::ops {
+
+/// Every dtype but bool, with f32 first.
+std::vector<DType> number_dtypes();
+
+void register_arange_kernels(Registry& registry);
+void register_argmax_kernels(Registry& registry);
+void register_permute_kernels(Registry& registry);
+void register_random_kernels(Registry& registry);
+void register_sort_kernels(Registry& registry);
+
+}  // namespace lanewise::ops

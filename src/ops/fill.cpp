@@ -1,0 +1,73 @@
+#include "ops/fill.h"
+
+#include <lanewise/dsl.h>
+
+#include "base/arithmetic.h"
+#include "ops/axes.h"
+
+namespace lanewise::ops {
+namespace {
+
+FillSpec simt_spec(const Tuning& tuning, DType dtype, int alignment) {
+  // An unaligned output is written an element a thread, which still coalesces.
+  const int width = alignment == 16 ? 16 / size_of(dtype) : 1;
+  return {.dtype = dtype,
+          .alignment = alignment,
+          .threads = tuning.get("fill.threads", 256),
+          .stream = {width, tuning.get("fill.steps", width > 1 ? 4 : 16)}};
+}
+
+FillSpec wide_spec(const Tuning& tuning, DType dtype, int alignment) {
+  constexpr int tile_bytes = 64 << 10;  // Some microseconds of work, to hide the cost of a group.
+  const int width = tuning.get("fill.width", 16);
+  return {.dtype = dtype,
+          .alignment = alignment,
+          .threads = 1,
+          .stream = {width, tile_bytes / size_of(dtype) / width}};
+}
+
+}  // namespace
+
+FillSpec fill_spec(const Tuning& tuning, DType dtype, int alignment) {
+  return (tuning.simt() ? simt_spec : wide_spec)(tuning, dtype, alignment);
+}
+
+FillPlan plan_fill(const Commands& commands, const Tensor& out, std::optional<int> threads) {
+  const Tuning tuning(commands);
+  const DType dtype = out.dtype();
+  const bool is_aligned = out.is_contiguous() && reinterpret_cast<uintptr_t>(out.data()) % 16 == 0;
+  const int alignment = is_aligned ? 16 : 0;
+  FillPlan plan{
+      threads ? simt_spec(tuning, dtype, alignment) : fill_spec(tuning, dtype, alignment), {}, out};
+  FillSpec& spec = plan.spec;
+  spec.index_type = tuning.index_type({&out});
+  spec.cache = tuning.store_hint(out.size_bytes());
+  if (!out.is_contiguous()) {
+    plan.out = with_unit_axis(out);
+    collapse({&plan.out}, 1);
+    spec.strided_rank = plan.out.rank();
+    spec.stream.width = 1;
+  }
+  plan.shape.threads = threads.value_or(spec.threads);
+  if (threads) spec.threads = 0;
+  const int64_t tile = int64_t{plan.shape.threads} * spec.stream.width * spec.stream.steps;
+  plan.shape.groups = std::min(ceil_div(out.size(), tile), tuning.target().max_groups[0] / 2);
+  return plan;
+}
+
+void fill(Kernel& k, const FillSpec& spec, const std::function<Val(const Val&, int)>& generate) {
+  k.index_type(spec.index_type);
+  if (spec.threads > 0) k.threads(spec.threads);
+  const bool is_strided = spec.strided_rank > 0;
+  const View out = k.out("out", spec.dtype,
+                         is_strided ? ViewSpec{.rank = spec.strided_rank, .layout = Layout::rows}
+                                    : ViewSpec{.alignment = spec.alignment});
+
+  for_each_chunk(out.size(), spec.stream, [&](const Val& index, int width) {
+    const Val values = generate(index, width);
+    if (is_strided) return out.row(index).store(0, values);
+    out.store(index, values, {.cache = spec.cache});
+  });
+}
+
+}  // namespace lanewise::ops

@@ -1,0 +1,21 @@
+#include <lanewise/ops/library.h>
+
+#include "ops/families.h"
+
+namespace lanewise {
+
+std::vector<DType> ops::number_dtypes() {
+  return {f32, f16, bf16, f64, i8, i16, i32, i64, u8, u16, u32, u64};
+}
+
+Registry library_kernels() {
+  Registry registry;
+  ops::register_arange_kernels(registry);
+  ops::register_argmax_kernels(registry);
+  ops::register_permute_kernels(registry);
+  ops::register_random_kernels(registry);
+  ops::register_sort_kernels(registry);
+  return registry;
+}
+
+}  // namespace lanewise

@@ -1,0 +1,168 @@
+#include "ops/permute/copier.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/arithmetic.h"
+#include "ops/axes.h"
+#include "ops/permute/plan.h"
+
+namespace lanewise::ops {
+namespace {
+
+enum class Variant : uint8_t { in_order, tiles, tiles_with_squares };
+
+/// The two sides of a copy, which every change of view applies to alike.
+struct Views {
+  Tensor x;
+  Tensor out;
+
+  template <class Change>
+  Views changed(const Change& change) const {
+    return {change(x), change(out)};
+  }
+  int alignment() const { return std::min(runtime::row_alignment(x), runtime::row_alignment(out)); }
+};
+
+/// The same copy with its axes in the order of the output's memory, and as few as can be. The last
+/// is a run that is contiguous on both sides, if only of one element, in words of up to `widest`.
+Views simplified(Views views, int widest) {
+  std::vector<int64_t> order(views.x.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) {
+    return std::abs(views.out.stride(static_cast<int>(axis)));
+  });
+  views = views.changed([&](const Tensor& tensor) { return as_bits(tensor).permuted(order); });
+  collapse({&views.x, &views.out}, 0);
+  if (!has_unit_stride(views.x) || !has_unit_stride(views.out))
+    views = views.changed(with_unit_axis);
+
+  const int size = size_of(views.x.dtype());
+  // A view's offset in its buffer must be whole words too.
+  const int64_t sizes =
+      views.x.extent(-1) * size | views.x.offset() * size | views.out.offset() * size;
+  const auto word =
+      static_cast<int>(std::min<int64_t>({widest, views.alignment(), sizes & -sizes}));
+  const DType dtype = unsigned_of_size(std::max(word, size));
+  return views.changed([&](const Tensor& tensor) { return tensor.viewed_as(dtype); });
+}
+
+class Copier {
+ public:
+  explicit Copier(Commands& commands) : commands_(commands), tuning_(commands) {}
+
+  void copy(const Views& given) {
+    const Views views = simplified(given, tuning_.simt() ? 4 : 8);
+    cache_ = tuning_.store_hint(views.out.size_bytes());
+    const auto variant = static_cast<Variant>(
+        tuning_.get("copy.variant", static_cast<int>(Variant::tiles_with_squares)));
+    if (views.x.rank() == 1 && views.alignment() == 16) return commands_.copy(views.x, views.out);
+    const std::optional<int> axis =
+        variant == Variant::in_order ? std::nullopt : turning_axis(views);
+    if (!axis) return tuning_.simt() ? by_pieces(views) : by_rows(views);
+    // Now x is [..., rows, columns, run], and each side is dense along its own last two axes.
+    transpose(views.changed([&](const Tensor& tensor) { return move_axis(tensor, *axis, -2); }),
+              variant == Variant::tiles_with_squares);
+  }
+
+ private:
+  /// The axis along which the input's runs follow each other, if the copy is a transposition of
+  /// runs that are too short to be read efficiently one by one.
+  std::optional<int> turning_axis(const Views& views) const {
+    const int64_t run = views.x.extent(-1);
+    const int64_t bytes = run * size_of(views.x.dtype());
+    constexpr int64_t most_words = 16;
+    if (views.x.rank() < 3 || run > most_words || bytes > 64 || views.out.stride(-2) != run) {
+      return std::nullopt;
+    }
+    for (int axis = 0; axis < views.x.rank() - 2; ++axis) {
+      if (views.x.stride(axis) == run) return axis;
+    }
+    return std::nullopt;
+  }
+
+  CopyViews describe(const Views& views) const {
+    return {views.x.dtype(), tuning_.index_type({&views.x, &views.out}), views.x.rank(),
+            views.alignment(), cache_};
+  }
+
+  void by_pieces(const Views& runs) {
+    const int size = size_of(runs.x.dtype());
+    const int64_t run = runs.x.extent(-1);
+    const auto words = static_cast<int>(std::min<int64_t>(runs.alignment() / size, run & -run));
+    Dims shape = runs.x.shape();
+    shape.back() /= words;
+    shape.push_back(words);
+    Views views = runs.changed([&](const Tensor& tensor) { return tensor.reshaped(shape); });
+    collapse({&views.x, &views.out}, 1);
+    CopyViews described = describe(views);
+    described.alignment = words * size;
+    const CopyPiecesSpec spec = plan_pieces(tuning_, described, words);
+    const int64_t groups = ceil_div(views.x.size() / words, int64_t{spec.threads} * spec.steps);
+    commands_.launch(copy_pieces_kernel(spec), {groups}, {{"x", views.x}, {"out", views.out}});
+  }
+
+  void by_rows(Views views) {
+    const bool is_strided = views.x.extent(-1) == 1 && views.x.rank() > 1;
+    if (is_strided) views = views.changed([](const Tensor& tensor) { return tensor.at(-1, 0); });
+    collapse({&views.x, &views.out}, 1);
+    CopyViews described = describe(views);
+    if (is_strided || described.alignment < 16) described.alignment = 0;
+    const CopyRowsSpec spec =
+        plan_rows_copy(tuning_, described, is_strided ? Layout::strided : Layout::rows);
+
+    constexpr int64_t group_bytes = 64 << 10;
+    const int64_t length = views.x.extent(-1);
+    const int64_t group_words = group_bytes / size_of(described.word);
+    const int64_t words = round_up(ceil_div(length, tuning_.target().max_groups[1]), group_words);
+    const int64_t rows = std::max<int64_t>(1, group_words / length);
+    const Grid grid(ceil_div(views.x.size() / length, rows), ceil_div(length, words));
+    commands_.launch(
+        copy_rows_kernel(spec), {grid},
+        {{"x", views.x}, {"out", views.out}, {"rows_in_group", rows}, {"words_in_group", words}});
+  }
+
+  void transpose(const Views& cells, bool allows_squares) {
+    const int64_t rows = cells.x.extent(-3);
+    const int64_t columns = cells.x.extent(-2);
+    if (rows == 0 || columns == 0) return;
+    const auto as_matrices = [](const Tensor& tensor) {
+      Dims shape = tensor.shape().without(tensor.rank() - 1);
+      shape.back() *= tensor.extent(-1);
+      return tensor.reshaped(shape);
+    };
+    Views views{as_matrices(cells.x), as_matrices(move_axis(cells.out, cells.out.rank() - 3, -2))};
+    collapse({&views.x, &views.out}, 2);
+    const TransposeSpec spec =
+        plan_transpose(tuning_, describe(views), static_cast<int>(cells.x.extent(-1)), rows,
+                       columns, allows_squares);
+    // What whole squares leave over goes element by element.
+    for (const int axis : {-3, -2}) {
+      const int64_t extent = cells.x.extent(axis);
+      const int64_t whole = extent - extent % spec.square;
+      if (whole == extent) continue;
+      transpose(cells.changed([&](const Tensor& tensor) { return tensor.slice(axis, 0, whole); }),
+                true);
+      transpose(
+          cells.changed([&](const Tensor& tensor) { return tensor.slice(axis, whole, extent); }),
+          false);
+      return;
+    }
+    const int64_t matrices = cells.x.size() / cells.x.extent(-1) / rows / columns;
+    const int64_t tiles =
+        matrices * ceil_div(rows, spec.tile_rows) * ceil_div(columns, spec.tile_columns);
+    commands_.launch(transpose_kernel(spec), {tiles}, {{"x", views.x}, {"out", views.out}});
+  }
+
+  Commands& commands_;
+  Tuning tuning_;
+  CacheHint cache_ = CacheHint::normal;
+};
+
+}  // namespace
+
+void record_copy(Commands& commands, const Tensor& x, const Tensor& out) {
+  if (x.size() > 0) Copier(commands).copy({x, out});
+}
+
+}  // namespace lanewise::ops

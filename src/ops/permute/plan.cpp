@@ -1,0 +1,78 @@
+#include "ops/permute/plan.h"
+
+#include <bit>
+
+#include "base/arithmetic.h"
+#include "ops/families.h"
+
+namespace lanewise::ops {
+
+CopyPiecesSpec plan_pieces(const Tuning& tuning, const CopyViews& views, int words) {
+  // Narrow pieces need more loads in flight to cover the latency of memory.
+  const int steps = words * size_of(views.word) == 16 ? 2 : 8;
+  return {views, words, tuning.get("copy.threads", 256), tuning.get("copy.steps", steps)};
+}
+
+CopyRowsSpec plan_rows_copy(const Tuning& tuning, const CopyViews& views, Layout layout) {
+  const int width = layout == Layout::rows ? tuning.target().vector_bytes / size_of(views.word) : 1;
+  return {views, layout, width};
+}
+
+TransposeSpec plan_transpose(const Tuning& tuning, const CopyViews& views, int words, int64_t rows,
+                             int64_t columns, bool allows_squares) {
+  TransposeSpec spec{views, words};
+  const int element_bytes = words * size_of(views.word);
+  const int side = 16 % element_bytes == 0 ? 16 / element_bytes : 1;
+  // A CPU loads 16 bytes from any address. A GPU does not.
+  const bool is_aligned = views.alignment == 16 || !tuning.simt();
+  if (allows_squares && is_aligned && std::min(rows, columns) >= side) spec.square = side;
+  if (spec.square == 1) {
+    spec.views.alignment = std::min(views.alignment, element_bytes & -element_bytes);
+  }
+
+  // A tile is as square as the matrix allows, and small enough for several to share a processor.
+  const int tile_bytes =
+      tuning.get("transpose.bytes",
+                 spec.square * element_bytes >= 8 ? 16384 : 2048 * std::max(element_bytes, 4));
+  const int area =
+      static_cast<int>(std::bit_floor(static_cast<unsigned>(tile_bytes / element_bytes)));
+  const int longer = 1 << (ceil_log2(area) + 1) / 2;
+  // Two sizes below the square one are enough, and keep the variants few.
+  const auto fitted = [&](int64_t extent, int full) {
+    for (const int shorter : {4, 16}) {
+      if (extent <= shorter) return std::clamp(shorter, spec.square, full);
+    }
+    return full;
+  };
+  spec.tile_rows = fitted(rows, longer);
+  spec.tile_columns = fitted(columns, area / spec.tile_rows);
+  if (spec.tile_rows == longer) spec.tile_rows = area / spec.tile_columns;
+  const int squares = spec.tile_rows * spec.tile_columns / (spec.square * spec.square);
+  spec.threads = tuning.simt() ? std::min(squares, tuning.get("transpose.threads", 256)) : 1;
+  return spec;
+}
+
+void register_permute_kernels(Registry& registry) {
+  const auto views = [](DType dtype, int rank) {
+    return CopyViews{.word = dtype, .rank = rank, .alignment = 16};
+  };
+  const std::vector words{u32, u8, u16, u64};
+  registry.add({"copy_pieces", "a strided copy, 16 bytes a thread", words,
+                [=](DType dtype, const Target& target) {
+                  return copy_pieces_kernel(
+                      plan_pieces(Tuning(target), views(dtype, 4), 16 / size_of(dtype)));
+                }});
+  registry.add({"copy_rows", "a strided copy, whole rows a thread", words,
+                [=](DType dtype, const Target& target) {
+                  return copy_rows_kernel(
+                      plan_rows_copy(Tuning(target), views(dtype, 3), Layout::rows));
+                }});
+  registry.add({"transpose", "turns a batch of matrices by tiles", words,
+                [=](DType dtype, const Target& target) {
+                  constexpr int64_t extent = 4096;
+                  return transpose_kernel(
+                      plan_transpose(Tuning(target), views(dtype, 3), 1, extent, extent, true));
+                }});
+}
+
+}  // namespace lanewise::ops

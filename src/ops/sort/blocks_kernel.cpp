@@ -1,0 +1,47 @@
+// A team sorts one tile in its registers with a bitonic network. Short rows take a few lanes each.
+
+#include <lanewise/dsl.h>
+
+#include "ops/sort/items.h"
+
+namespace lanewise::ops {
+namespace {
+
+void sort_blocks(Kernel& k, const SortSpec& spec) {
+  k.threads(spec.threads);
+  SortArguments arguments(k, spec);
+  arguments.declare_outputs(k, true);
+  const View& keys = arguments.keys();
+  const int team = spec.team();
+
+  const Val tile = to_index(group_id()) * (spec.threads / team) + to_index(thread_id() / team);
+  const Val tiles_in_row = ceil_div(keys.extent(-1), spec.tile);
+  const Val row = tile / tiles_in_row;
+  const Val start = (tile - row * tiles_in_row) * spec.tile;
+  const Val left = select(row < keys.row_count(), keys.extent(-1) - start, 0);
+  const Val count = cast(min(left, spec.tile), i32);
+
+  const Val member = thread_id() % team;
+  std::vector<SortItem> items;
+  for (int i = 0; i < spec.items; ++i) {
+    const Val valid = member < count - i * team;
+    const Val number = keys.row(row).load(start + to_index(member) + i * team, {.mask = valid});
+    items.push_back(arguments.item_of(number, member + i * team, valid));
+  }
+
+  std::vector<Val> sorted;
+  for (const SortItem& item : bitonic_sort(items, team))
+    sorted.push_back(arguments.essence_of(item));
+  // Lets the next step reuse the network's shared memory.
+  if (team > subgroup_size) barrier();
+  arguments.write(blocked_to_striped(sorted, team), row, start, count,
+                  [&](const Val& rank) { return start + to_index(rank); });
+}
+
+}  // namespace
+
+KernelDef sort_blocks_kernel(const SortSpec& spec) {
+  return define_kernel("sort_blocks", sort_blocks, spec);
+}
+
+}  // namespace lanewise::ops

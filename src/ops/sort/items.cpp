@@ -1,0 +1,84 @@
+#include "ops/sort/items.h"
+
+#include <lanewise/dsl.h>
+#include <lanewise/tile/sort_key.h>
+
+namespace lanewise::ops {
+namespace {
+
+View declare_keys(Kernel& k, const SortSpec& spec) {
+  k.index_type(spec.index_type);
+  return k.in("keys", spec.dtype, {spec.rank, spec.layout});
+}
+
+}  // namespace
+
+SortArguments::SortArguments(Kernel& k, const SortSpec& spec)
+    : spec_(spec),
+      keys_(declare_keys(k, spec)),
+      flip_(-cast(k.scalar("descending", boolean), signed_of_size(size_of(spec.dtype)))) {}
+
+ViewSpec SortArguments::view_spec(std::string_view may_alias) const {
+  return {.rank = spec_.rank, .layout = spec_.layout, .may_alias = in_place_ ? may_alias : ""};
+}
+
+void SortArguments::declare_outputs(Kernel& k, bool in_place) {
+  in_place_ = in_place;
+  if (spec_.writes_keys) out_keys_.emplace(k.out("out_keys", spec_.dtype, view_spec("keys")));
+  if (spec_.payload == Payload::none) return;
+  if (spec_.payload == Payload::values)
+    values_.emplace(k.in("values", spec_.values_dtype, view_spec()));
+  out_values_.emplace(
+      k.out("out_values", spec_.out_values_dtype, view_spec(values_ ? "values" : "")));
+}
+
+Val SortArguments::key_of(const Val& number) const {
+  return (spec_.stable ? equating_key(number) : exact_key(number)) ^ flip_;
+}
+
+SortItem SortArguments::item_of(const Val& number, const Val& rank, const Val& valid) const {
+  const Val exact = key_of(number);
+  const Val key = select(valid, exact, highest_value(exact.dtype()));
+  // The rank goes in the low half of the key's word, where there is room.
+  switch (size_of(spec_.dtype)) {
+    case 8: return {key, spec_.stable ? std::optional(rank) : std::nullopt};
+    case 4: return {spec_.stable ? cast(key, i64) << 32 | cast(cast(rank, u32), i64) : key};
+    default: return {spec_.stable ? cast(key, i32) << 16 | rank : cast(key, i32)};
+  }
+}
+
+Val SortArguments::essence_of(const SortItem& item) const {
+  if (!spec_.stable) return item.key;
+  return item.rank ? *item.rank : cast(item.key, i32) & 0xffff;
+}
+
+void SortArguments::write(const std::vector<Val>& essences, const Val& row, const Val& start,
+                          const Val& count, const std::function<Val(const Val&)>& source_of) const {
+  const Val member = thread_id() % spec_.team();
+  const auto is_inside = [&](size_t i) {
+    return member < count - static_cast<int>(i) * spec_.team();
+  };
+  std::vector<Val> numbers;
+  std::vector<Val> payloads;
+  for (size_t i = 0; i < essences.size(); ++i) {
+    if (!spec_.stable) {
+      numbers.push_back(from_exact_key(cast(essences[i], flip_.dtype()) ^ flip_, spec_.dtype));
+      continue;
+    }
+    const Val source = source_of(essences[i]);
+    const LoadOptions inside{.mask = is_inside(i)};
+    numbers.push_back(keys_.row(row).load(source, inside));
+    payloads.push_back(values_ ? values_->row(row).load(source, inside) : source);
+  }
+  if (in_place_ && spec_.stable) barrier();
+
+  for (size_t i = 0; i < essences.size(); ++i) {
+    const Val place = start + to_index(member) + static_cast<int>(i) * spec_.team();
+    const StoreOptions inside{.mask = is_inside(i)};
+    if (out_keys_) out_keys_->row(row).store(place, numbers[i], inside);
+    if (out_values_)
+      out_values_->row(row).store(place, cast(payloads[i], spec_.out_values_dtype), inside);
+  }
+}
+
+}  // namespace lanewise::ops

@@ -1,0 +1,157 @@
+// One pass of a merge sort. A merge-path search finds which keys of the two runs belong to a tile
+// of the output. Loaded with the second run's share reversed they rise and then fall, so the last
+// stages of a bitonic network finish the tile, with no search or branch for each key.
+
+#include <lanewise/dsl.h>
+#include <lanewise/tile/merge_path.h>
+
+#include "ops/sort/items.h"
+
+namespace lanewise::ops {
+namespace {
+
+/// A tile's place in the output, and the pair of runs that it comes from.
+struct Place {
+  Val row;
+  Val first;  // Where the first run starts. The second follows it.
+  Val first_count;
+  Val second_count;
+  Val before;  // The pair's outputs that precede the tile.
+};
+
+Place place_of(Kernel& k, const View& keys, const Val& tile, int tile_size) {
+  const Val run = k.scalar("run", tile.dtype());
+  const Val tiles_in_pair = k.scalar("tiles_in_pair", tile.dtype());
+  const Val tiles_in_row = k.scalar("tiles_in_row", tile.dtype());
+  const Val row = tile / tiles_in_row;
+  const Val in_row = tile - row * tiles_in_row;
+  const Val pair = in_row / tiles_in_pair;
+  const Val first = pair * run * 2;
+  const Val first_count = min(run, keys.extent(-1) - first);
+  const Val second_count = min(run, keys.extent(-1) - first - first_count);
+  return {row, first, first_count, second_count, (in_row - pair * tiles_in_pair) * tile_size};
+}
+
+/// How many of the pair's first `taken` outputs come from the first run, which wins ties.
+Val search(const SortArguments& arguments, const Place& place, const Val& taken, int team) {
+  const View row = arguments.keys().row(place.row);
+  const auto goes_first = [&](const Val& i, const Val& j, const Val& valid) {
+    const Val a = row.load(place.first + i, {.mask = valid});
+    const Val b = row.load(place.first + place.first_count + j, {.mask = valid});
+    return arguments.key_of(a) <= arguments.key_of(b);
+  };
+  return merge_path(taken, place.first_count, place.second_count, team, goes_first);
+}
+
+void merge_partition(Kernel& k, const MergeSpec& spec) {
+  k.threads(merge_partition_threads);
+  const SortArguments arguments(k, spec.sort);
+  const View starts = k.out("starts", spec.sort.index_type);
+  const int team = spec.partition_team;
+
+  const Val tile =
+      to_index(group_id()) * (merge_partition_threads / team) + to_index(thread_id() / team);
+  const Place place = place_of(k, arguments.keys(), min(tile, starts.size() - 1), spec.sort.tile);
+  const Val start = search(arguments, place, place.before, team);
+  starts.store(tile, start, {.mask = (tile < starts.size()) & (thread_id() % team == 0)});
+}
+
+/// The search's results at the tile's start and at its end.
+std::pair<Val, Val> find_bounds(Kernel& k, const MergeSpec& spec, const SortArguments& arguments,
+                                const Place& place, const Val& after) {
+  if (spec.partition_team > 0) {
+    const View starts = k.in("starts", spec.sort.index_type);
+    const Val has_next = after < place.first_count + place.second_count;
+    return {starts.load(group_id()),
+            starts.load(group_id() + 1, {.mask = has_next, .fallback = place.first_count})};
+  }
+  const int team = std::min(subgroup_size, spec.sort.threads / 2);
+  const View bounds = k.shared("bounds", spec.sort.index_type, {2});
+  when(subgroup_id() < 2, [&] {
+    const Val which = thread_id() / team;
+    const Val found = search(arguments, place, select(which == 0, place.before, after), team);
+    bounds.store(which, found, {.mask = thread_id() % team == 0});
+  });
+  barrier();
+  return {bounds.load(0), bounds.load(1)};
+}
+
+/// The keys of the two runs that fall in a tile.
+struct Shares {
+  Val first_start;
+  Val first_count;  // Both counts are i32.
+  Val second_start;
+  Val second_count;
+};
+
+Shares shares_of(const Place& place, const Val& count, const Val& start, const Val& end) {
+  const Val second_before = place.before - start;
+  // With sorted runs the clamp does nothing. With others it keeps the loads inside the pair.
+  const Val from_first = clamp(end - start, max(count - (place.second_count - second_before), 0),
+                               min(count, place.first_count - start));
+  return {place.first + start, cast(from_first, i32),
+          place.first + place.first_count + second_before, cast(count - from_first, i32)};
+}
+
+/// The first share rising from position 0, and the second falling to the last position. Ranks in
+/// the second start at the tile's size, and any gap between the two ranks highest.
+std::vector<SortItem> load_bitonic(const Kernel& k, const SortSpec& spec,
+                                   const SortArguments& arguments, const View& row,
+                                   const Shares& shares) {
+  std::vector<SortItem> items;
+  for (int i = 0; i < spec.items; ++i) {
+    const Val up = thread_id() + i * spec.threads;
+    const Val down = spec.tile - 1 - up;
+    const Val in_first = thread_id() < shares.first_count - i * spec.threads;
+    const Val in_second = down < shares.second_count;
+    const Val first_at = shares.first_start + to_index(up);
+    const Val second_at = shares.second_start + to_index(down);
+    // A CPU would have to gather from a selected address, but loads either run as a vector.
+    const Val number =
+        k.target().simt
+            ? row.load(select(in_first, first_at, second_at), {.mask = in_first | in_second})
+            : row.load(first_at,
+                       {.mask = in_first, .fallback = row.load(second_at, {.mask = in_second})});
+    items.push_back(
+        arguments.item_of(number, select(in_first, up, spec.tile + down), in_first | in_second));
+  }
+  return items;
+}
+
+void merge_runs(Kernel& k, const MergeSpec& spec) {
+  const SortSpec& sort = spec.sort;
+  k.threads(sort.threads);
+  SortArguments arguments(k, sort);
+  arguments.declare_outputs(k, false);
+
+  const Place place = place_of(k, arguments.keys(), to_index(group_id()), sort.tile);
+  const Val count = min(place.first_count + place.second_count - place.before, sort.tile);
+  const auto [start, end] = find_bounds(k, spec, arguments, place, place.before + count);
+  const Shares shares = shares_of(place, count, start, end);
+
+  const std::vector<SortItem> items =
+      load_bitonic(k, sort, arguments, arguments.keys().row(place.row), shares);
+  std::vector<Val> merged;
+  for (const SortItem& item : bitonic_merge(items, sort.threads))
+    merged.push_back(arguments.essence_of(item));
+
+  arguments.write(
+      merged, place.row, place.first + place.before, cast(count, i32), [&](const Val& rank) {
+        const Val source = to_index(rank) + select(rank < sort.tile, shares.first_start,
+                                                   shares.second_start - sort.tile);
+        return min(source,
+                   arguments.keys().extent(-1) - 1);  // Unsorted runs can bring the gap forward.
+      });
+}
+
+}  // namespace
+
+KernelDef merge_runs_kernel(const MergeSpec& spec) {
+  return define_kernel("merge_runs", merge_runs, spec);
+}
+
+KernelDef merge_partition_kernel(const MergeSpec& spec) {
+  return define_kernel("merge_partition", merge_partition, spec);
+}
+
+}  // namespace lanewise::ops

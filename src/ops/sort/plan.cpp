@@ -1,0 +1,104 @@
+#include "ops/sort/plan.h"
+
+#include <bit>
+
+#include <lanewise/ops/sort.h>
+
+#include "base/arithmetic.h"
+#include "ops/families.h"
+
+namespace lanewise::ops {
+namespace {
+
+/// The 32-bit registers that one item takes.
+int item_words(const SortSpec& spec) {
+  const int size = size_of(spec.dtype);
+  if (!spec.stable) return size == 8 ? 2 : 1;
+  return size <= 2 ? 1 : size / 4 + 1;
+}
+
+/// The most items that a thread should hold. On a GPU, more means fewer stages between threads,
+/// until registers run short. On a CPU each item is several SIMD registers already.
+int most_items(const Tuning& tuning, const SortSpec& spec) {
+  if (!tuning.target().simt) return item_words(spec) == 1 ? 8 : 4;
+  if (item_words(spec) == 1) return spec.stable ? 16 : 32;
+  return item_words(spec) == 2 ? 16 : 8;
+}
+
+/// Whether the keys are too few to fill a GPU, so that time follows the longest chain of steps.
+bool is_latency_bound(const Tuning& tuning, const SortSize& size) {
+  constexpr int64_t keys_per_processor = 4096;
+  return tuning.target().simt && size.keys() <= keys_per_processor * tuning.target().processors;
+}
+
+/// The largest tile that a group can exchange through shared memory.
+int largest_tile(const Tuning& tuning, const SortSpec& spec) {
+  const Target& target = tuning.target();
+  const int by_memory = (target.max_shared_bytes - 4096) / (4 * item_words(spec));
+  const int by_threads = target.max_threads * most_items(tuning, spec);
+  return static_cast<int>(
+      std::bit_floor(static_cast<unsigned>(std::min({by_memory, by_threads, 16384}))));
+}
+
+}  // namespace
+
+int first_run(const Tuning& tuning, const SortSpec& spec, const SortSize& size) {
+  constexpr int shortest = 8;
+  int preferred = item_words(spec) == 1 ? 8192 : 4096;
+  if (!tuning.target().simt) preferred = 1024;
+  if (is_latency_bound(tuning, size)) preferred = 2048;
+  const int longest = std::min(tuning.get("sort.block", preferred), largest_tile(tuning, spec));
+  return static_cast<int>(
+      std::clamp<int64_t>(ceil_power_of_two(size.length), shortest, std::max(longest, shortest)));
+}
+
+SortSpec plan_blocks(const Tuning& tuning, SortSpec spec, const SortSize& size, int block) {
+  const Target& target = tuning.target();
+  // A team of a few lanes still loads whole sectors. A CPU needs a whole subgroup for that.
+  const int least_team = target.simt ? 8 : subgroup_size;
+  const int most = is_latency_bound(tuning, size) ? 4 : most_items(tuning, spec);
+  spec.tile = block;
+  spec.items = std::clamp(block / least_team, 1, tuning.get("sort.items", most));
+  spec.items = std::max(spec.items, block / target.max_threads);
+  spec.threads =
+      std::max(spec.team(), target.simt ? tuning.get("sort.threads", 128) : subgroup_size);
+  return spec;
+}
+
+MergeSpec plan_merge(const Tuning& tuning, SortSpec spec, const SortSize& size, int64_t run) {
+  const Target& target = tuning.target();
+  const bool is_small = is_latency_bound(tuning, size);
+  const int items = tuning.get("merge.items", is_small ? 4 : most_items(tuning, spec));
+  const int threads = tuning.get("merge.threads", is_small ? 256 : 128);
+  // Short runs, which only `merge_runs` is asked for, get one small size of tile.
+  constexpr int small_tile = 64;
+  const bool is_short = 8 * run <= int64_t{items} * threads;
+  spec.threads = is_short ? subgroup_size : threads;
+  spec.tile = is_short ? small_tile : items * threads;
+  spec.items = spec.tile / spec.threads;
+  // A search is a chain of loads. Done in the merge it saves a launch, but leaves the group idle.
+  const bool partitions = tuning.get("sort.partition", is_small ? 0 : 1) != 0;
+  return {spec, partitions ? tuning.get("merge.team", target.simt ? 8 : 1) : 0};
+}
+
+void register_sort_kernels(Registry& registry) {
+  static constexpr SortSize large{1, 1 << 24};
+  const auto merge_spec = [](DType dtype, const Target& target) {
+    return plan_merge(Tuning(target), {.dtype = dtype, .stable = true}, large, large.length / 2);
+  };
+  registry.add({"sort_blocks", "sorts each block of 1024 keys with a bitonic network",
+                number_dtypes(), [](DType dtype, const Target& target) {
+                  return sort_blocks_kernel(
+                      plan_blocks(Tuning(target), {.dtype = dtype}, large, sort_block_size));
+                }});
+  registry.add({"merge_partition", "finds where each tile of a merge starts", number_dtypes(),
+                [=](DType dtype, const Target& target) {
+                  return merge_partition_kernel(merge_spec(dtype, target));
+                }});
+  registry.add({"merge_runs", "merges pairs of sorted runs, after merge_partition", number_dtypes(),
+                [=](DType dtype, const Target& target) {
+                  return merge_runs_kernel(merge_spec(dtype, target));
+                }});
+}
+
+}  // namespace lanewise::ops

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+#include "ops/sort/kernels.h"
+#include "ops/tuning.h"
+
+namespace lanewise::ops {
+
+/// How much there is to sort.
+struct SortSize {
+  int64_t rows = 1;
+  int64_t length = 1;
+
+  int64_t keys() const { return rows * length; }
+};
+
+/// The length of the runs that a whole sort starts from.
+int first_run(const Tuning& tuning, const SortSpec& spec, const SortSize& size);
+
+/// Each completes the spec with its tile, items and threads.
+SortSpec plan_blocks(const Tuning& tuning, SortSpec spec, const SortSize& size, int block);
+MergeSpec plan_merge(const Tuning& tuning, SortSpec spec, const SortSize& size, int64_t run);
+
+}  // namespace lanewise::ops

@@ -1,0 +1,106 @@
+#include "ops/sort/sorter.h"
+
+#include <array>
+
+#include "base/arithmetic.h"
+#include "ops/axes.h"
+
+namespace lanewise::ops {
+
+Sorter::Sorter(Commands& commands, const KeysAndValues& in, const KeysAndValues& out, int axis,
+               bool descending)
+    : commands_(commands),
+      tuning_(commands),
+      in_{move_axis(as_numbers(in.keys), axis, -1), move_axis(as_bits(in.values), axis, -1)},
+      out_{move_axis(as_numbers(out.keys), axis, -1), move_axis(as_bits(out.values), axis, -1)},
+      descending_(descending),
+      size_{in.keys.size() / in.keys.extent(axis), in.keys.extent(axis)} {
+  collapse({&in_.keys, &in_.values, &out_.keys, &out_.values}, 1);
+}
+
+void Sorter::sort() {
+  const int block = first_run(tuning_, spec_for(in_, out_), size_);
+  const int merges = ceil_log2(ceil_div(size_.length, block));
+  if (merges == 0) return launch_blocks(in_, out_, block);
+
+  // The stages write to two buffers in turn. One is the output itself, unless that lacks keys or
+  // has indices that are wider than they need to be on the way.
+  const Dims& shape = in_.keys.shape();
+  const bool has_values = out_.values.defined();
+  const bool narrows = has_values && !in_.values.defined() && out_.values.dtype() == u64 &&
+                       size_.length <= UINT32_MAX;
+  const auto spare_keys = [&] { return commands_.scratch(in_.keys.dtype(), shape); };
+  const auto spare_values = [&] {
+    return commands_.scratch(narrows ? u32 : out_.values.dtype(), shape);
+  };
+  std::array<KeysAndValues, 2> buffers{out_,
+                                       {spare_keys(), has_values ? spare_values() : Tensor()}};
+  if (merges > 1 && !out_.keys.defined()) buffers[0].keys = spare_keys();
+  if (merges > 1 && narrows) buffers[0].values = spare_values();
+
+  launch_blocks(in_, buffers.at(merges % 2), block);
+  int64_t run = block;
+  for (int left = merges; left > 0; --left, run *= 2) {
+    launch_merge(buffers.at(left % 2), left == 1 ? out_ : buffers.at(1 - left % 2), run,
+                 has_values);
+  }
+}
+
+SortSpec Sorter::spec_for(const KeysAndValues& from, const KeysAndValues& to) const {
+  const auto tensors = {&from.keys, &from.values, &to.keys, &to.values};
+  const auto is_rows = [](const Tensor* tensor) { return has_unit_stride(*tensor); };
+  SortSpec spec{.dtype = from.keys.dtype(),
+                .stable = to.values.defined(),
+                .writes_keys = to.keys.defined(),
+                .index_type = tuning_.index_type(tensors),
+                .rank = from.keys.rank(),
+                .layout = std::ranges::all_of(tensors, is_rows) ? Layout::rows : Layout::strided};
+  if (to.values.defined()) {
+    spec.payload = from.values.defined() ? Payload::values : Payload::indices;
+    spec.out_values_dtype = to.values.dtype();
+  }
+  if (from.values.defined()) spec.values_dtype = from.values.dtype();
+  return spec;
+}
+
+void Sorter::launch_blocks(const KeysAndValues& from, const KeysAndValues& to, int block) {
+  const SortSpec spec = plan_blocks(tuning_, spec_for(from, to), size_, block);
+  const int64_t tiles = size_.rows * ceil_div(size_.length, block);
+  commands_.launch(sort_blocks_kernel(spec), {ceil_div(tiles, spec.threads / spec.team())},
+                   {{"keys", from.keys},
+                    {"descending", descending_},
+                    {"out_keys", to.keys},
+                    {"values", from.values},
+                    {"out_values", to.values}});
+}
+
+void Sorter::launch_merge(const KeysAndValues& from, const KeysAndValues& to, int64_t run,
+                          bool stable) {
+  SortSpec sort = spec_for(from, to);
+  // Equal integers are the same bits, so their order cannot show.
+  sort.stable = sort.stable || (stable && is_float(sort.dtype));
+  const MergeSpec spec = plan_merge(tuning_, sort, size_, run);
+  const int64_t pair = std::min(2 * run, size_.length);
+  const int64_t tiles_in_pair = ceil_div(pair, spec.sort.tile);
+  const int64_t tiles_in_row =
+      size_.length / pair * tiles_in_pair + ceil_div(size_.length % pair, spec.sort.tile);
+  const int64_t tiles = size_.rows * tiles_in_row;
+
+  const Tensor starts =
+      spec.partition_team > 0 ? commands_.scratch(sort.index_type, {tiles}) : Tensor();
+  std::vector<Argument> arguments{{"keys", from.keys},
+                                  {"descending", descending_},
+                                  {"run", run},
+                                  {"tiles_in_pair", tiles_in_pair},
+                                  {"tiles_in_row", tiles_in_row},
+                                  {"starts", starts}};
+  if (starts.defined()) {
+    const int64_t groups = ceil_div(tiles, merge_partition_threads / spec.partition_team);
+    commands_.launch(merge_partition_kernel(spec), {groups}, arguments);
+  }
+  arguments.insert(arguments.end(),
+                   {{"out_keys", to.keys}, {"values", from.values}, {"out_values", to.values}});
+  commands_.launch(merge_runs_kernel(spec), {tiles}, arguments);
+}
+
+}  // namespace lanewise::ops

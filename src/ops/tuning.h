@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <string_view>
+
+#include <lanewise/ir/attributes.h>
+#include <lanewise/runtime/commands.h>
+
+#include "runtime/layout.h"
+
+namespace lanewise::ops {
+
+/// What an op chooses its variant by: the target, and the overrides of `Commands::set_tuning`.
+class Tuning {
+ public:
+  explicit Tuning(const Commands& commands)
+      : target_(commands.device().target()), commands_(&commands) {}
+  explicit Tuning(const Target& target) : target_(target) {}
+
+  const Target& target() const { return target_; }
+
+  int get(std::string_view name, int64_t otherwise) const {
+    return static_cast<int>(commands_ != nullptr ? commands_->tuning(name, otherwise) : otherwise);
+  }
+
+  /// Whether to use many narrow threads rather than one wide one.
+  bool simt() const { return get("simt", target_.simt ? 1 : 0) != 0; }
+
+  /// The narrowest index type that serves all these tensors.
+  DType index_type(std::initializer_list<const Tensor*> tensors) const {
+    const auto fits = [](const Tensor* tensor) { return runtime::fits_32_bit_index(*tensor); };
+    return get("wide_index", 0) == 0 && std::ranges::all_of(tensors, fits) ? i32 : i64;
+  }
+
+  /// How to store an output of this size. A CPU reads a line before writing it, unless it is told
+  /// to bypass its caches, which pays once the output would not have stayed in them.
+  CacheHint store_hint(int64_t bytes) const {
+    constexpr int64_t cache_bytes = 16 << 20;
+    const bool streams = get("streaming", !target_.simt && bytes > cache_bytes ? 1 : 0) != 0;
+    return streams ? CacheHint::streaming : CacheHint::normal;
+  }
+
+ private:
+  const Target& target_;
+  const Commands* commands_ = nullptr;
+};
+
+}  // namespace lanewise::ops
