@@ -5,9 +5,12 @@
 #include <new>
 #include <string>
 #include <system_error>
+#include <vector>
 
 #include <CLI/CLI.hpp>
+#include <fmt/core.h>
 
+#include "base/join.h"
 #include "cli/commands.h"
 
 namespace lanewise::cli {
@@ -17,20 +20,56 @@ constexpr int exit_done = 0;
 constexpr int exit_failed = 1;
 constexpr int exit_bad_usage = 2;
 
-int report_failure(const char* message) {
+int report_failure(const std::string& message) {
   std::fflush(stdout);
-  std::fprintf(stderr, "lanewise: %s\n", message);
+  std::fprintf(stderr, "lanewise: %s\n", message.c_str());
   return exit_failed;
+}
+
+/// CLI11 reports what is missing first, though a mistyped word is the usual reason for it.
+std::string explain(const CLI::App& command, const CLI::ParseError& error) {
+  const std::vector<std::string> unknown = command.remaining();
+  const std::vector<const CLI::App*> choices = command.get_subcommands(nullptr);
+  if (!choices.empty()) {
+    const std::string names = join(choices, ", ", &CLI::App::get_name);
+    if (!unknown.empty()) return fmt::format("'{}' is not one of {}", unknown[0], names);
+    if (dynamic_cast<const CLI::RequiredError*>(&error) != nullptr) return "choose one of " + names;
+  }
+  return unknown.empty() ? error.what() : fmt::format("'{}' was not expected", unknown[0]);
+}
+
+int report_bad_usage(const CLI::App& app, const CLI::ParseError& error) {
+  const CLI::App* command = &app;
+  std::string words = app.get_name();
+  while (command->remaining().empty() && !command->get_subcommands().empty()) {
+    command = command->get_subcommands().front();
+    words += " " + command->get_name();
+  }
+  fmt::print(stderr, "{0}: {1}\nSee '{0} --help'.\n", words, explain(*command, error));
+  return exit_bad_usage;
 }
 
 int parse_and_run(int argc, char** argv) {
   CLI::App app("Compute kernels that are written once and run on GPUs and CPUs.", "lanewise");
   app.set_version_flag("--version", "lanewise " LANEWISE_VERSION);
+  add_device_command(app);
+  add_run_command(app);
+  add_test_command(app);
+  add_bench_command(app);
+  add_diff_command(app);
+  add_inspect_command(app);
+  add_build_command(app);
   app.require_subcommand(1);
+
   try {
     app.parse(argc, argv);
+  } catch (const CLI::Success& help_or_version) {
+    app.exit(help_or_version);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? exit_done : exit_bad_usage;
+    return report_bad_usage(app, error);
+  }
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    return report_failure("cannot write the output: " + std::generic_category().message(errno));
   }
   return exit_done;
 }
@@ -40,10 +79,13 @@ int parse_and_run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace lanewise::cli;
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then fails the write, with a message.
   try {
     return parse_and_run(argc, argv);
   } catch (const ReportedFailure&) {
     return exit_failed;
+  } catch (const std::bad_alloc&) {
+    return report_failure("out of memory");
   } catch (const std::exception& error) {
     return report_failure(error.what());
   }
