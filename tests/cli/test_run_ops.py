@@ -148,7 +148,7 @@ def test_a_shape_may_be_spelled_as_in_python(text: str, shape: tuple[int, ...]) 
         ("fill_random --shape 4 --key 1 --min 2 --max 1", "min"),
         ("uniform --shape 4 --dtype i32", "i32"),
         ("uniform --shape -4", "-4"),
-        ("uniform --shape 1e15", "memory"),
+        ("uniform --shape 1e15", "cannot allocate"),
     ],
 )
 def test_an_op_that_refuses_says_why(line: str, word: str) -> None:

@@ -1,6 +1,7 @@
 """Includes follow the arrows between layers, and never point back."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 import pytest
@@ -36,11 +37,15 @@ def reachable(layer: str) -> set[str]:
     return {layer}.union(*map(reachable, USES[layer]))
 
 
+def layer_of(parts: Sequence[str]) -> str:
+    """The layer of a path below src/ or include/lanewise/. A header such as dsl.h gathers one."""
+    return "cli" if parts[0] == "lanewise.h" else parts[0].removesuffix(".h")
+
+
 def objection(file: PurePosixPath, include: str) -> str | None:
     """What is wrong with `#include <include>` in `file`, which is named from the root."""
     is_public = file.parts[0] == "include"
-    folders = file.parent.parts[2 if is_public else 1 :]
-    layer = folders[0] if folders else "cli"  # A header above all the layers gathers them.
+    layer = layer_of(file.parts[2 if is_public else 1 :])
     if layer not in USES:
         return f"{layer} is not a layer"
 
@@ -50,7 +55,7 @@ def objection(file: PurePosixPath, include: str) -> str | None:
             return "a public header includes a private one"
         used = first
     elif first == "lanewise":
-        used = rest[0] if len(rest) > 1 else "cli"
+        used = layer_of(rest)
     elif first in USES:
         return "a private header is included with quotes"
     elif first in DEPENDENCIES and (is_public or layer not in DEPENDENCIES[first]):
@@ -90,6 +95,7 @@ def test_every_include_follows_the_arrows() -> None:
         ("src/ops/sort/a.cpp", "<lanewise/codegen/b.h>"),
         ("src/ops/sort/a.cpp", "<lanewise/lanewise.h>"),
         ("src/ops/sort/a.cpp", "<nlohmann/json.hpp>"),
+        ("src/runtime/a.cpp", "<lanewise/dsl.h>"),
         ("src/helpers/a.cpp", '"base/b.h"'),
         ("include/lanewise/ops/a.h", '"base/b.h"'),
         ("include/lanewise/ops/a.h", "<fmt/core.h>"),
