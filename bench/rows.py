@@ -86,8 +86,10 @@ class Row:
 
     @property
     def reference(self) -> PeerTime | None:
-        """Absent unless the bar's first peer ran: the others alone could make it too easy."""
-        return self.best(*self.bar.peers) if self.best(self.bar.peers[0]) else None
+        """A bar needs its first peer: the others alone could make it too easy."""
+        if self.bar.ratio is not None and self.best(self.bar.peers[0]) is None:
+            return None
+        return self.best(*self.bar.peers)
 
     @property
     def ratio(self) -> float | None:

@@ -89,6 +89,9 @@ void add_shapes(const Group& group) {
         typed.add(arange_case({.dtype = dtype, .shape = {5, 7, 36}, .out = layout}));
       }
     }
+    for (const Layout layout : {Layout::contiguous, Layout::unaligned, Layout::pitched}) {
+      formed.tuned({{"streaming", 1}}).add(arange_case({.shape = {3, 4099}, .out = layout}));
+    }
     formed.add(arange_case({.dtype = u8, .shape = {201}, .out = Layout::unaligned}));
     formed.add(arange_case({.shape = {65537, 2}, .out = Layout::sliced}));
     formed.add(arange_case({.shape = {2, 3, 1, 2, 3, 2, 2, 3}, .out = Layout::sliced}));

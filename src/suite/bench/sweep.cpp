@@ -1,5 +1,6 @@
 #include "suite/bench/sweep.h"
 
+#include <algorithm>
 #include <charconv>
 #include <string_view>
 #include <utility>
@@ -19,6 +20,7 @@ std::vector<int64_t> values_after(std::string_view setting, size_t equals) {
   for (const char* separator = setting.data() + equals; separator != end;) {
     const auto [next, error] = std::from_chars(separator + 1, end, values.emplace_back());
     if (error != std::errc() || (next != end && *next != ',')) refuse_setting(setting);
+    if (std::ranges::count(values, values.back()) > 1) refuse("'{}' repeats a value", setting);
     separator = next;
   }
   return values;

@@ -107,10 +107,11 @@ void add_views(const Group& group) {
 
 void add_variants(const Group& group) {
   for (const int64_t variant : {0, 1, 2}) {
-    for (const int64_t wide : {0, 1}) {
+    for (const Tuning& extra : {Tuning{}, {{"wide_index", 1}}, {{"streaming", 1}}}) {
       for (const DType dtype : {u8, bf16, f32, i64}) {
-        const Group forced = group.tuned({{"copy.variant", variant}, {"wide_index", wide}})
-                                 .standard_if(wide == 0 || dtype == bf16);
+        const Group forced = group.tuned({{"copy.variant", variant}})
+                                 .tuned(extra)
+                                 .standard_if(extra.empty() || dtype == bf16);
         forced.add(transposing(dtype, {128, 192}));
         forced.add(transposing(dtype, {3, 80, 208}));
         forced.add(transposing(dtype, {2, 67, 129}));

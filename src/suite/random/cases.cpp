@@ -1,7 +1,7 @@
 #include <array>
-#include <bit>
 #include <limits>
 
+#include "base/hash.h"
 #include "suite/harness/expectations.h"
 #include "suite/harness/sizes.h"
 #include "suite/harness/verdict.h"
@@ -33,6 +33,18 @@ void add_baseline(std::vector<Case>& cases) {
   Group(cases, "baseline-26").add(fill_launched_as(3076, 128, 2));
 }
 
+/// The reference bounds `normal` only to a tolerance, so a digest holds every device to one set of
+/// bits.
+Case normal_with_digest(DType dtype, const std::string& expected) {
+  const Case drawn = normal_case({dtype, {1 << 18}, {.mean = 0.5, .stddev = 3, .seed = 42}});
+  return also(drawn, [expected](const Observed& seen) {
+    const Array& draws = seen.outputs[0];
+    const auto bytes = static_cast<size_t>(draws.size() * size_of(draws.dtype()));
+    const std::string found = digest({reinterpret_cast<const char*>(draws.data()), bytes});
+    if (found != expected) mismatch("the digest is {}, but should be {}", found, expected);
+  });
+}
+
 /// Streams that users may rely on from one release to the next.
 void add_pinned(const Group& group) {
   const auto samples = [](std::array<uint32_t, 5> bits) {
@@ -58,6 +70,9 @@ void add_pinned(const Group& group) {
   group.add(example("normal", "allocated", f32, {2}, {3, 3}, [](Commands& commands) {
     return normal(commands, f32, {2}, {.mean = 3, .stddev = 0});
   }));
+  group.add(normal_with_digest(f32, "3a61938cf25a7e210cfbf5dcd5ff8a0d"));
+  group.add(normal_with_digest(bf16, "d3c5f9966917f9d5df4a1fc5a36d0b55"));
+  group.add(normal_with_digest(f64, "4e7c37cd2c493e8b07e208097cd221ef"));
 }
 
 void add_dtypes(const Group& group) {
@@ -117,7 +132,9 @@ void add_shapes(const Group& group) {
   add_each_op(group, bf16, {4099}, Layout::unaligned);
   group.add(fill(f32, {65537, 2}, Layout::sliced));
   group.add(fill(f32, {2, 3, 1, 2, 3, 2, 2, 3}, Layout::sliced));
-  add_each_op(group.tuned({{"wide_index", 1}}), f32, {10007}, Layout::contiguous);
+  for (const char* variant : {"wide_index", "streaming"}) {
+    add_each_op(group.tuned({{variant, 1}}), f32, {10007}, Layout::contiguous);
+  }
 }
 
 void add_refusals(const Group& group) {

@@ -21,7 +21,7 @@ template <class Options>
 using Fill = void (*)(Commands&, const Tensor&, const Options&);
 
 template <class Options>
-Case filling_case(std::string op, const RandomSpec<Options>& spec, Fill<Options> fill,
+Case filling_case(const char* op, const RandomSpec<Options>& spec, Fill<Options> fill,
                   std::vector<std::string> details,
                   const std::function<void(const Array&, const Device&)>& check) {
   details.push_back(layout_detail("out", spec.out));
@@ -30,7 +30,7 @@ Case filling_case(std::string op, const RandomSpec<Options>& spec, Fill<Options>
     return Job{[=](Commands& commands) { fill(commands, out, spec.options); },
                [=](const Observed& seen) { check(seen.outputs[0], out.device()); }};
   };
-  return {.op = std::move(op),
+  return {.op = op,
           .dtype = spec.dtype,
           .shape = spec.shape,
           .details = std::move(details),

@@ -29,16 +29,20 @@ Array reference_positions(const Array& keys, const SortOrder& order) {
     for (int64_t line = begin; line < end; ++line) {
       const int64_t first = lines.first(line);
       const auto by_key = [&](int64_t a, int64_t b) {
-        return comes_before(order, keys.dtype(), keys[first + a * lines.step],
-                            keys[first + b * lines.step]);
+        const uint64_t key_a = keys[first + a * lines.step];
+        const uint64_t key_b = keys[first + b * lines.step];
+        // The earlier one wins a tie.
+        return a < b ? !comes_before(order, keys.dtype(), key_b, key_a)
+                     : comes_before(order, keys.dtype(), key_a, key_b);
       };
       std::iota(from.begin(), from.end(), 0);
       for (int64_t start = 0; start < lines.length; start += order.segment) {
         const int64_t stop = std::min(start + order.segment, lines.length);
-        std::stable_sort(from.begin() + start, from.begin() + stop, by_key);
+        std::sort(from.begin() + start, from.begin() + stop, by_key);
       }
-      for (int64_t at = 0; at < lines.length; ++at)
+      for (int64_t at = 0; at < lines.length; ++at) {
         positions.set(first + at * lines.step, from[at]);
+      }
     }
   };
   if (keys.size() > 0) in_parallel(lines.count, sort_lines, lines.length);
