@@ -1,6 +1,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <CLI/CLI.hpp>
 
@@ -36,6 +37,20 @@ std::string list_kernels() {
         {entry.name, takes_all ? "all" : join(entry.dtypes, " ", name_of), entry.summary});
   }
   return table.to_string();
+}
+
+/// The kernel of that name, or else the first of its variants: "argmax" has "argmax_rows".
+Registry::Entry choose_kernel(const std::string& name) {
+  const Registry registry = library_kernels();
+  std::vector<std::string> variants;
+  for (const Registry::Entry& entry : registry.entries()) {
+    if (entry.name == name) return entry;
+    if (entry.name.starts_with(name + "_")) variants.push_back(entry.name);
+  }
+  if (variants.size() > 1) {
+    fmt::print(stderr, "lanewise: showing the first of {}\n", join(variants, ", "));
+  }
+  return registry.entry(variants.empty() ? name : variants.front());
 }
 
 /// Inspecting needs no device, so the lack of one is an error only if one was asked for.
@@ -104,7 +119,7 @@ void add_inspect_command(CLI::App& app) {
 
   CLI::Option* kernel = add_parsed_option(
       command, "kernel", "A library kernel; without one, all are listed",
-      [options](const std::string& name) { options->kernel = library_kernels().entry(name); });
+      [options](const std::string& name) { options->kernel = choose_kernel(name); });
   add_parsed_option(command, "--dtype", "Default: the kernel's usual one",
                     [options](const std::string& name) { options->dtype = parse_dtype(name); })
       ->type_name("TYPE");

@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from support.command import lanewise, refusal
+from support.command import lanewise, refusal, start
 
 
 def kernel_names() -> list[str]:
@@ -32,6 +32,13 @@ def test_every_listed_kernel_can_be_inspected() -> None:
         assert "__global__" in lanewise(f"inspect {name} --target sm_90a")
         assert "define " in lanewise(f"inspect {name} --target cpu")
         assert name in lanewise(f"inspect {name} --target metal --ir")
+
+
+def test_the_name_of_an_op_leads_to_its_kernels() -> None:
+    variants = [name for name in kernel_names() if name.startswith("argmax_")]
+    result = start("inspect argmax --ir")
+    assert result.stdout.decode() == lanewise(f"inspect {variants[0]} --ir")
+    assert ", ".join(variants) in result.stderr.decode()
 
 
 def test_the_default_target_is_that_of_the_default_device() -> None:
