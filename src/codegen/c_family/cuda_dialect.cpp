@@ -70,7 +70,9 @@ std::string CudaDialect::heading(const ir::Interface& interface) const {
 }
 
 std::vector<std::string> CudaDialect::prologue() const {
-  std::vector<std::string> statements;
+  // The bound lets the compiler divide indices by shifting, and drop masks that always hold.
+  std::vector<std::string> statements{
+      fmt::format("__builtin_assume(threadIdx.x < {});", signature_.max_threads)};
   if (signature_.shared_bytes > 0 || signature_.has_dynamic_shared()) {
     statements.emplace_back("extern __shared__ __align__(16) u8 shared_memory[];");
   }
