@@ -40,8 +40,7 @@ lint: packages-lint configure $(VENV)/lint.stamp
 	$(VENV)/bin/ruff format --check $(PYTHON_FOLDERS)
 	$(VENV)/bin/ruff check $(PYTHON_FOLDERS)
 	$(VENV)/bin/mypy $(PYTHON_FOLDERS)
-	run-clang-tidy-19 -quiet -p $(BUILD) -j $(JOBS) -extra-arg=-Wno-unknown-warning-option \
-	  -source-filter '(?!.*/_deps/)'
+	run-clang-tidy-19 -quiet -p $(BUILD) -j $(JOBS) -source-filter '(?!.*/_deps/)'
 
 format: packages-lint $(VENV)/lint.stamp
 	@echo clang-format; clang-format-19 -i $(CXX_FILES)
