@@ -18,6 +18,7 @@ class Trace;
 }
 
 /// A value that each thread has: a scalar, or a vector of `width()` elements. It never changes.
+/// It does not convert to `bool`, since only the device will know it: branch with `when`.
 class Val {
  public:
   /// A constant of the number's own type: `Val(0.f)` is an f32 and `Val(1)` an i32.
@@ -31,8 +32,6 @@ class Val {
   Val(const Val&) = default;
   /// Use a `Var`: a `Val` that was assigned in a device loop would lose its value each time round.
   Val& operator=(const Val&) = delete;
-  /// Use `when`: the host cannot branch on what only the device will know.
-  explicit operator bool() const = delete;
 
   DType dtype() const { return dtype_; }
   int width() const { return width_; }
@@ -93,7 +92,6 @@ class Var {
   /// The value now. Later assignments do not change it.
   Val get(SourceLocation where = SourceLocation::here()) const;
   operator Val() const { return get({}); }  // NOLINT(google-explicit-constructor)
-  explicit operator bool() const = delete;
 
   Var& operator=(const Operand& value);
   // Not const, or a `Val` could become a temporary `Var` and match this too.

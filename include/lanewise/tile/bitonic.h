@@ -7,7 +7,7 @@
 
 // Bitonic networks on items held in registers. A team is a run of consecutive threads in a group of
 // fixed size, and each of its members holds the same number of items; both counts are powers of
-// two. Every thread of the group must call, and a team above 32 threads uses barriers.
+// two. Every thread of the group must call, and a loop around a call needs a barrier of its own.
 //
 // A team's sequence lies in one of two ways. *Blocked*: item i of member m is at position
 // m * count + i. *Striped*: it is at i * team + m, which suits loads and stores.

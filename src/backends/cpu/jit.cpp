@@ -106,7 +106,14 @@ std::string Jit::compile(const std::string& module, const std::string& entry,
 void* Jit::link(const std::string& object, const std::string& symbol) {
   const std::lock_guard lock(mutex_);
   if (linker_ == nullptr) {
-    check(api_.create_jit(&linker_, nullptr), "start its linker");
+    // The default layer of LLVM 17 looks for LLVM's own symbols among the process's global ones,
+    // where they would clash with any other copy of LLVM.
+    Ref builder = api_.create_jit_builder();
+    const auto create_layer = [](void*, Ref session, const char*) {
+      return LlvmApi::get().create_dyld_layer(session);
+    };
+    api_.set_layer_creator(builder, create_layer, nullptr);
+    check(api_.create_jit(&linker_, builder), "start its linker");
     // Kernels may call memcpy and the math library.
     Ref process = nullptr;
     check(

@@ -54,6 +54,11 @@ struct LlvmApi {
   void (*dispose_pass_options)(Ref) = library["LLVMDisposePassBuilderOptions"];
   Ref (*run_passes)(Ref, const char*, Ref, Ref) = library["LLVMRunPasses"];
 
+  Ref (*create_jit_builder)() = library["LLVMOrcCreateLLJITBuilder"];
+  void (*set_layer_creator)(Ref, Ref (*)(void*, Ref, const char*),
+                            void*) = library["LLVMOrcLLJITBuilderSetObjectLinkingLayerCreator"];
+  Ref (*create_dyld_layer)(Ref) =
+      library["LLVMOrcCreateRTDyldObjectLinkingLayerWithSectionMemoryManager"];
   Ref (*create_jit)(Ref*, Ref) = library["LLVMOrcCreateLLJIT"];
   Ref (*dispose_jit)(Ref) = library["LLVMOrcDisposeLLJIT"];
   Ref (*get_main_dylib)(Ref) = library["LLVMOrcLLJITGetMainJITDylib"];

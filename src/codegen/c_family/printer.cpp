@@ -62,7 +62,8 @@ class Printer {
       return dialect_.make_vector(leaf.type, join(std::vector(leaf.type.width, element), ", "));
     }
     std::string name(ir::info(leaf.op).name);
-    if (leaf.op == Op::group_id || leaf.op == Op::group_count) name += fmt::format("_{}", "xyz"[leaf.attributes.axis]);
+    if (leaf.op == Op::group_id || leaf.op == Op::group_count)
+      name += fmt::format("_{}", "xyz"[leaf.attributes.axis]);
     line("const i32 {} = {};", name, dialect_.launch_value(leaf));
     return name;
   }

@@ -2,13 +2,14 @@
 // reads whole stretches of each row, and no thread needs another's result.
 
 #include <lanewise/dsl.h>
-#include <lanewise/tile/sort_key.h>
 
 #include "ops/argmax/kernels.h"
 #include "ops/argmax/winner.h"
 
 namespace lanewise::ops {
 namespace {
+
+constexpr int rows_in_flight = 4;
 
 void argmax_columns(Kernel& k, const ExtremeSpec& spec) {
   k.index_type(spec.index_type);
@@ -30,17 +31,25 @@ void argmax_columns(Kernel& k, const ExtremeSpec& spec) {
   const View rows = x.row(matrix, 2);
   const Val split = to_index(group_id(1));
   const Val start = split * split_length;
-  Var best_keys = splat(lowest_value(winning_key_type(spec.dtype)), spec.width);
+  Var best = splat(weakest(spec.dtype, spec.least), spec.width);
   Var best_rows = splat(start, spec.width);
-  for (const Val row : range(start, start + min(split_length, x.extent(-2) - start)).unrolled(4)) {
-    const Val keys = winning_key(rows[row].load(column, {.width = spec.width}), spec.least);
-    best_rows = select(keys > best_keys, row, best_rows);
-    best_keys = max(best_keys, keys);
+  // A load past the end repeats the last row, which changes no result.
+  const Val last = start + min(split_length, x.extent(-2) - start) - 1;
+  for (const Val first : range(start, last + 1, rows_in_flight).unrolled(1)) {
+    std::vector<Val> loaded;
+    for (int i = 0; i < rows_in_flight; ++i) {
+      loaded.push_back(rows[min(first + i, last)].load(column, {.width = spec.width}));
+    }
+    for (int i = 0; i < rows_in_flight; ++i) {
+      const Val improves = beats(loaded[i], best, spec.least);
+      best_rows = select(improves, first + i, best_rows);
+      best = select(improves, loaded[i], best);
+    }
   }
 
   for (int i = 0; i < spec.width; ++i) {
     const Val row = best_rows.get().element(i);
-    values.row(matrix, 2)[split].store(column + i, rows[row].load(column + i));
+    values.row(matrix, 2)[split].store(column + i, best.get().element(i));
     indices.row(matrix, 2)[split].store(column + i, map.index_of(row, matrix, column + i));
   }
 }

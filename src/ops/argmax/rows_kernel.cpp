@@ -36,12 +36,14 @@ class Extremes {
     }
   }
 
-  Val best_key() const {
-    std::vector<Val> extremes;
-    for (size_t i = 0; i < bits_.size(); ++i) {
-      extremes.push_back(winning_key(bitcast(reduce(bits_[i], combines_[i]), dtype_), least_));
+  /// The number that wins, or one that equals it.
+  Val best() const {
+    Var winner = bitcast(reduce(bits_[0], combines_[0]), dtype_);
+    for (size_t i = 1; i < bits_.size(); ++i) {
+      const Val other = bitcast(reduce(bits_[i], combines_[i]), dtype_);
+      winner = select(beats(other, winner, least_), other, winner);
     }
-    return extremes.size() == 1 ? extremes[0] : max(max(extremes[0], extremes[1]), extremes[2]);
+    return winner;
   }
 
  private:
@@ -67,29 +69,34 @@ class Scan {
         stop_(stop),
         whole_stop_(stop - stop % spec.base.width) {}
 
-  /// A thread with no element has the lowest key and the highest index.
+  /// A thread that has no element, or that is beaten within its subgroup, has the highest index.
   Candidate best() const {
-    const int width = spec_.base.width;
-    const Val first = start_ + member_ * width;
-    Var key = lowest_value(winning_key_type(row_.dtype()));
+    const bool least = spec_.base.least;
+    const Val first = start_ + member_ * spec_.base.width;
+    Var number = weakest(row_.dtype(), least);
     Var best_step = first;
     for (const Val step : range(first, whole_stop_, spec_.loads * stride()).unrolled(1)) {
-      Extremes extremes(row_.dtype(), width, spec_.base.least);
+      Extremes extremes(row_.dtype(), spec_.base.width, least);
       for_each_load(step, [&](const Val& /*at*/, const Val& numbers) { extremes.add(numbers); });
-      const Val step_key = extremes.best_key();
-      best_step = select(step_key > key, step, best_step);
-      key = max(key, step_key);
+      const Val found = extremes.best();
+      const Val improves = beats(found, number, least);
+      best_step = select(improves, step, best_step);
+      number = select(improves, found, number);
     }
 
-    Var index = highest_value(first.dtype());
-    when(first < whole_stop_, [&] { index = locate(best_step, key); });
+    const Val nowhere = highest_value(first.dtype());
+    Var index = nowhere;
+    // Only a lane that may still win reads its step again. The lanes' steps lie far apart.
+    const Val key = winning_key(number, least);
+    const Val leads = key == team_reduce(key, Combine::max, std::min(spec_.team, subgroup_size));
+    when(leads & (first < whole_stop_), [&] { index = locate(best_step, number); });
     for (const Val at : range(whole_stop_ + member_, stop_, spec_.team).unrolled(1)) {
-      const Val left_over = winning_key(row_.load(at), spec_.base.least);
-      const Val is_first = index == highest_value(at.dtype());
-      index = select((left_over > key) | is_first, at, index);
-      key = max(key, left_over);
+      const Val left_over = row_.load(at);
+      const Val improves = beats(left_over, number, least) | ((index == nowhere) & !beats(number, left_over, least));
+      index = select(improves, at, index);
+      number = select(improves, left_over, number);
     }
-    return {key, index};
+    return {winning_key(number, least), index};
   }
 
  private:
@@ -112,12 +119,12 @@ class Scan {
     for (const auto& [at, numbers] : loaded) body(at, numbers);
   }
 
-  /// The first place in the step that has the key.
-  Val locate(const Val& step, const Val& key) const {
+  /// The first place in the step that ties with the number, which nothing there beats.
+  Val locate(const Val& step, const Val& number) const {
     const int width = spec_.base.width;
     Var offsets = splat(highest_value(i32), width);
     for_each_load(step, [&](const Val& at, const Val& numbers) {
-      const Val matches = winning_key(numbers, spec_.base.least) == key;
+      const Val matches = (numbers == number) | is_nan(numbers);
       offsets = select(matches, min(offsets, cast(at - step, i32) + iota(i32, width)), offsets);
     });
     return step + to_index(reduce(offsets, Combine::min));

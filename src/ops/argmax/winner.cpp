@@ -5,12 +5,18 @@
 
 namespace lanewise::ops {
 
+Val weakest(DType dtype, bool least) { return least ? highest_value(dtype) : lowest_value(dtype); }
+
+Val beats(const Val& a, const Val& b, bool least) {
+  if (!is_float(a.dtype())) return least ? a < b : a > b;
+  const Val ties_or_loses = least ? a >= b : a <= b;
+  return !(ties_or_loses | is_nan(b));
+}
+
 Val winning_key(const Val& number, bool least) {
-  const DType dtype = number.dtype();
   const Val key = equating_key(number);
-  if (!least) return cast(key, winning_key_type(dtype));
-  const Val is_nan = is_float(dtype) ? key == highest_value(key.dtype()) : Val(false);
-  return cast(select(is_nan, key, ~key), winning_key_type(dtype));
+  return cast(least ? select(is_nan(number), key, ~key) : key,
+              size_of(key.dtype()) == 8 ? i64 : i32);
 }
 
 IndexMap::IndexMap(Kernel& k, const ExtremeSpec& spec) : dtype_(spec.indices_dtype) {

@@ -8,10 +8,14 @@
 
 namespace lanewise::ops {
 
-/// At least 32 bits, which GPUs reduce in one instruction.
-constexpr DType winning_key_type(DType dtype) { return size_of(dtype) == 8 ? i64 : i32; }
+/// The number that beats no other.
+Val weakest(DType dtype, bool least);
 
-/// A key that is greatest for the element that wins. A NaN's is the greatest in both directions.
+/// Whether `a` wins against `b` without a tie. It works on vectors too.
+Val beats(const Val& a, const Val& b, bool least);
+
+/// An integer that is greatest for the element that wins. It has at least 32 bits, which GPUs
+/// reduce in one instruction.
 Val winning_key(const Val& number, bool least);
 
 /// Declares the parameters of `maps_indices`, and turns positions along the axis into indices.

@@ -149,9 +149,13 @@ class Copier {
       return;
     }
     const int64_t matrices = cells.x.size() / cells.x.extent(-1) / rows / columns;
-    const int64_t tiles =
-        matrices * ceil_div(rows, spec.tile_rows) * ceil_div(columns, spec.tile_columns);
-    commands_.launch(transpose_kernel(spec), {tiles}, {{"x", views.x}, {"out", views.out}});
+    const int64_t tiles = matrices * ceil_div(rows + std::max(spec.sector - 1, 0), spec.tile_rows) *
+                          ceil_div(columns, spec.tile_columns);
+    std::optional<Scalar> phase;
+    if (spec.sector > 0) {
+      phase = reinterpret_cast<uint64_t>(views.out.data()) / size_of(spec.views.word) % spec.sector;
+    }
+    commands_.launch(transpose_kernel(spec), {tiles}, {{"x", views.x}, {"out", views.out}, {"phase", phase}});
   }
 
   Commands& commands_;

@@ -50,6 +50,11 @@ struct TransposeSpec {
   int tile_rows = 64;  ///< Both are powers of two, counted in elements.
   int tile_columns = 64;
   int threads = 256;
+  /// If not 0, each row of the output is cut where its address is a multiple of this many elements,
+  /// and not at the same index as the others. That needs single words, a rank of 3, `sector` - 1
+  /// more rows' worth of tiles, and the scalar "phase": the output's address in elements, modulo
+  /// `sector`.
+  int sector = 0;
 
   bool operator==(const TransposeSpec&) const = default;
 };

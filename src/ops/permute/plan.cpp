@@ -30,10 +30,15 @@ TransposeSpec plan_transpose(const Tuning& tuning, const CopyViews& views, int w
     spec.views.alignment = std::min(views.alignment, element_bytes & -element_bytes);
   }
 
+  constexpr int sector_bytes = 32;
+  constexpr int least_extent = 64;  // Narrower tiles would load too much twice.
+  const bool aligns_stores = tuning.simt() && !is_aligned && words == 1 && views.rank == 3 &&
+                             std::min(rows, columns) >= least_extent;
+  if (aligns_stores && tuning.get("transpose.sectors", 1) != 0) spec.sector = sector_bytes / element_bytes;
+
   // A tile is as square as the matrix allows, and small enough for several to share a processor.
-  const int tile_bytes =
-      tuning.get("transpose.bytes",
-                 spec.square * element_bytes >= 8 ? 16384 : 2048 * std::max(element_bytes, 4));
+  const bool is_bytewise = spec.square * element_bytes == 1;
+  const int tile_bytes = tuning.get("transpose.bytes", is_bytewise ? 8192 : 16384);
   const int area =
       static_cast<int>(std::bit_floor(static_cast<unsigned>(tile_bytes / element_bytes)));
   const int longer = 1 << (ceil_log2(area) + 1) / 2;

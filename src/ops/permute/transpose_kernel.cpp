@@ -1,6 +1,9 @@
 // A group turns one tile by way of shared memory, so that both its loads and its stores run along
 // rows. On the way in, each thread turns a small square in its registers, which lets every access
 // move 16 bytes even when an element has two.
+//
+// A GPU is slow to write part of a 32-byte sector. So where the output's rows start anywhere, the
+// tile loads a sector's worth of extra rows, and each output row takes the stretch that is aligned.
 
 #include <lanewise/dsl.h>
 
@@ -28,17 +31,100 @@ std::vector<Val> turn_square(std::vector<Val> rows, int words) {
   return rows;
 }
 
-/// Shares `count` pieces of work among the threads. `fetch(piece)` loads one, and gives the code
-/// that stores it. With many threads all the loads are issued first.
-void distribute(int count, int threads, const std::function<Block(const Val&)>& fetch) {
+/// Loads one piece, and gives the code that stores it.
+using Fetch = std::function<Block(const Val& outer, const Val& inner)>;
+
+/// Shares the pieces among the threads, with neighbours along `inners`. That count and `threads` are
+/// powers of two. With many threads, all the loads are issued before the first store.
+void distribute(int outers, int inners, int threads, const Fetch& fetch) {
   if (threads == 1) {
-    for (const Val piece : range(count)) fetch(piece)();
+    for (const Val outer : range(outers)) {
+      for (const Val inner : range(inners)) fetch(outer, inner)();
+    }
     return;
   }
   std::vector<Block> stores;
-  for (int first = 0; first < count; first += threads) stores.push_back(fetch(thread_id() + first));
+  for (int first = 0; first < outers * inners; first += threads) {
+    stores.push_back(
+        fetch(thread_id() / inners + first / inners, thread_id() % inners + first % inners));
+  }
   for (const Block& store : stores) store();
 }
+
+/// One group's part of the work.
+class Tile {
+ public:
+  Tile(Kernel& k, const TransposeSpec& spec, const View& x, const View& out)
+      : spec_(spec),
+        side_(spec.square),
+        strip_(spec.square * spec.words),
+        down_((spec.tile_rows + spec.sector) / spec.square),
+        rows_(x.extent(-2)),
+        tiles_across_(ceil_div(out.extent(-2), spec.tile_columns)),
+        tiles_down_(ceil_div(rows_ + std::max(spec.sector - 1, 0), spec.tile_rows)),
+        band_(to_index(group_id()) / tiles_across_),
+        matrix_(band_ / tiles_down_),
+        top_((band_ - matrix_ * tiles_down_) * spec.tile_rows),
+        left_((to_index(group_id()) - band_ * tiles_across_) * spec.tile_columns),
+        columns_left_(cast(min(out.extent(-2) - left_, spec.tile_columns), i32)),
+        turned_(k.shared("turned", spec.views.word,
+                         {spec.tile_columns / side_, side_ * down_ * strip_ + gap()})) {}
+
+  void load(const View& x) const {
+    const auto fetch = [&](const Val& square_down, const Val& square_across) -> Block {
+      const Val row = top_ + to_index(square_down * side_) - spec_.sector;
+      const Val column = square_across * side_;
+      const LoadOptions inside{.width = strip_, .mask = is_inside(row, column)};
+      const Val at = (left_ + to_index(column)) * spec_.words;
+      std::vector<Val> strips;
+      for (int i = 0; i < side_; ++i) strips.push_back(x.row(matrix_, 2)[row + i].load(at, inside));
+      return [=, this, strips = turn_square(strips, spec_.words)] {
+        for (int i = 0; i < side_; ++i) {
+          turned_[square_across].store((i * down_ + square_down) * strip_, strips[i]);
+        }
+      };
+    };
+    distribute(down_, spec_.tile_columns / side_, spec_.threads, fetch);
+  }
+
+  void store(const View& out, const std::optional<Val>& phase) const {
+    const auto fetch = [&](const Val& column, const Val& square_down) -> Block {
+      const Val out_row = left_ + to_index(column);
+      const Val lead = phase ? cast(*phase + matrix_ * out.stride(0) + out_row * out.stride(1), i32) & (spec_.sector - 1) : Val(0);
+      const Val strip = column % side_ * down_ + square_down + spec_.sector - lead;
+      const Val words = turned_[column / side_].load(strip * strip_, {.width = strip_});
+      const Val row = top_ + to_index(square_down * side_ - lead);
+      return [=, this] {
+        const StoreOptions inside{.mask = is_inside(row, column), .cache = spec_.views.cache};
+        out.row(matrix_, 2)[out_row].store(row * spec_.words, words, inside);
+      };
+    };
+    distribute(spec_.tile_columns, spec_.tile_rows / side_, spec_.threads, fetch);
+  }
+
+ private:
+  /// It follows each column of squares, and puts neighbouring threads in different banks.
+  int gap() const { return std::max(strip_, 4 / size_of(spec_.views.word) / strip_ * strip_); }
+
+  Val is_inside(const Val& row, const Val& column) const {
+    const DType wrapping = unsigned_of_size(size_of(row.dtype()));
+    return (cast(row, wrapping) < cast(rows_, wrapping)) & (column < columns_left_);
+  }
+
+  const TransposeSpec& spec_;
+  int side_;
+  int strip_;  // The words along one side of a square.
+  int down_;   // The strips in a column.
+  Val rows_;
+  Val tiles_across_;
+  Val tiles_down_;
+  Val band_;
+  Val matrix_;
+  Val top_;
+  Val left_;
+  Val columns_left_;
+  View turned_;
+};
 
 void transpose(Kernel& k, const TransposeSpec& spec) {
   const CopyViews& views = spec.views;
@@ -46,57 +132,15 @@ void transpose(Kernel& k, const TransposeSpec& spec) {
   k.threads(spec.threads);
   const View x = k.in("x", views.word, {views.rank, Layout::rows, views.alignment});
   const View out = k.out("out", views.word, {views.rank, Layout::rows, views.alignment});
-  const Val rows = x.extent(-2);
-  const Val columns = out.extent(-2);
-  const int side = spec.square;
-  k.require((rows % side == 0) & (columns % side == 0), "the extents must be whole squares");
+  std::optional<Val> phase;
+  if (spec.sector > 0) phase.emplace(k.scalar("phase", views.index_type));
+  k.require((x.extent(-2) % spec.square == 0) & (out.extent(-2) % spec.square == 0),
+            "the extents must be whole squares");
 
-  const Val tiles_across = ceil_div(columns, spec.tile_columns);
-  const Val tiles_down = ceil_div(rows, spec.tile_rows);
-  const Val band = to_index(group_id()) / tiles_across;
-  const Val matrix = band / tiles_down;
-  const Val top = (band - matrix * tiles_down) * spec.tile_rows;
-  const Val left = (to_index(group_id()) - band * tiles_across) * spec.tile_columns;
-
-  // The tile is kept turned, in strips of one square's side. A column's strips are permuted by the
-  // number of its square, so that neighbouring threads write to different banks.
-  const int strip = side * spec.words;
-  const int down = spec.tile_rows / side;
-  const int across = spec.tile_columns / side;
-  const View turned = k.shared("turned", views.word, {spec.tile_columns, down * strip});
-  const int per_bank = std::max(1, 4 / (strip * size_of(views.word)));
-  const auto place = [&](const Val& strip_number, const Val& square_across) {
-    return (spec.threads == 1 ? strip_number : strip_number ^ square_across * per_bank % down) *
-           strip;
-  };
-
-  distribute(down * across, spec.threads, [&](const Val& square) -> Block {
-    const Val square_down = square / across;
-    const Val square_across = square % across;
-    const Val row = top + to_index(square_down * side);
-    const Val column = left + to_index(square_across * side);
-    const LoadOptions inside{.width = strip, .mask = (row < rows) & (column < columns)};
-    std::vector<Val> strips;
-    for (int i = 0; i < side; ++i)
-      strips.push_back(x.row(matrix, 2)[row + i].load(column * spec.words, inside));
-    return [=, strips = turn_square(strips, spec.words)] {
-      for (int i = 0; i < side; ++i) {
-        turned[square_across * side + i].store(place(square_down, square_across), strips[i]);
-      }
-    };
-  });
+  const Tile tile(k, spec, x, out);
+  tile.load(x);
   barrier();
-  distribute(spec.tile_columns * down, spec.threads, [&](const Val& piece) -> Block {
-    const Val in_tile = piece / down;
-    const Val column = left + to_index(in_tile);
-    const Val row = top + to_index(piece % down * side);
-    const Val words = turned[in_tile].load(place(piece % down, in_tile / side), {.width = strip});
-    return [=] {
-      out.row(matrix, 2)[column].store(
-          row * spec.words, words,
-          {.mask = (row < rows) & (column < columns), .cache = views.cache});
-    };
-  });
+  tile.store(out, phase);
 }
 
 }  // namespace

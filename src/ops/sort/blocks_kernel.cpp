@@ -23,17 +23,16 @@ void sort_blocks(Kernel& k, const SortSpec& spec) {
 
   const Val member = thread_id() % team;
   std::vector<SortItem> items;
-  for (int i = 0; i < spec.items; ++i) {
-    const Val valid = member < count - i * team;
-    const Val number = keys.row(row).load(start + to_index(member) + i * team, {.mask = valid});
-    items.push_back(arguments.item_of(number, member + i * team, valid));
+  for (int step = 0; step < spec.tile; step += team) {
+    const LoadOptions padded{.mask = step < count - member, .fallback = arguments.padding()};
+    const Val number = keys.row(row).load(start + to_index(member) + step, padded);
+    items.push_back(arguments.item_of(number, member + step));
   }
 
   std::vector<Val> sorted;
   for (const SortItem& item : bitonic_sort(items, team))
     sorted.push_back(arguments.essence_of(item));
-  // Lets the next step reuse the network's shared memory.
-  if (team > subgroup_size) barrier();
+  barrier();  // The next step can then reuse the network's shared memory.
   arguments.write(blocked_to_striped(sorted, team), row, start, count,
                   [&](const Val& rank) { return start + to_index(rank); });
 }

@@ -36,9 +36,12 @@ Val SortArguments::key_of(const Val& number) const {
   return (spec_.stable ? equating_key(number) : exact_key(number)) ^ flip_;
 }
 
-SortItem SortArguments::item_of(const Val& number, const Val& rank, const Val& valid) const {
-  const Val exact = key_of(number);
-  const Val key = select(valid, exact, highest_value(exact.dtype()));
+Val SortArguments::padding() const {
+  return from_exact_key(highest_value(flip_.dtype()) ^ flip_, spec_.dtype);
+}
+
+SortItem SortArguments::item_of(const Val& number, const Val& rank) const {
+  const Val key = key_of(number);
   // The rank goes in the low half of the key's word, where there is room.
   switch (size_of(spec_.dtype)) {
     case 8: return {key, spec_.stable ? std::optional(rank) : std::nullopt};
@@ -52,32 +55,34 @@ Val SortArguments::essence_of(const SortItem& item) const {
   return item.rank ? *item.rank : cast(item.key, i32) & 0xffff;
 }
 
+SortEntry SortArguments::fetch(const Val& row, const Val& position, const Val& mask) const {
+  const Val number = keys_.row(row).load(position, {.mask = mask});
+  if (!out_values_) return {number};
+  return {number, cast(values_ ? values_->row(row).load(position, {.mask = mask}) : position,
+                       spec_.out_values_dtype)};
+}
+
+void SortArguments::store(const Val& row, const Val& position, const SortEntry& entry,
+                          const Val& mask) const {
+  if (out_keys_) out_keys_->row(row).store(position, entry.number, {.mask = mask});
+  if (out_values_) out_values_->row(row).store(position, *entry.payload, {.mask = mask});
+}
+
 void SortArguments::write(const std::vector<Val>& essences, const Val& row, const Val& start,
                           const Val& count, const std::function<Val(const Val&)>& source_of) const {
   const Val member = thread_id() % spec_.team();
-  const auto is_inside = [&](size_t i) {
-    return member < count - static_cast<int>(i) * spec_.team();
-  };
-  std::vector<Val> numbers;
-  std::vector<Val> payloads;
-  for (size_t i = 0; i < essences.size(); ++i) {
-    if (!spec_.stable) {
-      numbers.push_back(from_exact_key(cast(essences[i], flip_.dtype()) ^ flip_, spec_.dtype));
-      continue;
+  const auto exists = [&](int i) { return i * spec_.team() < count - member; };
+  std::vector<SortEntry> entries;
+  for (int i = 0; i < spec_.items; ++i) {
+    if (spec_.stable) {
+      entries.push_back(fetch(row, source_of(essences[i]), exists(i)));
+    } else {
+      entries.push_back({from_exact_key(cast(essences[i], flip_.dtype()) ^ flip_, spec_.dtype)});
     }
-    const Val source = source_of(essences[i]);
-    const LoadOptions inside{.mask = is_inside(i)};
-    numbers.push_back(keys_.row(row).load(source, inside));
-    payloads.push_back(values_ ? values_->row(row).load(source, inside) : source);
   }
   if (in_place_ && spec_.stable) barrier();
-
-  for (size_t i = 0; i < essences.size(); ++i) {
-    const Val place = start + to_index(member) + static_cast<int>(i) * spec_.team();
-    const StoreOptions inside{.mask = is_inside(i)};
-    if (out_keys_) out_keys_->row(row).store(place, numbers[i], inside);
-    if (out_values_)
-      out_values_->row(row).store(place, cast(payloads[i], spec_.out_values_dtype), inside);
+  for (int i = 0; i < spec_.items; ++i) {
+    store(row, start + to_index(member) + i * spec_.team(), entries[i], exists(i));
   }
 }
 

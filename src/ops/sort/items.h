@@ -10,6 +10,12 @@
 
 namespace lanewise::ops {
 
+/// A key's exact bits, and its payload if there is one.
+struct SortEntry {
+  Val number;
+  std::optional<Val> payload;
+};
+
 /// The arguments that the sort kernels share, and the way from them to a network's items and back.
 ///
 /// A network is not stable, so a stable sort gives each item its rank in the tile as a tie-break.
@@ -25,11 +31,16 @@ class SortArguments {
 
   /// An integer that ascends in the order of the sort.
   Val key_of(const Val& number) const;
-  /// `rank` is an i32 below 2^15. Where `valid` is false the item sorts last, provided that its
-  /// rank is above those of the valid ones.
-  SortItem item_of(const Val& number, const Val& rank, const Val& valid) const;
+  /// A number that no key sorts after. As a masked load's fallback it pads a tile, and the mask
+  /// is then not needed again, which lets a GPU issue all of a thread's loads at once.
+  Val padding() const;
+  /// `rank` is an i32 below 2^15. Padding must rank above the keys.
+  SortItem item_of(const Val& number, const Val& rank) const;
   /// All that `write` needs of an item: its rank, or its key if the sort is not stable.
   Val essence_of(const SortItem& item) const;
+
+  SortEntry fetch(const Val& row, const Val& position, const Val& mask) const;
+  void store(const Val& row, const Val& position, const SortEntry& entry, const Val& mask) const;
 
   /// Writes a striped tile of essences to `count` places from `start` in the row. `source_of`
   /// turns a rank into a position in the input's row.

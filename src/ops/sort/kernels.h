@@ -36,6 +36,10 @@ struct SortSpec {
 /// Sorts each tile of each row by itself. It needs a team for each, and works in place.
 KernelDef sort_blocks_kernel(const SortSpec& spec);
 
+/// Sorts whole rows of at most a tile, but not in place. The grid has a subgroup for each key along
+/// x, and the rows along y.
+KernelDef sort_by_counting_kernel(const SortSpec& spec);
+
 struct MergeSpec {
   SortSpec sort;  ///< A team is a whole group.
   /// The lanes that search for one tile's start in `merge_partition_kernel`, which leaves it in

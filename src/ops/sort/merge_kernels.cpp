@@ -98,22 +98,26 @@ Shares shares_of(const Place& place, const Val& count, const Val& start, const V
 std::vector<SortItem> load_bitonic(const Kernel& k, const SortSpec& spec,
                                    const SortArguments& arguments, const View& row,
                                    const Shares& shares) {
+  const Val gap = cast(spec.tile - shares.first_count - shares.second_count, u32);
+  const Val first_at = shares.first_start + to_index(thread_id());
+  const Val second_at = shares.second_start + to_index(spec.tile - 1 - thread_id());
   std::vector<SortItem> items;
-  for (int i = 0; i < spec.items; ++i) {
-    const Val up = thread_id() + i * spec.threads;
-    const Val down = spec.tile - 1 - up;
-    const Val in_first = thread_id() < shares.first_count - i * spec.threads;
-    const Val in_second = down < shares.second_count;
-    const Val first_at = shares.first_start + to_index(up);
-    const Val second_at = shares.second_start + to_index(down);
+  for (int step = 0; step < spec.tile; step += spec.threads) {
+    const Val past_first = thread_id() - shares.first_count + step;
+    const Val in_first = past_first < 0;
+    const Val exists = cast(past_first, u32) >= gap;
+    const auto load = [&](const Val& at, const Val& mask, const Val& otherwise) {
+      return row.load(at, {.mask = mask, .fallback = otherwise});
+    };
     // A CPU would have to gather from a selected address, but loads either run as a vector.
     const Val number =
         k.target().simt
-            ? row.load(select(in_first, first_at, second_at), {.mask = in_first | in_second})
-            : row.load(first_at,
-                       {.mask = in_first, .fallback = row.load(second_at, {.mask = in_second})});
+            ? load(select(in_first, first_at + step, second_at - step), exists, arguments.padding())
+            : load(first_at + step, in_first,
+                   load(second_at - step, exists & !in_first, arguments.padding()));
+    const Val position = thread_id() + step;
     items.push_back(
-        arguments.item_of(number, select(in_first, up, spec.tile + down), in_first | in_second));
+        arguments.item_of(number, select(in_first, position, 2 * spec.tile - 1 - position)));
   }
   return items;
 }

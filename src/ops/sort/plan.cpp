@@ -34,7 +34,8 @@ bool is_latency_bound(const Tuning& tuning, const SortSize& size) {
 /// The largest tile that a group can exchange through shared memory.
 int largest_tile(const Tuning& tuning, const SortSpec& spec) {
   const Target& target = tuning.target();
-  const int by_memory = (target.max_shared_bytes - 4096) / (4 * item_words(spec));
+  // Four bytes a word, and room for the padding.
+  const int by_memory = target.max_shared_bytes / (5 * item_words(spec));
   const int by_threads = target.max_threads * most_items(tuning, spec);
   return static_cast<int>(
       std::bit_floor(static_cast<unsigned>(std::min({by_memory, by_threads, 16384}))));
@@ -42,9 +43,24 @@ int largest_tile(const Tuning& tuning, const SortSpec& spec) {
 
 }  // namespace
 
+std::optional<SortSpec> plan_counting(const Tuning& tuning, SortSpec spec, const SortSize& size) {
+  constexpr int64_t longest = 4096;
+  // What a processor compares in the time that a network takes.
+  constexpr int64_t comparisons = 64 << 10;
+  const Target& target = tuning.target();
+  if (size.length > longest || size.rows > target.max_groups[1]) return std::nullopt;
+  const bool pays =
+      target.simt && size.length > 128 &&
+      size.keys() * std::max<int64_t>(size.length, 1024) <= comparisons * target.processors;
+  if (tuning.get("sort.counting", pays ? 1 : 0) == 0) return std::nullopt;
+  spec.tile = static_cast<int>(std::max<int64_t>(ceil_power_of_two(size.length), 1024));
+  spec.threads = tuning.get("sort.threads", 256);
+  return spec;
+}
+
 int first_run(const Tuning& tuning, const SortSpec& spec, const SortSize& size) {
   constexpr int shortest = 8;
-  int preferred = item_words(spec) == 1 ? 8192 : 4096;
+  int preferred = item_words(spec) == 1 ? 16384 : 4096;
   if (!tuning.target().simt) preferred = 1024;
   if (is_latency_bound(tuning, size)) preferred = 2048;
   const int longest = std::min(tuning.get("sort.block", preferred), largest_tile(tuning, spec));
@@ -56,7 +72,7 @@ SortSpec plan_blocks(const Tuning& tuning, SortSpec spec, const SortSize& size, 
   const Target& target = tuning.target();
   // A team of a few lanes still loads whole sectors. A CPU needs a whole subgroup for that.
   const int least_team = target.simt ? 8 : subgroup_size;
-  const int most = is_latency_bound(tuning, size) ? 4 : most_items(tuning, spec);
+  const int most = is_latency_bound(tuning, size) ? std::clamp(block / 256, 4, 8) : most_items(tuning, spec);
   spec.tile = block;
   spec.items = std::clamp(block / least_team, 1, tuning.get("sort.items", most));
   spec.items = std::max(spec.items, block / target.max_threads);
@@ -68,8 +84,8 @@ SortSpec plan_blocks(const Tuning& tuning, SortSpec spec, const SortSize& size, 
 MergeSpec plan_merge(const Tuning& tuning, SortSpec spec, const SortSize& size, int64_t run) {
   const Target& target = tuning.target();
   const bool is_small = is_latency_bound(tuning, size);
-  const int items = tuning.get("merge.items", is_small ? 4 : most_items(tuning, spec));
-  const int threads = tuning.get("merge.threads", is_small ? 256 : 128);
+  const int items = tuning.get("merge.items", is_small ? 4 : std::min(16, most_items(tuning, spec)));
+  const int threads = tuning.get("merge.threads", target.simt ? 256 : 128);
   // Short runs, which only `merge_runs` is asked for, get one small size of tile.
   constexpr int small_tile = 64;
   const bool is_short = 8 * run <= int64_t{items} * threads;
@@ -78,7 +94,7 @@ MergeSpec plan_merge(const Tuning& tuning, SortSpec spec, const SortSize& size, 
   spec.items = spec.tile / spec.threads;
   // A search is a chain of loads. Done in the merge it saves a launch, but leaves the group idle.
   const bool partitions = tuning.get("sort.partition", is_small ? 0 : 1) != 0;
-  return {spec, partitions ? tuning.get("merge.team", target.simt ? 8 : 1) : 0};
+  return {spec, partitions ? tuning.get("merge.team", target.simt ? 4 : 1) : 0};
 }
 
 void register_sort_kernels(Registry& registry) {
@@ -90,6 +106,10 @@ void register_sort_kernels(Registry& registry) {
                 number_dtypes(), [](DType dtype, const Target& target) {
                   return sort_blocks_kernel(
                       plan_blocks(Tuning(target), {.dtype = dtype}, large, sort_block_size));
+                }});
+  registry.add({"sort_by_counting", "sorts a short row by counting the keys before each",
+                number_dtypes(), [](DType dtype, const Target&) {
+                  return sort_by_counting_kernel({.dtype = dtype, .threads = 256});
                 }});
   registry.add({"merge_partition", "finds where each tile of a merge starts", number_dtypes(),
                 [=](DType dtype, const Target& target) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "ops/sort/kernels.h"
 #include "ops/tuning.h"
@@ -14,6 +15,9 @@ struct SortSize {
 
   int64_t keys() const { return rows * length; }
 };
+
+/// The spec for `sort_by_counting_kernel`, if that is the fastest way.
+std::optional<SortSpec> plan_counting(const Tuning& tuning, SortSpec spec, const SortSize& size);
 
 /// The length of the runs that a whole sort starts from.
 int first_run(const Tuning& tuning, const SortSpec& spec, const SortSize& size);

@@ -19,6 +19,12 @@ Sorter::Sorter(Commands& commands, const KeysAndValues& in, const KeysAndValues&
 }
 
 void Sorter::sort() {
+  const bool is_in_place = runtime::is_same_view(in_.keys, out_.keys) ||
+                           (in_.values.defined() && runtime::is_same_view(in_.values, out_.values));
+  if (const auto spec = plan_counting(tuning_, spec_for(in_, out_), size_); spec && !is_in_place) {
+    const Grid grid(ceil_div(size_.length, spec->threads / subgroup_size), size_.rows);
+    return launch(sort_by_counting_kernel(*spec), grid, in_, out_);
+  }
   const int block = first_run(tuning_, spec_for(in_, out_), size_);
   const int merges = ceil_log2(ceil_div(size_.length, block));
   if (merges == 0) return launch_blocks(in_, out_, block);
@@ -66,7 +72,12 @@ SortSpec Sorter::spec_for(const KeysAndValues& from, const KeysAndValues& to) co
 void Sorter::launch_blocks(const KeysAndValues& from, const KeysAndValues& to, int block) {
   const SortSpec spec = plan_blocks(tuning_, spec_for(from, to), size_, block);
   const int64_t tiles = size_.rows * ceil_div(size_.length, block);
-  commands_.launch(sort_blocks_kernel(spec), {ceil_div(tiles, spec.threads / spec.team())},
+  launch(sort_blocks_kernel(spec), ceil_div(tiles, spec.threads / spec.team()), from, to);
+}
+
+void Sorter::launch(const KernelDef& kernel, const Grid& grid, const KeysAndValues& from,
+                    const KeysAndValues& to) {
+  commands_.launch(kernel, {grid},
                    {{"keys", from.keys},
                     {"descending", descending_},
                     {"out_keys", to.keys},

@@ -20,6 +20,8 @@ class Sorter {
 
  private:
   SortSpec spec_for(const KeysAndValues& from, const KeysAndValues& to) const;
+  void launch(const KernelDef& kernel, const Grid& grid, const KeysAndValues& from,
+              const KeysAndValues& to);
   void launch_blocks(const KeysAndValues& from, const KeysAndValues& to, int block);
   void launch_merge(const KeysAndValues& from, const KeysAndValues& to, int64_t run, bool stable);
 
