@@ -1,7 +1,6 @@
 #include "suite/harness/fixture.h"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include <lanewise/ops/random.h>
@@ -31,13 +30,19 @@ Array elements_of(const Array& buffer, DType dtype, const Placement& placement) 
 
 Array buffer_holding(const Array& values, const Placement& placement, int64_t bytes,
                      std::byte poison) {
-  Array buffer(u8, {bytes}, [&](int64_t) { return static_cast<uint64_t>(poison); });
+  Array buffer(u8, {bytes});
+  in_parallel(bytes, [&](int64_t begin, int64_t end) {
+    std::fill(buffer.data() + begin, buffer.data() + end, poison);
+  });
   Array room = interior(buffer, values.dtype(), placement);
-  const auto place = [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) room.set(placement.position(i), values[i]);
-  };
-  // Elements of other layouts may share a position.
-  placement.is_dense ? in_parallel(values.size(), place) : place(0, values.size());
+  if (placement.is_dense) {
+    in_parallel(values.size(), [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) room.set(placement.offset + i, values[i]);
+    });
+  } else {
+    // On one thread, as elements may share a position.
+    for (int64_t i = 0; i < values.size(); ++i) room.set(placement.position(i), values[i]);
+  }
   return buffer;
 }
 
