@@ -92,7 +92,7 @@ class Scan {
     when(leads & (first < whole_stop_), [&] { index = locate(best_step, number); });
     for (const Val at : range(whole_stop_ + member_, stop_, spec_.team).unrolled(1)) {
       const Val left_over = row_.load(at);
-      const Val improves = beats(left_over, number, least) | ((index == nowhere) & !beats(number, left_over, least));
+      const Val improves = beats(left_over, number, least) | (index == nowhere);
       index = select(improves, at, index);
       number = select(improves, left_over, number);
     }

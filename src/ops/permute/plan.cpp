@@ -30,12 +30,6 @@ TransposeSpec plan_transpose(const Tuning& tuning, const CopyViews& views, int w
     spec.views.alignment = std::min(views.alignment, element_bytes & -element_bytes);
   }
 
-  constexpr int sector_bytes = 32;
-  constexpr int least_extent = 64;  // Narrower tiles would load too much twice.
-  const bool aligns_stores = tuning.simt() && !is_aligned && words == 1 && views.rank == 3 &&
-                             std::min(rows, columns) >= least_extent;
-  if (aligns_stores && tuning.get("transpose.sectors", 1) != 0) spec.sector = sector_bytes / element_bytes;
-
   // A tile is as square as the matrix allows, and small enough for several to share a processor.
   const bool is_bytewise = spec.square * element_bytes == 1;
   const int tile_bytes = tuning.get("transpose.bytes", is_bytewise ? 8192 : 16384);
@@ -54,6 +48,13 @@ TransposeSpec plan_transpose(const Tuning& tuning, const CopyViews& views, int w
   if (spec.tile_rows == longer) spec.tile_rows = area / spec.tile_columns;
   const int squares = spec.tile_rows * spec.tile_columns / (spec.square * spec.square);
   spec.threads = tuning.simt() ? std::min(squares, tuning.get("transpose.threads", 256)) : 1;
+
+  constexpr int sector_bytes = 32;
+  constexpr int least_extent = 64;  // Narrower tiles would load too much twice.
+  if (!is_aligned && words == 1 && views.rank == 3 && std::min(rows, columns) >= least_extent) {
+    // The extra rows must share out evenly among the threads.
+    spec.sector = std::max(sector_bytes / element_bytes, spec.threads / spec.tile_columns);
+  }
   return spec;
 }
 

@@ -52,7 +52,8 @@ std::optional<SortSpec> plan_counting(const Tuning& tuning, SortSpec spec, const
   const bool pays =
       target.simt && size.length > 128 &&
       size.keys() * std::max<int64_t>(size.length, 1024) <= comparisons * target.processors;
-  if (tuning.get("sort.counting", pays ? 1 : 0) == 0) return std::nullopt;
+  const bool wants_blocks = tuning.get("sort.block", 0) != 0;
+  if (tuning.get("sort.counting", pays && !wants_blocks ? 1 : 0) == 0) return std::nullopt;
   spec.tile = static_cast<int>(std::max<int64_t>(ceil_power_of_two(size.length), 1024));
   spec.threads = tuning.get("sort.threads", 256);
   return spec;
