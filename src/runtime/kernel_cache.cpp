@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "base/float_mode.h"
 #include "base/hash.h"
 #include "ir/passes/passes.h"
 
@@ -33,9 +34,9 @@ TracedKernel& KernelCache::find(const KernelDef& kernel) {
   const std::lock_guard lock(mutex_);
   std::vector<Entry>& entries = families_[family];
   for (const Entry& entry : entries) {
-    const bool is_same = entry.kept
-                             ? body->has_same_spec(*entry.kept)
-                             : !entry.body.owner_before(body) && !body.owner_before(entry.body);
+    const bool is_same =
+        entry.kept ? body->has_same_spec(*entry.kept) && body->name() == entry.kept->name()
+                   : !entry.body.owner_before(body) && !body.owner_before(entry.body);
     if (is_same) return *entry.traced;
   }
   std::erase_if(entries, [](const Entry& entry) { return entry.body.expired(); });
@@ -48,6 +49,7 @@ TracedKernel& KernelCache::trace(const KernelDef& kernel) {
   const std::lock_guard lock(traced.mutex);
   if (!traced.prepared) {
     const Stopwatch stopwatch(stats_.seconds, mutex_);
+    const DefaultFloatMode float_mode;  // Constants are folded in the host's arithmetic.
     traced.prepared = ir::prepare(kernel.body()->trace(backend_.target()), backend_.target());
   }
   return traced;
@@ -59,6 +61,7 @@ const Program& KernelCache::compile(TracedKernel& kernel, const std::vector<int>
     return found->second;
   }
   const Stopwatch stopwatch(stats_.seconds, mutex_);
+  const DefaultFloatMode float_mode;
   const ir::Function lowered =
       ir::lower(loaded_scalars.empty() ? *kernel.prepared
                                        : ir::load_scalars(*kernel.prepared, loaded_scalars),

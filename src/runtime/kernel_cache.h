@@ -47,8 +47,8 @@ class KernelCache {
  private:
   struct Entry {
     std::weak_ptr<const KernelDef::Body> body;
-    std::shared_ptr<const KernelDef::Body>
-        kept;  // Unless it is a closure, which nothing can equal.
+    /// Null for a closure, which nothing can equal once it is gone.
+    std::shared_ptr<const KernelDef::Body> kept;
     std::unique_ptr<TracedKernel> traced;
   };
   struct Binary {

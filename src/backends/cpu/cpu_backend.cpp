@@ -1,7 +1,6 @@
 #include "backends/cpu/cpu_backend.h"
 
 #include <algorithm>
-#include <cfenv>
 #include <chrono>
 #include <cstring>
 
@@ -11,6 +10,7 @@
 #include "base/arithmetic.h"
 #include "base/environment.h"
 #include "base/fail.h"
+#include "base/float_mode.h"
 #include "base/hash.h"
 #include "codegen/llvm/module.h"
 
@@ -58,21 +58,6 @@ class CpuEvent final : public runtime::Event {
 
  private:
   std::chrono::steady_clock::time_point time_ = std::chrono::steady_clock::now();
-};
-
-/// Keeps a program that flushes denormals, or rounds otherwise, from changing results.
-class DefaultFloatMode {
- public:
-  DefaultFloatMode() {
-    std::fegetenv(&callers_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  DefaultFloatMode(const DefaultFloatMode&) = delete;
-  DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
-  ~DefaultFloatMode() { std::fesetenv(&callers_); }
-
- private:
-  std::fenv_t callers_{};
 };
 
 int thread_count() {
