@@ -162,7 +162,9 @@ Source emit_llvm(const ir::Function& lowered, const Target& target) {
     group.emit();
   });
   const std::string entry = entry_name(lowered.signature);
-  return {llvm::assemble(subgroup, entry), entry, group.saved_bytes()};
+  // Kernels with equal text share one binary, and this may be all that tells two apart.
+  const std::string note = fmt::format("; %saved holds {} bytes\n", group.saved_bytes());
+  return {note + llvm::assemble(subgroup, entry), entry, group.saved_bytes()};
 }
 
 }  // namespace lanewise::codegen
