@@ -28,6 +28,9 @@ Val value_of(const Operand& x) {
 /// A count of bits as the type of the value that it applies to.
 Val count_for(const Val& value, const Operand& count) {
   Trace& trace = Trace::at(count);
+  if (!is_integer(value.dtype())) {
+    trace.reject(fmt::format("an operation on bits needs an integer, but got {}", value.dtype()));
+  }
   return trace.wrap(trace.resolve_integer(count, value.dtype(), "a count of bits"));
 }
 
@@ -94,7 +97,10 @@ Val clamp(const Operand& x, const Operand& lowest, const Operand& highest) {
 }
 
 Val ceil_div(const Operand& a, const Operand& b) {
-  return Operand(Operand(a + b, a.where()) - 1, a.where()) / b;
+  // Unlike (a + b - 1) / b, this cannot overflow.
+  const CalledFrom called(a.where());
+  const Val quotient = a / b;
+  return quotient + cast(a % b > 0, quotient.dtype());
 }
 
 Val combined(const Operand& a, const Operand& b, Combine combine) {
@@ -103,6 +109,10 @@ Val combined(const Operand& a, const Operand& b, Combine combine) {
 
 Val identity_of(Combine combine, DType dtype, SourceLocation where) {
   Trace& trace = Trace::at(where);
+  const ir::OpInfo& op = ir::info(ir::op_of(combine));
+  if (!ir::contains(op.domain, dtype)) {
+    trace.reject(fmt::format("{} needs {}, but got {}", op.name, ir::describe(op.domain), dtype));
+  }
   return trace.wrap(trace.builder().constant({dtype, 1}, ir::identity_bits(combine, dtype)));
 }
 

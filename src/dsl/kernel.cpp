@@ -55,10 +55,12 @@ int declare_array(Trace& trace, std::string_view name, SymbolKind kind, DType dt
   if (count == 0 || count == max_count) {
     trace.reject(fmt::format("the array '{}' cannot have the shape {}", name, shape));
   }
+  const int64_t row_bytes = shape.back() == count ? 0 : shape.back() * size_of(dtype);
+  const int64_t starts = row_bytes | ir::max_alignment;
   return declare(trace, {.name = std::string(name),
                          .kind = kind,
                          .dtype = dtype,
-                         .alignment = ir::max_alignment,
+                         .alignment = static_cast<int>(starts & -starts),
                          .count = count});
 }
 

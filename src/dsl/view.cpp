@@ -22,6 +22,14 @@ ir::Id divide_by_extent(ir::Builder& b, ir::Id index, ir::Id extent) {
   return b.cast(b.apply(Op::shr, {b.apply(Op::add, {high, dividend}), shift}), index_type);
 }
 
+ir::Id resolve_index(Trace& trace, const Operand& index, DType dtype) {
+  const ir::Id id = trace.resolve_integer(index, dtype, "an index");
+  if (const ir::Type type = trace.builder().type_of(id); type.width != 1) {
+    trace.reject(fmt::format("an index must be a scalar, but got {}", ir::to_string(type)));
+  }
+  return id;
+}
+
 }  // namespace
 
 /// One access to a view of rank 1.
@@ -35,7 +43,7 @@ class View::Accessor {
                                 symbol().name, view.rank()));
     }
     stride_ = trace_.unwrap(view.axes_[0].stride);
-    const ir::Id position = trace_.resolve_integer(index, view.offset_.dtype(), "an index");
+    const ir::Id position = resolve_index(trace_, index, view.offset_.dtype());
     index_ = b_.apply(Op::add, {offset, b_.apply(Op::mul, {position, stride_})});
   }
 
@@ -123,6 +131,9 @@ Val View::size(SourceLocation where) const { return row_count(0, where); }
 
 Val View::row_count(int kept, SourceLocation where) const {
   Trace& trace = Trace::at(where);
+  if (kept < 0 || kept > rank()) {
+    trace.reject(fmt::format("row_count() cannot keep {} axes of a view of rank {}", kept, rank()));
+  }
   ir::Id count = trace.builder().like(trace.unwrap(offset_), 1);
   for (int axis = 0; axis < rank() - kept; ++axis) {
     count = trace.builder().apply(Op::mul, {count, trace.unwrap(extent(axis, where))});
@@ -144,7 +155,7 @@ View View::row(const Operand& position, int kept) const {
     trace.reject(fmt::format("row() cannot keep {} axes of a view of rank {}", kept, rank()));
   }
   ir::Id offset = trace.unwrap(offset_);
-  ir::Id rest = trace.resolve_integer(position, offset_.dtype(), "an index");
+  ir::Id rest = resolve_index(trace, position, offset_.dtype());
   for (int axis = rank() - kept - 1; axis >= 0; --axis) {
     ir::Id index = rest;
     if (axis > 0) {

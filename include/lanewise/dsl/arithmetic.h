@@ -73,7 +73,7 @@ Val trunc(const Operand& x);
 Val round(const Operand& x);
 Val is_nan(const Operand& x);
 
-// Approximate: within a few units in the last place, and not the same on every device.
+// Approximate: within four units in the last place, and not the same on every device.
 
 Val exp(const Operand& x);
 Val exp2(const Operand& x);
@@ -83,7 +83,8 @@ Val sin(const Operand& x);
 Val cos(const Operand& x);
 Val pow(const Operand& base, const Operand& exponent);
 
-// Approximate and fast, for f32 only: good to about 2^-22, and denormals may be flushed.
+// Approximate and fast, for f32 only: within 2^-22 of the result's size, or of 1 for a logarithm
+// that is smaller. Denormals may be flushed.
 
 Val fast_exp2(const Operand& x);
 Val fast_log2(const Operand& x);

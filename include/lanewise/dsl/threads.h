@@ -42,6 +42,7 @@ Val subgroup_all(const Operand& condition);
 /// A u32 with bit i set if lane i has this lane's value, an integer of 32 or 64 bits.
 Val match(const Operand& value);
 /// Combines the lanes' values, in the same order on every device, and gives the result to all.
+/// f16 and bf16 combine in f32 and round once.
 Val subgroup_reduce(const Operand& value, Combine combine);
 
 /// Waits for the subgroup's other lanes, and makes their earlier writes visible.

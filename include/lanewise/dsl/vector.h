@@ -21,7 +21,8 @@ Val swizzle(const Operand& vector, std::vector<int> picks);
 /// The `count` elements from `first` on.
 Val subvector(const Operand& vector, int first, int count);
 
-/// Combines a vector's elements: the upper half into the lower, until one is left.
+/// Combines a vector's elements: the upper half into the lower, until one is left. Where their
+/// number is odd, the last sits that round out.
 Val reduce(const Operand& vector, Combine combine);
 /// `reduce` with `Combine::add`. f16 and bf16 round at each step, so widen them first.
 Val sum(const Operand& vector);

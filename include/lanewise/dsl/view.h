@@ -52,7 +52,8 @@ class View {
   // The rest need a rank of 1.
 
   /// A vector moves in pieces as wide as the view's declared alignment, up to 16 bytes. The index
-  /// must be a multiple of the elements in a piece, unless `aligned` is false.
+  /// must be a multiple of the elements in a piece, unless `aligned` is false. An array is as
+  /// aligned as all of its rows are.
   Val load(const Operand& index, const LoadOptions& options = {}) const;
   void store(const Operand& index, const Operand& value, const StoreOptions& options = {}) const;
 

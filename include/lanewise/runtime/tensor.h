@@ -59,7 +59,7 @@ class Tensor {
     return from(device, values, {static_cast<int64_t>(values.size())});
   }
 
-  /// Uses outside memory in place.
+  /// Uses outside memory in place. If this throws, `release` is not called.
   static Tensor wrap(const Device& device, ForeignMemory memory);
 
   bool defined() const { return buffer_ != nullptr; }
