@@ -133,6 +133,8 @@ void Binding::check_layout(const ir::Symbol& symbol, const Tensor& tensor) const
   };
   expect(is_flat(symbol) || tensor.rank() == symbol.rank,
          [&] { return fmt::format("must have rank {}", symbol.rank); });
+  expect(signature_.index_type == i64 || fits_32_bit_index(tensor),
+         [] { return "the kernel needs index_type(i64) for a tensor that large"; });
   if (tensor.size() == 0) return;
   if (symbol.layout == Layout::contiguous) {
     expect(tensor.is_contiguous(), [] { return "must be contiguous"; });
@@ -144,8 +146,6 @@ void Binding::check_layout(const ir::Symbol& symbol, const Tensor& tensor) const
                               ? reinterpret_cast<uint64_t>(tensor.data()) % symbol.alignment == 0
                               : row_alignment(tensor) >= symbol.alignment;
   expect(is_aligned, [&] { return fmt::format("must be aligned to {} bytes", symbol.alignment); });
-  expect(signature_.index_type == i64 || fits_32_bit_index(tensor),
-         [] { return "the kernel needs index_type(i64) for a tensor that large"; });
   expect(symbol.access == Access::in || !overlaps_itself(tensor),
          [] { return "an output's elements must not overlap"; });
 }

@@ -25,9 +25,15 @@ std::string header(const std::string& key, std::string_view binary) {
 
 /// Whether a file is an entry, or the temporary of one whose writer died. The folder may be one
 /// that holds the user's other files.
-bool is_ours(const std::string& name) {
-  return name.find_first_not_of("0123456789abcdef") == digest_length &&
-         std::string_view(name).substr(digest_length).starts_with(extension);
+bool is_ours(std::string_view name) {
+  const auto is_hex = [](std::string_view text, size_t length) {
+    return text.size() == length && text.find_first_not_of("0123456789abcdef") == text.npos;
+  };
+  if (!is_hex(name.substr(0, digest_length), digest_length)) return false;
+  name.remove_prefix(digest_length);
+  if (!name.starts_with(extension)) return false;
+  name.remove_prefix(extension.size());
+  return name.empty() || (name[0] == '.' && is_hex(name.substr(1), 8));
 }
 
 }  // namespace
@@ -67,14 +73,15 @@ void DiskCache::write(const std::string& key, const std::string& binary) {
   const fs::path path = *folder_ / (key + std::string(extension));
   const fs::path temporary = fmt::format("{}.{:08x}", path.string(), std::random_device()());
   std::ofstream file(temporary, std::ios::binary);
-  file << header(key, binary) << binary;
+  const std::string contents = header(key, binary) + binary;
+  file << contents;
   file.close();
   if (file) fs::rename(temporary, path, error);
   fs::remove(temporary, error);
 
   // Listing the folder is slow, so it is done on a process's first write and then now and again.
   const std::lock_guard lock(mutex_);
-  unchecked_bytes_ += static_cast<int64_t>(binary.size());
+  unchecked_bytes_ += static_cast<int64_t>(contents.size());
   if (unchecked_bytes_ < max_bytes_ / 8) return;
   unchecked_bytes_ = 0;
   evict();
@@ -98,8 +105,8 @@ void DiskCache::evict() const {
     total += bytes;
   }
   std::ranges::sort(entries, {}, &Entry::used);
-  const int64_t goal =
-      max_bytes_ - max_bytes_ / 8;  // With room for what comes before the next look.
+  // The goal leaves room for what comes before the next look.
+  const int64_t goal = max_bytes_ - max_bytes_ / 8;
   for (const Entry& entry : entries) {
     if (total <= goal) break;
     fs::remove(entry.path, error);

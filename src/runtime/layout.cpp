@@ -96,7 +96,8 @@ Reach reach_of(const Dims& shape, const Dims& strides) {
 bool fits_32_bit_index(const Tensor& tensor) {
   constexpr int64_t limit = (int64_t{1} << 31) - (int64_t{1} << 24);
   const int64_t size = tensor.size();
-  return size == 0 || (size <= limit && reach_of(tensor).span() <= limit);
+  if (size == 0) return std::ranges::all_of(tensor.shape(), [](int64_t n) { return n <= limit; });
+  return size <= limit && reach_of(tensor).span() <= limit;
 }
 
 int row_alignment(const Tensor& tensor) {
