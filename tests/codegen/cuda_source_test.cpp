@@ -1,0 +1,75 @@
+// NVRTC needs no GPU, so wherever it is installed it checks the CUDA source.
+
+#include <optional>
+
+#include <lanewise/codegen/inspect.h>
+#include <lanewise/ops/library.h>
+
+#include "backends/cuda/nvrtc.h"
+#include "codegen/features.h"
+#include "ir/function.h"
+#include "support/kernels.h"
+
+namespace lanewise {
+namespace {
+
+class CudaSource : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    try {
+      nvrtc_ = cuda::Nvrtc::find();
+    } catch (const Error& error) {
+      GTEST_SKIP() << error.what();
+    }
+    if (!nvrtc_->supports(std::stoi(GetParam().substr(3)))) {
+      GTEST_SKIP() << nvrtc_->version() << " is older than " << GetParam();
+    }
+  }
+
+  void expect_compiles(const KernelDef& kernel) const {
+    const std::string source = kernel_source(kernel, Target::named(GetParam()));
+    try {
+      EXPECT_THAT(nvrtc_->compile(source, std::string(kernel.name()), GetParam()),
+                  testing::StartsWith("\177ELF"));
+    } catch (const Error& error) {
+      ADD_FAILURE() << error.what();
+    }
+  }
+
+ private:
+  std::optional<cuda::Nvrtc> nvrtc_;
+};
+
+TEST_P(CudaSource, CompilesForEveryOpAndDtype) {
+  for (const KernelDef& kernel : feature_kernels()) expect_compiles(kernel);
+}
+
+TEST_P(CudaSource, CompilesForTheLibraryKernels) {
+  const Registry library = library_kernels();
+  for (const Registry::Entry& entry : library.entries()) {
+    for (const DType dtype : entry.dtypes) {
+      SCOPED_TRACE(name_of(dtype));
+      expect_compiles(entry.define(dtype, Target::named(GetParam())));
+      if (!is_full_run()) break;
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Nvrtc, CudaSource, testing::Values("sm_80", "sm_90a", "sm_120"),
+                         [](const auto& test) { return test.param; });
+
+TEST(FeatureKernels, UseEveryOp) {
+  std::vector<ir::Op> used;
+  for (const KernelDef& kernel : feature_kernels()) {
+    for (const ir::Node& node : kernel.body()->trace(Target::named("sm_80")).nodes) {
+      used.push_back(node.op);
+    }
+  }
+  for (int number = 0; number <= static_cast<int>(ir::Op::return_if); ++number) {
+    const auto op = static_cast<ir::Op>(number);
+    EXPECT_GT(std::ranges::count(used, op), 0) << ir::info(op).name;
+  }
+}
+
+}  // namespace
+}  // namespace lanewise
