@@ -19,7 +19,7 @@ FillSpec simt_spec(const Tuning& tuning, DType dtype, int alignment) {
 
 FillSpec wide_spec(const Tuning& tuning, DType dtype, int alignment) {
   constexpr int tile_bytes = 64 << 10;  // Some microseconds of work, to hide the cost of a group.
-  const int width = tuning.get("fill.width", 16);
+  const int width = tuning.get("fill.width", 32);
   return {.dtype = dtype,
           .alignment = alignment,
           .threads = 1,

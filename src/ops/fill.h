@@ -36,7 +36,8 @@ struct FillPlan {
 /// `threads` forces a group size.
 FillPlan plan_fill(const Commands& commands, const Tensor& out, std::optional<int> threads = {});
 
-/// Declares "out", and stores `generate(index, width)` at each of its row-major positions.
+/// Declares "out", and stores `generate(index, width)` at each of its row-major positions. Any grid
+/// along x works, and a group for each tile of the stream is the fastest.
 void fill(Kernel& k, const FillSpec& spec, const std::function<Val(const Val&, int)>& generate);
 
 }  // namespace lanewise::ops

@@ -9,6 +9,7 @@ constexpr DType arange_working_type(DType dtype) {
   return dtype == f16 || dtype == bf16 ? f32 : dtype;
 }
 
+/// Takes "start", "step" and "out".
 KernelDef arange_kernel(const FillSpec& spec);
 
 }  // namespace lanewise::ops

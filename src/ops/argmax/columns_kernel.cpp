@@ -57,7 +57,7 @@ void argmax_columns(Kernel& k, const ExtremeSpec& spec) {
 }  // namespace
 
 KernelDef argmax_columns_kernel(const ExtremeSpec& spec) {
-  return define_kernel("argmax_columns", argmax_columns, spec);
+  return define_kernel(spec.least ? "argmin_columns" : "argmax_columns", argmax_columns, spec);
 }
 
 }  // namespace lanewise::ops

@@ -55,7 +55,7 @@ RowsPlan plan_wide_rows(const Tuning& tuning, RowsSpec spec, int64_t rows, int64
   base.width = length >= 8 * per_register ? 2 * per_register : std::min(per_register, 8);
   if (spec.layout != Layout::rows) base.width = 1;
   // A step is long enough to pay for its reduction across the vector, and is read again only once.
-  constexpr int step_bytes = 2048;
+  constexpr int step_bytes = 4096;
   spec.loads = step_bytes / (base.width * size);
 
   constexpr int64_t least_split_bytes = 128 << 10;  // Less is not worth waking a thread for.
@@ -91,18 +91,22 @@ ColumnsPlan plan_columns(const Tuning& tuning, const ExtremeSpec& base, int64_t 
 
 void register_argmax_kernels(Registry& registry) {
   constexpr int64_t extent = 1 << 16;
-  registry.add({"argmax_rows", "the greatest element of each row, and its index", number_dtypes(),
-                [](DType dtype, const Target& target) {
-                  const ExtremeSpec base{.dtype = dtype, .alignment = 16};
-                  return argmax_rows_kernel(
-                      plan_rows(Tuning(target), base, Layout::rows, extent, extent).spec);
-                }});
-  registry.add({"argmax_columns", "the greatest element of each column, and its index",
-                number_dtypes(), [](DType dtype, const Target& target) {
-                  const ExtremeSpec base{.dtype = dtype, .rank = 3, .alignment = 16};
-                  return argmax_columns_kernel(
-                      plan_columns(Tuning(target), base, 1, extent, extent).spec);
-                }});
+  for (const bool least : {false, true}) {
+    const std::string op = least ? "argmin" : "argmax";
+    const std::string finds = least ? "the least element" : "the greatest element";
+    registry.add({op + "_rows", finds + " of each row, and its index", number_dtypes(),
+                  [=](DType dtype, const Target& target) {
+                    const ExtremeSpec base{.dtype = dtype, .least = least, .alignment = 16};
+                    return argmax_rows_kernel(
+                        plan_rows(Tuning(target), base, Layout::rows, extent, extent).spec);
+                  }});
+    registry.add(
+        {op + "_columns", finds + " of each column, and its index", number_dtypes(),
+         [=](DType dtype, const Target& target) {
+           const ExtremeSpec base{.dtype = dtype, .least = least, .rank = 3, .alignment = 16};
+           return argmax_columns_kernel(plan_columns(Tuning(target), base, 1, extent, extent).spec);
+         }});
+  }
 }
 
 }  // namespace lanewise::ops

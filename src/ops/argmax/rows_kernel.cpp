@@ -202,7 +202,7 @@ void argmax_rows(Kernel& k, const RowsSpec& spec) {
 }  // namespace
 
 KernelDef argmax_rows_kernel(const RowsSpec& spec) {
-  return define_kernel("argmax_rows", argmax_rows, spec);
+  return define_kernel(spec.base.least ? "argmin_rows" : "argmax_rows", argmax_rows, spec);
 }
 
 }  // namespace lanewise::ops

@@ -24,15 +24,21 @@ struct Views {
   int alignment() const { return std::min(runtime::row_alignment(x), runtime::row_alignment(out)); }
 };
 
+/// With all but the last `kept` axes in the order in which `model` lies in memory.
+Views in_order_of(const Tensor& model, const Views& views, int kept) {
+  std::vector<int64_t> order(model.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end() - kept, [&](int64_t a, int64_t b) {
+    const auto step = [&](int64_t axis) { return std::abs(model.stride(static_cast<int>(axis))); };
+    return step(a) != step(b) ? step(a) > step(b) : a < b;
+  });
+  return views.changed([&](const Tensor& tensor) { return tensor.permuted(order); });
+}
+
 /// The same copy with its axes in the order of the output's memory, and as few as can be. The last
 /// is a run that is contiguous on both sides, if only of one element, in words of up to `widest`.
 Views simplified(Views views, int widest) {
-  std::vector<int64_t> order(views.x.rank());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) {
-    return std::abs(views.out.stride(static_cast<int>(axis)));
-  });
-  views = views.changed([&](const Tensor& tensor) { return as_bits(tensor).permuted(order); });
+  views = in_order_of(views.out, views.changed(as_bits), 0);
   collapse({&views.x, &views.out}, 0);
   if (!has_unit_stride(views.x) || !has_unit_stride(views.out))
     views = views.changed(with_unit_axis);
@@ -45,6 +51,12 @@ Views simplified(Views views, int widest) {
       static_cast<int>(std::min<int64_t>({widest, views.alignment(), sizes & -sizes}));
   const DType dtype = unsigned_of_size(std::max(word, size));
   return views.changed([&](const Tensor& tensor) { return tensor.viewed_as(dtype); });
+}
+
+Tensor merge_last_axes(const Tensor& tensor) {
+  Dims shape = tensor.shape().without(tensor.rank() - 1);
+  shape.back() *= tensor.extent(-1);
+  return tensor.reshaped(shape);
 }
 
 class Copier {
@@ -105,6 +117,12 @@ class Copier {
   void by_rows(Views views) {
     const bool is_strided = views.x.extent(-1) == 1 && views.x.rank() > 1;
     if (is_strided) views = views.changed([](const Tensor& tensor) { return tensor.at(-1, 0); });
+    // Streaming stores of whole lines may go anywhere, so the reads can follow each other, which
+    // lets the processor fetch them ahead.
+    const bool writes_lines =
+        views.x.extent(-1) * size_of(views.x.dtype()) % 64 == 0 && views.alignment() == 16;
+    if (!is_strided && writes_lines && cache_ == CacheHint::streaming)
+      views = in_order_of(views.x, views, 1);
     collapse({&views.x, &views.out}, 1);
     CopyViews described = describe(views);
     if (is_strided || described.alignment < 16) described.alignment = 0;
@@ -126,13 +144,10 @@ class Copier {
     const int64_t rows = cells.x.extent(-3);
     const int64_t columns = cells.x.extent(-2);
     if (rows == 0 || columns == 0) return;
-    const auto as_matrices = [](const Tensor& tensor) {
-      Dims shape = tensor.shape().without(tensor.rank() - 1);
-      shape.back() *= tensor.extent(-1);
-      return tensor.reshaped(shape);
-    };
-    Views views{as_matrices(cells.x), as_matrices(move_axis(cells.out, cells.out.rank() - 3, -2))};
+    Views views{merge_last_axes(cells.x),
+                merge_last_axes(move_axis(cells.out, cells.out.rank() - 3, -2))};
     collapse({&views.x, &views.out}, 2);
+    if (allows_squares && cells.x.extent(-1) == 1 && interleave(views)) return;
     const TransposeSpec spec =
         plan_transpose(tuning_, describe(views), static_cast<int>(cells.x.extent(-1)), rows,
                        columns, allows_squares);
@@ -155,7 +170,30 @@ class Copier {
     if (spec.sector > 0) {
       phase = reinterpret_cast<uint64_t>(views.out.data()) / size_of(spec.views.word) % spec.sector;
     }
-    commands_.launch(transpose_kernel(spec), {tiles}, {{"x", views.x}, {"out", views.out}, {"phase", phase}});
+    commands_.launch(transpose_kernel(spec), {tiles},
+                     {{"x", views.x}, {"out", views.out}, {"phase", phase}});
+  }
+
+  /// Transposes matrices of which one side is a few dense columns, or else returns false.
+  bool interleave(const Views& matrices) {
+    const bool packs = matrices.x.extent(-2) < matrices.x.extent(-1);
+    const Tensor& planes = packs ? matrices.x : matrices.out;
+    const Tensor& columns = packs ? matrices.out : matrices.x;
+    const int64_t batch = planes.size() / planes.extent(-2) / planes.extent(-1);
+    if (columns.stride(-2) != columns.extent(-1) || batch > tuning_.target().max_groups[1])
+      return false;
+
+    const Tensor packed = merge_last_axes(columns);
+    const Views views = packs ? Views{planes, packed} : Views{packed, planes};
+    CopyViews described = describe(views);
+    described.rank = planes.rank();
+    const auto spec =
+        plan_interleave(tuning_, described, planes.extent(-2), planes.extent(-1), packs);
+    if (!spec) return false;
+    const int64_t tile = int64_t{spec->threads} * spec->stream.width * spec->stream.steps;
+    commands_.launch(interleave_kernel(*spec), {{ceil_div(planes.extent(-1), tile), batch}},
+                     {{"x", views.x}, {"out", views.out}});
+    return true;
   }
 
   Commands& commands_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <lanewise/dsl/kernel.h>
+#include <lanewise/tile/stream.h>
 
 // The kernels move unsigned words from "x" to "out", whose last axes are contiguous.
 
@@ -61,5 +62,19 @@ struct TransposeSpec {
 
 /// From [..., rows, columns * words] to [..., columns, rows * words], with a group for each tile.
 KernelDef transpose_kernel(const TransposeSpec& spec);
+
+struct InterleaveSpec {
+  CopyViews views;  ///< The rank is that of the planes.
+  int planes = 3;
+  bool packs = false;  ///< Whether "x" is the planes.
+  int threads = 256;
+  StreamShape stream;
+
+  bool operator==(const InterleaveSpec&) const = default;
+};
+
+/// Between [..., planes, length] and [..., length * planes]. The grid has the tiles of the stream
+/// along x, and the batch along y.
+KernelDef interleave_kernel(const InterleaveSpec& spec);
 
 }  // namespace lanewise::ops

@@ -58,6 +58,20 @@ TransposeSpec plan_transpose(const Tuning& tuning, const CopyViews& views, int w
   return spec;
 }
 
+std::optional<InterleaveSpec> plan_interleave(const Tuning& tuning, const CopyViews& views,
+                                              int64_t planes, int64_t length, bool packs) {
+  constexpr int most_planes = 7;
+  const int width = 16 / size_of(views.word);
+  if (planes > most_planes || length < 16 * width) return std::nullopt;
+  InterleaveSpec spec{views, static_cast<int>(planes), packs, 1, {width, 1024}};
+  if (!tuning.simt()) return spec;
+  // A GPU's tiles are as fast for whole words, and it would write the packed form in half sectors.
+  if (packs || views.alignment < 16 || size_of(views.word) >= 4) return std::nullopt;
+  spec.threads = 128;
+  spec.stream.steps = 1;
+  return spec;
+}
+
 void register_permute_kernels(Registry& registry) {
   const auto views = [](DType dtype, int rank) {
     return CopyViews{.word = dtype, .rank = rank, .alignment = 16};
@@ -72,6 +86,13 @@ void register_permute_kernels(Registry& registry) {
                 [=](DType dtype, const Target& target) {
                   return copy_rows_kernel(
                       plan_rows_copy(Tuning(target), views(dtype, 3), Layout::rows));
+                }});
+  registry.add({"interleave",
+                "splits packed channels into three planes",
+                {u8, u16},
+                [=](DType dtype, const Target& target) {
+                  return interleave_kernel(
+                      *plan_interleave(Tuning(target), views(dtype, 3), 3, 1 << 20, false));
                 }});
   registry.add({"transpose", "turns a batch of matrices by tiles", words,
                 [=](DType dtype, const Target& target) {

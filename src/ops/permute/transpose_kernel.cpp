@@ -34,8 +34,8 @@ std::vector<Val> turn_square(std::vector<Val> rows, int words) {
 /// Loads one piece, and gives the code that stores it.
 using Fetch = std::function<Block(const Val& outer, const Val& inner)>;
 
-/// Shares the pieces among the threads, with neighbours along `inners`. That count and `threads` are
-/// powers of two. With many threads, all the loads are issued before the first store.
+/// Shares the pieces among the threads, with neighbours along `inners`. That count and `threads`
+/// are powers of two. With many threads, all the loads are issued before the first store.
 void distribute(int outers, int inners, int threads, const Fetch& fetch) {
   if (threads == 1) {
     for (const Val outer : range(outers)) {
@@ -90,7 +90,10 @@ class Tile {
   void store(const View& out, const std::optional<Val>& phase) const {
     const auto fetch = [&](const Val& column, const Val& square_down) -> Block {
       const Val out_row = left_ + to_index(column);
-      const Val lead = phase ? cast(*phase + matrix_ * out.stride(0) + out_row * out.stride(1), i32) & (spec_.sector - 1) : Val(0);
+      const Val lead = phase
+                           ? cast(*phase + matrix_ * out.stride(0) + out_row * out.stride(1), i32) &
+                                 (spec_.sector - 1)
+                           : Val(0);
       const Val strip = column % side_ * down_ + square_down + spec_.sector - lead;
       const Val words = turned_[column / side_].load(strip * strip_, {.width = strip_});
       const Val row = top_ + to_index(square_down * side_ - lead);

@@ -73,7 +73,8 @@ SortSpec plan_blocks(const Tuning& tuning, SortSpec spec, const SortSize& size, 
   const Target& target = tuning.target();
   // A team of a few lanes still loads whole sectors. A CPU needs a whole subgroup for that.
   const int least_team = target.simt ? 8 : subgroup_size;
-  const int most = is_latency_bound(tuning, size) ? std::clamp(block / 256, 4, 8) : most_items(tuning, spec);
+  const int most =
+      is_latency_bound(tuning, size) ? std::clamp(block / 256, 4, 8) : most_items(tuning, spec);
   spec.tile = block;
   spec.items = std::clamp(block / least_team, 1, tuning.get("sort.items", most));
   spec.items = std::max(spec.items, block / target.max_threads);
@@ -85,8 +86,9 @@ SortSpec plan_blocks(const Tuning& tuning, SortSpec spec, const SortSize& size, 
 MergeSpec plan_merge(const Tuning& tuning, SortSpec spec, const SortSize& size, int64_t run) {
   const Target& target = tuning.target();
   const bool is_small = is_latency_bound(tuning, size);
-  const int items = tuning.get("merge.items", is_small ? 4 : std::min(16, most_items(tuning, spec)));
-  const int threads = tuning.get("merge.threads", target.simt ? 256 : 128);
+  const int items =
+      tuning.get("merge.items", is_small ? 4 : std::min(16, most_items(tuning, spec)));
+  const int threads = tuning.get("merge.threads", target.simt ? 256 : subgroup_size);
   // Short runs, which only `merge_runs` is asked for, get one small size of tile.
   constexpr int small_tile = 64;
   const bool is_short = 8 * run <= int64_t{items} * threads;

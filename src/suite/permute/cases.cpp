@@ -117,6 +117,12 @@ void add_variants(const Group& group) {
         forced.add(transposing(dtype, {2, 67, 129}));
         forced.add(swapping(dtype, {70, 33, 8}));
         forced.add(swapping(dtype, {70, 33, 3}));
+        if (variant != 2) continue;
+        forced.add(swapping(dtype, {37, 5, 64}));
+        for (const Dims& channels :
+             {Dims{2, 1040, 3}, Dims{2, 3, 1040}, Dims{1003, 2}, Dims{7, 1003}}) {
+          forced.add(transposing(dtype, channels));
+        }
       }
     }
   }

@@ -121,7 +121,26 @@ void add_merges(const Group& group) {
   }
 }
 
+void add_counting(const Group& group) {
+  const Group counting = group.tuned({{"sort.counting", 1}});
+  for (const DType dtype : all_dtypes) {
+    const Group typed = counting.standard_if(dtype == f32 || dtype == i64);
+    for (const SortOp op : {SortOp::sort, argsort, SortOp::sort_by_key}) {
+      typed.add(sort_case({.op = op, .dtype = dtype, .shape = {2, 1025}, .data = data::nans()}));
+      typed.add(sort_case({.op = op,
+                           .dtype = dtype,
+                           .shape = {1111},
+                           .descending = true,
+                           .data = data::few_values()}));
+    }
+  }
+  for (const int64_t length : {1, 129, 1024}) counting.add(sort_case({.shape = {length}}));
+  counting.add(sort_case({.shape = {1000, 3}, .axis = 0, .out = Layout::flipped}));
+  counting.tuned({{"wide_index", 1}}).add(sort_case({.op = argsort, .shape = {2, 700}}));
+}
+
 void add_variants(const Group& group) {
+  add_counting(group);
   for (const int64_t partition : {0, 1}) {
     const Group merging = group.tuned({{"sort.partition", partition}});
     for (int64_t block = 64; block <= 8192; block *= 2) {

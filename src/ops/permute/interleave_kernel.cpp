@@ -1,0 +1,47 @@
+// A transposition with one very short axis, such as an image's channels. A thread takes a stretch
+// of all the planes, which is one stretch of the packed form, and shuffles it in its registers.
+
+#include <lanewise/dsl.h>
+
+#include "ops/permute/kernels.h"
+
+namespace lanewise::ops {
+namespace {
+
+void interleave(Kernel& k, const InterleaveSpec& spec) {
+  const CopyViews& views = spec.views;
+  k.index_type(views.index_type);
+  k.threads(spec.threads);
+  const ViewSpec packed_spec{views.rank - 1, Layout::rows, views.alignment};
+  const ViewSpec planes_spec{views.rank, Layout::rows, views.alignment};
+  const View x = k.in("x", views.word, spec.packs ? planes_spec : packed_spec);
+  const View out = k.out("out", views.word, spec.packs ? packed_spec : planes_spec);
+  const View packed = (spec.packs ? out : x).row(group_id(1));
+  const View planes = (spec.packs ? x : out).row(group_id(1), 2);
+  const int count = spec.planes;
+
+  for_each_chunk(planes.extent(-1), spec.stream, [&](const Val& index, int width) {
+    std::vector<int> picks(static_cast<size_t>(width) * count);
+    if (spec.packs) {
+      std::vector<Val> stretches;
+      for (int plane = 0; plane < count; ++plane)
+        stretches.push_back(planes[plane].load(index, {.width = width}));
+      for (int i = 0; i < width * count; ++i) picks[i] = i % count * width + i / count;
+      packed.store(index * count, swizzle(pack(stretches), picks), {.aligned = width > 1});
+      return;
+    }
+    const Val stretch = packed.load(index * count, {.width = width * count, .aligned = width > 1});
+    for (int i = 0; i < width * count; ++i) picks[i] = i % width * count + i / width;
+    const Val apart = swizzle(stretch, picks);
+    for (int plane = 0; plane < count; ++plane)
+      planes[plane].store(index, subvector(apart, plane * width, width));
+  });
+}
+
+}  // namespace
+
+KernelDef interleave_kernel(const InterleaveSpec& spec) {
+  return define_kernel("interleave", interleave, spec);
+}
+
+}  // namespace lanewise::ops

@@ -1,0 +1,52 @@
+// The cpu back end runs any kernel. Told that it is a GPU, it gets the plans and the kernels of
+// one, so that machines without a GPU cover those too.
+
+#include <gtest/gtest.h>
+
+#include "backends/cpu/cpu_backend.h"
+#include "ops/tiers.h"
+#include "runtime/device_state.h"
+#include "suite/harness/runner.h"
+#include "suite/sort/sort.h"
+
+namespace lanewise::suite {
+namespace {
+
+Device cpu_with_gpu_plans() {
+  Target target = Target::named("cpu");
+  target.simt = true;
+  return Device(std::make_shared<runtime::DeviceState>("cpu", cpu::open_backend(target)));
+}
+
+void expect_passes(Case tested, const Tuning& tuning, const Device& device) {
+  tested.tuning = tuning;
+  const Outcome outcome = run_case(tested, device);
+  EXPECT_EQ(outcome.status, Status::passed) << tested.name() << ": " << outcome.reason;
+}
+
+TEST(GpuPlans, SortByDealingItemsAnew) {
+  const Device device = cpu_with_gpu_plans();
+  const Tuning dealing{
+      {"sort.block", 1024}, {"sort.items", 16}, {"merge.items", 16}, {"merge.threads", 64}};
+  expect_passes(sort_case({.shape = {2, 5003}, .data = data::any_bits()}), dealing, device);
+  if (!is_full_run()) return;
+  for (const DType dtype : {bf16, f32, f64}) {
+    const SortSpec stable{
+        .op = SortOp::argsort, .dtype = dtype, .shape = {5003}, .data = data::few_values()};
+    expect_passes(sort_case(stable), dealing, device);
+  }
+}
+
+TEST(GpuPlans, PassTheBaseline) {
+  const Device device = cpu_with_gpu_plans();
+  int count = 0;
+  for (const Case& tested : cases_to_test()) {
+    if (!matches(tested.name(), "baseline")) continue;
+    expect_passes(tested, tested.tuning, device);
+    ++count;
+  }
+  EXPECT_GE(count, 29);
+}
+
+}  // namespace
+}  // namespace lanewise::suite
