@@ -1,0 +1,27 @@
+"""The C++ in the README and the docs comes from the examples, which are compiled and run."""
+
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def lines_of(code: str) -> str:
+    """The lines without their indentation, such that a run of whole lines is a substring."""
+    return "\n" + "".join(line.strip() + "\n" for line in code.splitlines())
+
+
+def test_every_cpp_block_is_part_of_an_example() -> None:
+    examples = [lines_of(file.read_text()) for file in (ROOT / "examples").glob("*.cpp")]
+    blocks = [
+        (page, block)
+        for page in [*ROOT.glob("README.md"), *(ROOT / "docs").rglob("*.md")]
+        for block in re.findall(r"^ *```(?:cpp|c\+\+)\n(.*?)^ *```", page.read_text(), re.M | re.S)
+    ]
+    assert blocks
+    strays = [
+        f"{page.relative_to(ROOT)} has a block that is in no example:\n{block}"
+        for page, block in blocks
+        if not any(lines_of(block) in example for example in examples)
+    ]
+    assert not strays, "\n".join(strays)
