@@ -80,5 +80,17 @@ TEST(LlvmSource, MovesNeighbouringLanesAsOneVector) {
   EXPECT_THAT(source([] { return global_id() * 3; }), HasSubstr("gather"));
 }
 
+TEST(LlvmSource, StreamsNoStoreThatAnAtomicMightPublish) {
+  for (const bool publishes : {false, true}) {
+    const KernelDef kernel = define_kernel("stream", [&](Kernel& k) {
+      const View y = k.out("y", i32, {.alignment = 16});
+      y.store(4 * thread_id() + 4, splat(1, 4), {.cache = CacheHint::streaming});
+      if (publishes) y.atomic_store(0, 1, {MemoryOrder::release});
+    });
+    const std::string source = kernel_source(kernel, Target::named("avx2"));
+    EXPECT_EQ(source.find("nontemporal") == std::string::npos, publishes);
+  }
+}
+
 }  // namespace
 }  // namespace lanewise

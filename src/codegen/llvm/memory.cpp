@@ -137,7 +137,8 @@ class MemoryAccess {
     const auto whole = [&] {
       const int alignment = node_.attributes.alignment;
       if (loads_) return out_.load(value.shape, pieces.base, alignment);
-      const bool streams = node_.attributes.cache == CacheHint::streaming && alignment >= 16;
+      const bool streams =
+          node_.attributes.cache == CacheHint::streaming && alignment >= 16 && subgroup_.may_stream;
       out_.store(value, pieces.base, alignment, streams);
       return Value{};
     };

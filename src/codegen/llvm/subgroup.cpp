@@ -1,5 +1,6 @@
 #include "codegen/llvm/subgroup.h"
 
+#include <algorithm>
 #include <numeric>
 
 namespace lanewise::codegen::llvm {
@@ -12,6 +13,7 @@ Subgroup::Subgroup(const ir::Function& lowered, const Target& cpu)
       target(cpu),
       interface(ir::interface_of(lowered)),
       uniformity(lowered),
+      may_stream(std::ranges::none_of(lowered.nodes, ir::is_atomic, &ir::Node::op)),
       values(lowered.size()),
       first_lanes(lowered.size()) {}
 

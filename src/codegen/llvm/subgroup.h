@@ -22,6 +22,8 @@ struct Subgroup {
   const Target& target;
   const ir::Interface interface;
   const ir::Uniformity uniformity;
+  /// Streaming stores ignore the order of fences and atomics, so a kernel with atomics has none.
+  const bool may_stream;
   Assembler out;
 
   Value number = int32(0);    ///< Of the subgroup in its group.

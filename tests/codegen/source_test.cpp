@@ -1,4 +1,4 @@
-// NVRTC needs no GPU, so wherever it is installed it checks the CUDA source.
+// The emitted source compiles. NVRTC needs no GPU, so wherever it is installed it checks CUDA's.
 
 #include <optional>
 
@@ -57,6 +57,17 @@ TEST_P(CudaSource, CompilesForTheLibraryKernels) {
 
 INSTANTIATE_TEST_SUITE_P(Nvrtc, CudaSource, testing::Values("sm_80", "sm_90a", "sm_120"),
                          [](const auto& test) { return test.param; });
+
+TEST(FeatureKernels, CompileOnTheDevice) {
+  const Device device = Device::open_default();
+  const auto loaded = [&] {
+    return device.compile_stats().compiled + device.compile_stats().from_disk;
+  };
+  const int64_t before = loaded();
+  const std::vector<KernelDef> kernels = feature_kernels();
+  device.compile(kernels);
+  EXPECT_EQ(loaded() - before, kernels.size());
+}
 
 TEST(FeatureKernels, UseEveryOp) {
   std::vector<ir::Op> used;
