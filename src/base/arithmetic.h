@@ -47,6 +47,8 @@ constexpr uint64_t lowest_bits(DType dtype) {
 }
 constexpr uint64_t highest_bits(DType dtype) { return all_ones(dtype) ^ lowest_bits(dtype); }
 
+constexpr bool is_half(DType dtype) { return dtype == f16 || dtype == bf16; }
+
 /// The number of stored fraction bits of a float type.
 constexpr int fraction_bits(DType dtype) {
   if (size_of(dtype) == 2) return dtype == f16 ? 10 : 7;

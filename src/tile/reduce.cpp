@@ -26,6 +26,8 @@ View publish(const Val& value, int subgroups) {
 Val team_reduce(const Val& value, Combine combine, int team, SourceLocation where) {
   const CalledFrom called(where);
   tile::check_team(team, subgroup_size);
+  if (is_half(value.dtype()))
+    return cast(team_reduce(cast(value, f32), combine, team), value.dtype());
   if (team == subgroup_size) return subgroup_reduce(value, combine);
   Var total = value;
   for (int distance = team / 2; distance > 0; distance /= 2) {
@@ -40,6 +42,8 @@ Val group_reduce(const Operand& value, Combine combine) {
   const int threads = k.fixed_threads().value_or(k.target().max_threads);
   const Val in_subgroup = subgroup_reduce(value, combine);
   if (threads <= subgroup_size) return in_subgroup;
+  if (is_half(in_subgroup.dtype()))
+    return cast(group_reduce(cast(value, f32), combine), in_subgroup.dtype());
 
   const View partials = publish(in_subgroup, static_cast<int>(ceil_div(threads, subgroup_size)));
   const LoadOptions whole{.width = in_subgroup.width()};

@@ -64,6 +64,23 @@ TEST(GroupReduce, WorksInALoopForAnyGroupSize) {
   for (const int threads : {1, 5, 32, 33, 1000, 1024}) check_group_reduce(threads, false);
 }
 
+TEST(GroupReduce, RoundsAHalfPrecisionSumOnce) {
+  // In bf16, 256 + 1 is 256. A sum that rounded on the way would lose each of these ones.
+  const Tensor y = poisoned(f32, {2});
+  const auto kernel = [](Kernel& k) {
+    k.threads(96);
+    const View out = k.out("y", f32);
+    const auto ones_at = [](const Val& is_one) {
+      return cast(select(thread_id() == 0, 256, cast(is_one, i32)), bf16);
+    };
+    const Val in_group = group_sum(ones_at((thread_id() == 1) | (thread_id() == 32)));
+    const Val in_team = team_reduce(ones_at(thread_id() < 3), Combine::add, 4);
+    out.store(0, cast(pack({in_group, in_team}), f32), {.mask = thread_id() == 0});
+  };
+  launch(kernel, {1}, {{"y", y}});
+  EXPECT_EQ(y.to_vector<float>(), (std::vector<float>{258, 258}));
+}
+
 TEST(BestCandidate, TakesTheLowestIndexOfTheGreatestKey) {
   constexpr int threads = 256;
   constexpr std::array teams{1, 8, 32, 64, 256};

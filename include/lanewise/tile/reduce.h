@@ -4,6 +4,7 @@
 #include <lanewise/ir/attributes.h>
 
 // Reductions over threads. Every thread gets the result, and the order of combination is fixed.
+// f16 and bf16 accumulate in f32 and round once.
 
 namespace lanewise {
 

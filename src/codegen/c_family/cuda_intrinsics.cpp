@@ -36,7 +36,7 @@ std::string float_to_integer(const CValue& x, DType to) {
 std::string convert(const CValue& x, DType to) {
   const DType from = x.type.dtype;
   if (from == f16) return fmt::format(R"(PTX(f32, "cvt.f32.f16 %0, %1;", "=f", "h"({})))", x.text);
-  if (to == f16 || to == bf16) {
+  if (is_half(to)) {
     return fmt::format(R"(PTX(u16, "cvt.rn.{}.f32 %0, %1;", "=h", "f"({})))", to, x.text);
   }
   return is_float(from) && is_integer(to) ? float_to_integer(x, to) : "";

@@ -1,10 +1,9 @@
+#include "base/arithmetic.h"
 #include "ir/passes/passes.h"
 #include "ir/rewriter.h"
 
 namespace lanewise::ir {
 namespace {
-
-bool is_half(DType dtype) { return dtype == f16 || dtype == bf16; }
 
 class WidenNarrowTypes : public Rewriter {
  public:

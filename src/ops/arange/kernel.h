@@ -1,13 +1,12 @@
 #pragma once
 
+#include "base/arithmetic.h"
 #include "ops/fill.h"
 
 namespace lanewise::ops {
 
 /// The type of "start" and "step", and of the arithmetic.
-constexpr DType arange_working_type(DType dtype) {
-  return dtype == f16 || dtype == bf16 ? f32 : dtype;
-}
+constexpr DType arange_working_type(DType dtype) { return is_half(dtype) ? f32 : dtype; }
 
 /// Takes "start", "step" and "out".
 KernelDef arange_kernel(const FillSpec& spec);

@@ -29,7 +29,7 @@ RowsPlan plan_simt_rows(const Tuning& tuning, RowsSpec spec, int64_t rows, int64
   // A short row takes a few lanes, a longer one a subgroup, and a long or lone one a group.
   if (length <= 8 * base.width) spec.loads = 2;
   const int64_t steps = ceil_div(length, base.width * spec.loads);
-  const int64_t resident_groups = int64_t{target.processors} * tuning.get("argmax.groups", 8);
+  const int64_t resident_groups = int64_t{target.processors} * tuning.get("argmax.groups", 4);
   spec.team = steps <= 2 ? 2 : (steps <= 8 ? 4 : subgroup_size);
   const bool subgroups_fill = rows * subgroup_size >= resident_groups * base.threads;
   if (steps > (subgroups_fill ? 64 : 1) * subgroup_size) spec.team = base.threads;

@@ -52,6 +52,11 @@ TransposeSpec plan_transpose(const Tuning& tuning, const CopyViews& views, int w
   constexpr int sector_bytes = 32;
   constexpr int least_extent = 64;  // Narrower tiles would load too much twice.
   if (!is_aligned && words == 1 && views.rank == 3 && std::min(rows, columns) >= least_extent) {
+    // Taller tiles load fewer rows twice.
+    if (rows >= 4 * spec.tile_rows && spec.tile_columns >= 2 * subgroup_size) {
+      spec.tile_rows *= 2;
+      spec.tile_columns /= 2;
+    }
     // The extra rows must share out evenly among the threads.
     spec.sector = std::max(sector_bytes / element_bytes, spec.threads / spec.tile_columns);
   }

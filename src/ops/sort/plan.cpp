@@ -63,7 +63,10 @@ int first_run(const Tuning& tuning, const SortSpec& spec, const SortSize& size) 
   constexpr int shortest = 8;
   int preferred = item_words(spec) == 1 ? 16384 : 4096;
   if (!tuning.target().simt) preferred = 1024;
-  if (is_latency_bound(tuning, size)) preferred = 2048;
+  // Where a row needs merging anyway, shorter runs let every processor start on one.
+  const int64_t share = size.keys() / tuning.target().processors;
+  preferred = static_cast<int>(
+      std::min<int64_t>(preferred, std::max<int64_t>(2048, ceil_power_of_two(share))));
   const int longest = std::min(tuning.get("sort.block", preferred), largest_tile(tuning, spec));
   return static_cast<int>(
       std::clamp<int64_t>(ceil_power_of_two(size.length), shortest, std::max(longest, shortest)));
@@ -95,8 +98,11 @@ MergeSpec plan_merge(const Tuning& tuning, SortSpec spec, const SortSize& size, 
   spec.threads = is_short ? subgroup_size : threads;
   spec.tile = is_short ? small_tile : items * threads;
   spec.items = spec.tile / spec.threads;
-  // A search is a chain of loads. Done in the merge it saves a launch, but leaves the group idle.
-  const bool partitions = tuning.get("sort.partition", is_small ? 0 : 1) != 0;
+  // A search is a chain of loads. Done in the merge it saves a launch, but leaves the group idle,
+  // which costs more once the keys have outgrown the cache.
+  constexpr int64_t cached_bytes = 24 << 20;
+  const bool is_cached = target.simt && size.keys() * size_of(spec.dtype) <= cached_bytes;
+  const bool partitions = tuning.get("sort.partition", is_cached ? 0 : 1) != 0;
   return {spec, partitions ? tuning.get("merge.team", target.simt ? 4 : 1) : 0};
 }
 

@@ -21,7 +21,7 @@ void add_gpu_rows(std::vector<Case>& cases) {
   add_latency("sort-8k", 8192, {8000, 8193, 10000});
   add_latency("sort-vocab", 262144, {32000, 151936});
   group("sort-large").quick().add(row({1 << 24}));
-  for (const int64_t size : {600000, 1 << 20, 3000000, (1 << 24) + 3, 1 << 28})
+  for (const int64_t size : {600000, 1 << 20, 3000000, 6000000, (1 << 24) + 3, 1 << 28})
     group("sort-large").add(row({size}));
   group("argsort").add(row({1 << 24}, SortOp::argsort));
 
