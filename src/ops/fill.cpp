@@ -13,13 +13,13 @@ FillSpec simt_spec(const Tuning& tuning, DType dtype, int alignment) {
   const int width = alignment == 16 ? 16 / size_of(dtype) : 1;
   return {.dtype = dtype,
           .alignment = alignment,
-          .threads = tuning.get("fill.threads", 256),
-          .stream = {width, tuning.get("fill.steps", width > 1 ? 4 : 16)}};
+          .threads = tuning.size("fill.threads", 256, 32, 1024),
+          .stream = {width, tuning.size("fill.steps", width > 1 ? 4 : 16, 1, 64)}};
 }
 
 FillSpec wide_spec(const Tuning& tuning, DType dtype, int alignment) {
   constexpr int tile_bytes = 64 << 10;  // Some microseconds of work, to hide the cost of a group.
-  const int width = tuning.get("fill.width", 32);
+  const int width = tuning.size("fill.width", 32, 2, 64);
   return {.dtype = dtype,
           .alignment = alignment,
           .threads = 1,

@@ -24,6 +24,9 @@ class Tuning {
     return static_cast<int>(commands_ != nullptr ? commands_->tuning(name, otherwise) : otherwise);
   }
 
+  /// A size, whose override must be a power of two from `least` to `most`.
+  int size(std::string_view name, int otherwise, int least, int most) const;
+
   /// Whether to use many narrow threads rather than one wide one.
   bool simt() const { return get("simt", target_.simt ? 1 : 0) != 0; }
 

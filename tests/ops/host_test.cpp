@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <lanewise/base/error.h>
@@ -25,6 +26,18 @@ TEST(SquaresKey, MatchesItsReferenceAndIsOdd) {
   for (uint64_t seed = 0; seed < 5000; ++seed) {
     ASSERT_EQ(squares_key(seed), suite::reference_key(seed)) << seed;
     ASSERT_EQ(squares_key(seed) % 2, 1U) << seed;
+  }
+}
+
+TEST(Tuning, RefusesASizeThatNoKernelCanHave) {
+  const Tensor x = Tensor::zeros(Device::open_default(), f32, {5000});
+  for (const int64_t block : {-64, 100, 1 << 20}) {
+    Commands commands(x.device());
+    commands.set_tuning("sort.block", block);
+    EXPECT_THAT(
+        [&] { sort(commands, x); },
+        testing::ThrowsMessage<Error>(testing::HasSubstr("must be a power of two from 64")));
+    EXPECT_TRUE(commands.kernels().empty());
   }
 }
 

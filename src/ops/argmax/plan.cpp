@@ -22,18 +22,18 @@ RowsPlan plan_simt_rows(const Tuning& tuning, RowsSpec spec, int64_t rows, int64
   const bool loads_vectors = spec.layout == Layout::rows && base.alignment == 16;
   base.alignment = loads_vectors ? 16 : 0;
   base.width = loads_vectors ? 16 / size_of(base.dtype) : 1;
-  base.threads = tuning.get("argmax.threads", 256);
+  base.threads = tuning.size("argmax.threads", 256, 32, 1024);
   // Enough bytes in flight to cover the latency of memory.
-  spec.loads = tuning.get("argmax.loads", loads_vectors ? 4 : 8);
+  spec.loads = tuning.size("argmax.loads", loads_vectors ? 4 : 8, 1, 16);
 
   // A short row takes a few lanes, a longer one a subgroup, and a long or lone one a group.
   if (length <= 8 * base.width) spec.loads = 2;
   const int64_t steps = ceil_div(length, base.width * spec.loads);
-  const int64_t resident_groups = int64_t{target.processors} * tuning.get("argmax.groups", 4);
+  const int64_t resident_groups =
+      int64_t{target.processors} * tuning.size("argmax.groups", 4, 1, 64);
   spec.team = steps <= 2 ? 2 : (steps <= 8 ? 4 : subgroup_size);
   const bool subgroups_fill = rows * subgroup_size >= resident_groups * base.threads;
   if (steps > (subgroups_fill ? 64 : 1) * subgroup_size) spec.team = base.threads;
-  spec.team = tuning.get("argmax.team", spec.team);
   const int64_t wanted = std::min(resident_groups / rows, ceil_div(steps, base.threads));
   const Splits splits = cut(tuning, length, wanted, base.width);
 

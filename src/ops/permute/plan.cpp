@@ -10,7 +10,8 @@ namespace lanewise::ops {
 CopyPiecesSpec plan_pieces(const Tuning& tuning, const CopyViews& views, int words) {
   // Narrow pieces need more loads in flight to cover the latency of memory.
   const int steps = words * size_of(views.word) == 16 ? 2 : 8;
-  return {views, words, tuning.get("copy.threads", 256), tuning.get("copy.steps", steps)};
+  return {views, words, tuning.size("copy.threads", 256, 32, 1024),
+          tuning.size("copy.steps", steps, 1, 16)};
 }
 
 CopyRowsSpec plan_rows_copy(const Tuning& tuning, const CopyViews& views, Layout layout) {
@@ -32,7 +33,7 @@ TransposeSpec plan_transpose(const Tuning& tuning, const CopyViews& views, int w
 
   // A tile is as square as the matrix allows, and small enough for several to share a processor.
   const bool is_bytewise = spec.square * element_bytes == 1;
-  const int tile_bytes = tuning.get("transpose.bytes", is_bytewise ? 8192 : 16384);
+  const int tile_bytes = tuning.size("transpose.bytes", is_bytewise ? 8192 : 16384, 4096, 32768);
   const int area =
       static_cast<int>(std::bit_floor(static_cast<unsigned>(tile_bytes / element_bytes)));
   const int longer = 1 << (ceil_log2(area) + 1) / 2;
@@ -47,7 +48,8 @@ TransposeSpec plan_transpose(const Tuning& tuning, const CopyViews& views, int w
   spec.tile_columns = fitted(columns, area / spec.tile_rows);
   if (spec.tile_rows == longer) spec.tile_rows = area / spec.tile_columns;
   const int squares = spec.tile_rows * spec.tile_columns / (spec.square * spec.square);
-  spec.threads = tuning.simt() ? std::min(squares, tuning.get("transpose.threads", 256)) : 1;
+  spec.threads =
+      tuning.simt() ? std::min(squares, tuning.size("transpose.threads", 256, 32, 512)) : 1;
 
   constexpr int sector_bytes = 32;
   constexpr int least_extent = 64;  // Narrower tiles would load too much twice.

@@ -55,7 +55,7 @@ std::optional<SortSpec> plan_counting(const Tuning& tuning, SortSpec spec, const
   const bool wants_blocks = tuning.get("sort.block", 0) != 0;
   if (tuning.get("sort.counting", pays && !wants_blocks ? 1 : 0) == 0) return std::nullopt;
   spec.tile = static_cast<int>(std::max<int64_t>(ceil_power_of_two(size.length), 1024));
-  spec.threads = tuning.get("sort.threads", 256);
+  spec.threads = tuning.size("sort.threads", 256, 32, 1024);
   return spec;
 }
 
@@ -63,11 +63,12 @@ int first_run(const Tuning& tuning, const SortSpec& spec, const SortSize& size) 
   constexpr int shortest = 8;
   int preferred = item_words(spec) == 1 ? 16384 : 4096;
   if (!tuning.target().simt) preferred = 1024;
-  // Where a row needs merging anyway, shorter runs let every processor start on one.
+  // Shorter runs mean more merges, but let every processor start on one.
   const int64_t share = size.keys() / tuning.target().processors;
   preferred = static_cast<int>(
       std::min<int64_t>(preferred, std::max<int64_t>(2048, ceil_power_of_two(share))));
-  const int longest = std::min(tuning.get("sort.block", preferred), largest_tile(tuning, spec));
+  const int longest =
+      std::min(tuning.size("sort.block", preferred, 64, 16384), largest_tile(tuning, spec));
   return static_cast<int>(
       std::clamp<int64_t>(ceil_power_of_two(size.length), shortest, std::max(longest, shortest)));
 }
@@ -79,10 +80,10 @@ SortSpec plan_blocks(const Tuning& tuning, SortSpec spec, const SortSize& size, 
   const int most =
       is_latency_bound(tuning, size) ? std::clamp(block / 256, 4, 8) : most_items(tuning, spec);
   spec.tile = block;
-  spec.items = std::clamp(block / least_team, 1, tuning.get("sort.items", most));
+  spec.items = std::clamp(block / least_team, 1, tuning.size("sort.items", most, 1, 32));
   spec.items = std::max(spec.items, block / target.max_threads);
-  spec.threads =
-      std::max(spec.team(), target.simt ? tuning.get("sort.threads", 128) : subgroup_size);
+  spec.threads = std::max(spec.team(),
+                          target.simt ? tuning.size("sort.threads", 128, 32, 1024) : subgroup_size);
   return spec;
 }
 
@@ -90,8 +91,10 @@ MergeSpec plan_merge(const Tuning& tuning, SortSpec spec, const SortSize& size, 
   const Target& target = tuning.target();
   const bool is_small = is_latency_bound(tuning, size);
   const int items =
-      tuning.get("merge.items", is_small ? 4 : std::min(16, most_items(tuning, spec)));
-  const int threads = tuning.get("merge.threads", target.simt ? 256 : subgroup_size);
+      tuning.size("merge.items", is_small ? 4 : std::min(16, most_items(tuning, spec)), 1, 32);
+  const int threads =
+      std::min(tuning.size("merge.threads", target.simt ? 256 : subgroup_size, 32, 512),
+               largest_tile(tuning, spec) / items);
   // Short runs, which only `merge_runs` is asked for, get one small size of tile.
   constexpr int small_tile = 64;
   const bool is_short = 8 * run <= int64_t{items} * threads;
@@ -103,7 +106,7 @@ MergeSpec plan_merge(const Tuning& tuning, SortSpec spec, const SortSize& size, 
   constexpr int64_t cached_bytes = 24 << 20;
   const bool is_cached = target.simt && size.keys() * size_of(spec.dtype) <= cached_bytes;
   const bool partitions = tuning.get("sort.partition", is_cached ? 0 : 1) != 0;
-  return {spec, partitions ? tuning.get("merge.team", target.simt ? 4 : 1) : 0};
+  return {spec, partitions ? tuning.size("merge.team", target.simt ? 4 : 1, 1, 32) : 0};
 }
 
 void register_sort_kernels(Registry& registry) {
