@@ -58,7 +58,7 @@ TEST(Mistakes, WithTypes) {
   expect([](G g) { splat(g.real, 2) * splat(g.real, 3); }, "the widths must match");
   expect([](G g) { g.whole * 1.5; }, "the float 1.5 is mixed with i32");
   expect([](G g) { cast(g.whole, u8) + 256; }, "256 does not fit u8");
-  expect([](G g) { cast(g.whole, u32) == -1; }, "-1 does not fit u32");
+  expect([](G g) { cast(g.whole, u32) & -1; }, "-1 does not fit u32");
   expect([](G) { Val(f16, 1e5); }, "does not fit f16");
   expect([](G g) { g.real % 2; }, "needs an integer, but got f32");
   expect([](G g) { ceil_div(g.real, 2); }, "needs an integer, but got f32");

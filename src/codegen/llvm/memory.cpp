@@ -122,7 +122,7 @@ class MemoryAccess {
   }
 
   Value piece_indices(int per_lane) {
-    const Value indices = subgroup_.spread(subgroup_.get(index_.base, lanes_), per_lane);
+    Value indices = subgroup_.spread(subgroup_.get(index_.base, lanes_), per_lane);
     if (per_lane == 1) return indices;
     std::vector<int> steps(indices.shape.count);
     for (size_t i = 0; i < steps.size(); ++i) steps[i] = static_cast<int>(i) % per_lane;

@@ -78,7 +78,7 @@ Value RegionEmitter::pack(const ir::Node& node, int lanes) {
     }
     done += part_width;
   }
-  const Value joined = out_.concatenate(std::move(parts));
+  Value joined = out_.concatenate(std::move(parts));
   if (lanes == 1) return joined;
   return out_.rearrange(joined, lanes * width, [&](int i) { return sources[i]; });
 }
