@@ -14,7 +14,7 @@ FillSpec simt_spec(const Tuning& tuning, DType dtype, int alignment) {
   return {.dtype = dtype,
           .alignment = alignment,
           .threads = tuning.size("fill.threads", 256, 32, 1024),
-          .stream = {width, tuning.size("fill.steps", width > 1 ? 4 : 16, 1, 64)}};
+          .stream = {width, tuning.size("fill.steps", 4, 1, 64)}};
 }
 
 FillSpec wide_spec(const Tuning& tuning, DType dtype, int alignment) {
@@ -42,6 +42,9 @@ FillPlan plan_fill(const Commands& commands, const Tensor& out, std::optional<in
   FillSpec& spec = plan.spec;
   spec.index_type = tuning.index_type({&out});
   spec.cache = tuning.store_hint(out.size_bytes());
+  // Longer tiles spread a group's set-up, once there are enough of them to fill a GPU many times.
+  constexpr int64_t large = 1 << 25;
+  if (spec.threads > 1 && out.size() >= large * spec.stream.width / 4) spec.stream.steps *= 4;
   if (!out.is_contiguous()) {
     plan.out = with_unit_axis(out);
     collapse({&plan.out}, 1);

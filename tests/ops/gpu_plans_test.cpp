@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include <lanewise/ops/argmax.h>
+
 #include "backends/cpu/cpu_backend.h"
 #include "ops/tiers.h"
 #include "runtime/device_state.h"
@@ -15,6 +17,8 @@ namespace {
 Device cpu_with_gpu_plans() {
   Target target = Target::named("cpu");
   target.simt = true;
+  // Groups start in order here, so one that waits for earlier ones does get on.
+  target.has_forward_progress = true;
   return Device(std::make_shared<runtime::DeviceState>("cpu", cpu::open_backend(target)));
 }
 
@@ -34,6 +38,23 @@ TEST(GpuPlans, SortByDealingItemsAnew) {
     const SortSpec stable{
         .op = SortOp::argsort, .dtype = dtype, .shape = {5003}, .data = data::few_values()};
     expect_passes(sort_case(stable), dealing, device);
+  }
+}
+
+TEST(GpuPlans, PublishEachSplitOfAnArgmaxOnce) {
+  // Threads past the end of a split read its last elements again. If one of them claimed the winner
+  // too, its late write would leave the zeroed scratch dirty for the next launch.
+  const Device device = cpu_with_gpu_plans();
+  for (const int winner : {70000, 69999, 69996, 0}) {
+    std::vector<float> values(70001, 1);
+    values[winner] = 2;
+    Commands commands(device);
+    commands.set_tuning("argmax.splits", 18);
+    const ArgmaxResult best = argmax(commands, Tensor::from(device, values));
+    ASSERT_EQ(commands.kernels().size(), 1U);
+    commands.submit();
+    EXPECT_EQ(best.indices.item<int64_t>(), winner);
+    EXPECT_EQ(best.values.item<float>(), 2);
   }
 }
 

@@ -89,7 +89,11 @@ class Scan {
     // Only a lane that may still win reads its step again. The lanes' steps lie far apart.
     const Val key = winning_key(number, least);
     const Val leads = key == team_reduce(key, Combine::max, std::min(spec_.team, subgroup_size));
-    when(leads & (first < whole_stop_), [&] { index = locate(best_step, number); });
+    when(leads & (first < whole_stop_), [&] {
+      // A repeated load's elements are another thread's, and only one thread may claim the winner.
+      const Val place = locate(best_step, number);
+      index = select(place < whole_stop_, place, nowhere);
+    });
     for (const Val at : range(whole_stop_ + member_, stop_, spec_.team).unrolled(1)) {
       const Val left_over = row_.load(at);
       const Val improves = beats(left_over, number, least) | (index == nowhere);
@@ -102,21 +106,21 @@ class Scan {
  private:
   int stride() const { return spec_.team * spec_.base.width; }
 
+  /// Calls `body(at, numbers)` for each load of a step.
   template <class Body>
   void for_each_load(const Val& step, const Body& body) const {
-    const auto load = [&](const Val& at) { body(at, row_.load(at, {.width = spec_.base.width})); };
+    const int width = spec_.base.width;
     if (spec_.base.threads == 1) {
       const Val stop = min(step + spec_.loads * stride(), whole_stop_);
-      for (const Val at : range(step, stop, stride())) load(at);
+      for (const Val at : range(step, stop, stride())) body(at, row_.load(at, {.width = width}));
       return;
     }
-    // A load past the end repeats the last one. That changes no result, and needs no mask.
-    std::vector<std::pair<Val, Val>> loaded;
+    // A load past the end repeats the last one, which changes no extreme and needs no mask.
+    std::vector<Val> loaded;
     for (int i = 0; i < spec_.loads; ++i) {
-      const Val at = min(step + i * stride(), whole_stop_ - spec_.base.width);
-      loaded.emplace_back(at, row_.load(at, {.width = spec_.base.width}));
+      loaded.push_back(row_.load(min(step + i * stride(), whole_stop_ - width), {.width = width}));
     }
-    for (const auto& [at, numbers] : loaded) body(at, numbers);
+    for (int i = 0; i < spec_.loads; ++i) body(step + i * stride(), loaded[i]);
   }
 
   /// The first place in the step that ties with the number, which nothing there beats.
@@ -138,7 +142,7 @@ class Scan {
   Val whole_stop_;  // Where the last whole load ends.
 };
 
-/// A result and its index in one word that is never zero, so that one store publishes both.
+/// A result and its index in one word that is never zero, so that one access publishes both.
 Val to_slot(const Val& value, const Val& index) {
   const Val bits = bitcast(value, unsigned_of_size(size_of(value.dtype())));
   return cast(bits, u64) << 32 | cast(cast(index + 1, u32), u64);
@@ -193,7 +197,7 @@ void argmax_rows(Kernel& k, const RowsSpec& spec) {
     return;
   }
   const View slots = k.inout("slots", u64, {.rank = 2})[row];
-  when(won, [&] { slots.atomic_store(split, to_slot(x.row(row).load(mine.index), mine.index)); });
+  when(won, [&] { slots.atomic_add(split, to_slot(x.row(row).load(mine.index), mine.index)); });
   when(group_id(1) == group_count(1) - 1, [&] {
     meet(spec, slots, [&](const Val& value, const Val& index) { write(Val(0), value, index); });
   });
