@@ -57,6 +57,7 @@ Json describe_kernel(const ManifestEntry& kernel) {
           {"shared_bytes", info.shared_bytes},
           {"dynamic_shared", info.has_dynamic_shared},
           {"private_bytes", info.private_bytes},
+          {"saved_bytes", info.saved_bytes},
           {"index_type", name_of(info.index_type)},
           {"parameters", array_of(info.parameters, describe_parameter)},
           {"arguments", array_of(info.slots, describe_argument)},

@@ -83,6 +83,8 @@ KernelInfo kernel_info(const KernelDef& kernel, const Target& target) {
       info.private_bytes += static_cast<int>(symbol.bytes());
     }
   }
+  if (target.language == SourceLanguage::llvm)
+    info.saved_bytes = codegen::emit(function, target).saved_bytes;
   for (const ir::Slot& slot : interface.slots) info.slots.push_back(describe(slot, signature));
   for (const ir::Requirement& requirement : signature.requirements) {
     info.requirements.push_back({ir::to_string(requirement, signature), requirement.message});

@@ -68,6 +68,7 @@ struct KernelInfo {
   int shared_bytes = 0;  ///< On CUDA, the launch passes this as dynamic shared memory.
   bool has_dynamic_shared = false;
   int private_bytes = 0;
+  int saved_bytes = 0;  ///< On a CPU, what a group needs for values that live across its barriers.
   DType index_type = i32;
   std::vector<ParameterInfo> parameters;
   std::vector<SlotInfo> slots;

@@ -51,8 +51,11 @@ RowsPlan plan_wide_rows(const Tuning& tuning, RowsSpec spec, int64_t rows, int64
   const int size = size_of(base.dtype);
   const int per_register = tuning.target().vector_bytes / size;
   base.alignment = 0;
-  // Two registers for each running extreme hide the latency of its instruction.
-  base.width = length >= 8 * per_register ? 2 * per_register : std::min(per_register, 8);
+  // Several registers for each running extreme hide the latency of its instruction, but leave a
+  // longer tail to go one by one.
+  constexpr int widest = 64;
+  const int wide = std::min(4 * per_register, widest);
+  base.width = length >= 16 * wide ? wide : std::min(per_register, length >= 128 ? 16 : 8);
   if (spec.layout != Layout::rows) base.width = 1;
   // A step is long enough to pay for its reduction across the vector, and is read again only once.
   constexpr int step_bytes = 4096;

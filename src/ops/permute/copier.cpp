@@ -127,7 +127,7 @@ class Copier {
     CopyViews described = describe(views);
     if (is_strided || described.alignment < 16) described.alignment = 0;
     const CopyRowsSpec spec =
-        plan_rows_copy(tuning_, described, is_strided ? Layout::strided : Layout::rows);
+        plan_rows_copy(described, is_strided ? Layout::strided : Layout::rows);
 
     constexpr int64_t group_bytes = 64 << 10;
     const int64_t length = views.x.extent(-1);

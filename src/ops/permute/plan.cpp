@@ -14,9 +14,11 @@ CopyPiecesSpec plan_pieces(const Tuning& tuning, const CopyViews& views, int wor
           tuning.size("copy.steps", steps, 1, 16)};
 }
 
-CopyRowsSpec plan_rows_copy(const Tuning& tuning, const CopyViews& views, Layout layout) {
-  const int width = layout == Layout::rows ? tuning.target().vector_bytes / size_of(views.word) : 1;
-  return {views, layout, width};
+CopyRowsSpec plan_rows_copy(const CopyViews& views, Layout layout) {
+  constexpr int cache_line = 64;
+  CopyRowsSpec spec{views, layout, layout == Layout::rows ? cache_line / size_of(views.word) : 1};
+  spec.views.index_type = i64;  // It needs no widening for each address.
+  return spec;
 }
 
 TransposeSpec plan_transpose(const Tuning& tuning, const CopyViews& views, int words, int64_t rows,
@@ -89,11 +91,10 @@ void register_permute_kernels(Registry& registry) {
                   return copy_pieces_kernel(
                       plan_pieces(Tuning(target), views(dtype, 4), 16 / size_of(dtype)));
                 }});
-  registry.add({"copy_rows", "a strided copy, whole rows a thread", words,
-                [=](DType dtype, const Target& target) {
-                  return copy_rows_kernel(
-                      plan_rows_copy(Tuning(target), views(dtype, 3), Layout::rows));
-                }});
+  registry.add(
+      {"copy_rows", "a strided copy, whole rows a thread", words, [=](DType dtype, const Target&) {
+         return copy_rows_kernel(plan_rows_copy(views(dtype, 3), Layout::rows));
+       }});
   registry.add({"interleave",
                 "splits packed channels into three planes",
                 {u8, u16},
