@@ -32,7 +32,8 @@ FillSpec fill_spec(const Tuning& tuning, DType dtype, int alignment) {
   return (tuning.simt() ? simt_spec : wide_spec)(tuning, dtype, alignment);
 }
 
-FillPlan plan_fill(const Commands& commands, const Tensor& out, std::optional<int> threads) {
+FillPlan plan_fill(const Commands& commands, const Tensor& out, const FillOptions& options) {
+  const std::optional<int>& threads = options.threads;
   const Tuning tuning(commands);
   const DType dtype = out.dtype();
   const bool is_aligned = out.is_contiguous() && reinterpret_cast<uintptr_t>(out.data()) % 16 == 0;
@@ -42,9 +43,10 @@ FillPlan plan_fill(const Commands& commands, const Tensor& out, std::optional<in
   FillSpec& spec = plan.spec;
   spec.index_type = tuning.index_type({&out});
   spec.cache = tuning.store_hint(out.size_bytes());
-  // Longer tiles spread a group's set-up, once there are enough of them to fill a GPU many times.
-  constexpr int64_t large = 1 << 25;
-  if (spec.threads > 1 && out.size() >= large * spec.stream.width / 4) spec.stream.steps *= 4;
+  // Longer tiles spread a thread's set-up, once there are enough of them to fill a GPU many times.
+  constexpr int64_t many_chunks = 1 << 23;
+  const bool is_large = out.size() / spec.stream.width >= many_chunks;
+  if (options.is_costly && is_large && spec.threads > 1) spec.stream.steps *= 4;
   if (!out.is_contiguous()) {
     plan.out = with_unit_axis(out);
     collapse({&plan.out}, 1);

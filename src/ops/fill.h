@@ -33,8 +33,12 @@ struct FillPlan {
   Tensor out;  ///< The argument to pass as "out".
 };
 
-/// `threads` forces a group size.
-FillPlan plan_fill(const Commands& commands, const Tensor& out, std::optional<int> threads = {});
+struct FillOptions {
+  std::optional<int> threads;  ///< Forces a group size.
+  bool is_costly = false;      ///< Whether an element takes about as long to compute as to store.
+};
+
+FillPlan plan_fill(const Commands& commands, const Tensor& out, const FillOptions& options = {});
 
 /// Declares "out", and stores `generate(index, width)` at each of its row-major positions. Any grid
 /// along x works, and a group for each tile of the stream is the fastest.

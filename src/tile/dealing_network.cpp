@@ -6,8 +6,6 @@
 namespace lanewise::tile::dealing {
 namespace {
 
-constexpr int lane_bits = 5;
-
 /// A group's items, where the bits of a position from `window` up name a register, and those
 /// around them a thread. A window of 0 is blocked, and one of log2(team) is striped.
 class Deal {

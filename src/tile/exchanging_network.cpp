@@ -6,8 +6,6 @@
 namespace lanewise::tile::exchanging {
 namespace {
 
-constexpr int lane_bits = 5;
-
 /// Stages between threads whose numbers differ in one bit, or, if `mirrored`, in that bit and all
 /// below it.
 class Exchange {

@@ -11,6 +11,9 @@
 
 namespace lanewise::tile {
 
+/// The bits of a thread's number that name its lane.
+inline constexpr int lane_bits = 5;
+
 /// The two threads exchange items, and each keeps one of each pair. The code is a small loop, and
 /// on a CPU each step is a vector operation.
 namespace exchanging {

@@ -61,7 +61,8 @@ void fill_random(Commands& commands, const Tensor& out, const FillRandomOptions&
     refuse("fill_random: max_groups is {}, but must be at least 1", *options.max_groups);
   }
 
-  ops::FillPlan plan = ops::plan_fill(commands, out, options.threads);
+  ops::FillPlan plan =
+      ops::plan_fill(commands, out, {.threads = options.threads, .is_costly = true});
   plan.shape.groups = std::min(plan.shape.groups.groups[0], options.max_groups.value_or(INT64_MAX));
   const auto if_float = [&](double value) {
     return dtype == u32 ? std::nullopt : std::optional<Scalar>(value);
@@ -86,7 +87,7 @@ void uniform(Commands& commands, const Tensor& out, const UniformOptions& option
     refuse("uniform: no {} lies in [{}, {}); low must be below high", dtype, options.low,
            options.high);
   }
-  const ops::FillPlan plan = ops::plan_fill(commands, out);
+  const ops::FillPlan plan = ops::plan_fill(commands, out, {.is_costly = true});
   commands.launch(ops::uniform_kernel(plan.spec), plan.shape,
                   {{"key", squares_key(options.seed)},
                    {"offset", options.offset},
@@ -102,7 +103,7 @@ void normal(Commands& commands, const Tensor& out, const NormalOptions& options)
   check_finite("normal", "mean", options.mean, ops::random_working_type(out.dtype()));
   check_finite("normal", "stddev", options.stddev, ops::random_working_type(out.dtype()));
   if (options.stddev < 0) refuse("normal: stddev is {}, but must not be negative", options.stddev);
-  const ops::FillPlan plan = ops::plan_fill(commands, out);
+  const ops::FillPlan plan = ops::plan_fill(commands, out, {.is_costly = true});
   commands.launch(ops::normal_kernel({plan.spec, options.offset % 2 == 1}), plan.shape,
                   {{"key", squares_key(options.seed)},
                    {"offset", options.offset},
