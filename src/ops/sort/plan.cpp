@@ -110,7 +110,7 @@ MergeSpec plan_merge(const Tuning& tuning, SortSpec spec, const SortSize& size, 
 }
 
 void register_sort_kernels(Registry& registry) {
-  static constexpr SortSize large{1, 1 << 24};
+  static constexpr SortSize large{1, 1 << 28};
   const auto merge_spec = [](DType dtype, const Target& target) {
     return plan_merge(Tuning(target), {.dtype = dtype, .stable = true}, large, large.length / 2);
   };
