@@ -6,8 +6,10 @@
 
 #include <lanewise/codegen/inspect.h>
 
+#include "backends/cpu/cpu_backend.h"
 #include "base/fail.h"
 #include "ops/tiers.h"
+#include "runtime/device_state.h"
 #include "suite/harness/runner.h"
 
 namespace lanewise::suite {
@@ -33,10 +35,17 @@ std::vector<KernelDef> kernels_of(const Case& recorded, const Device& device) {
   return commands.kernels();
 }
 
+/// Ops size their tiles by the device that records them, so they are given the tightest limit.
+Device cpu_with_least_shared_memory() {
+  Target target = Target::named("cpu");
+  target.max_shared_bytes = Target::named("metal").max_shared_bytes;
+  return Device(std::make_shared<runtime::DeviceState>("cpu", cpu::open_backend(target)));
+}
+
 std::vector<Recorded> distinct_kernels() {
   std::vector<Case> cases = cases_to_test();
   std::erase_if(cases, [](const Case& listed) { return matches(listed.name(), "simt=0"); });
-  const Device device = Device::open_default();
+  const Device device = cpu_with_least_shared_memory();
   std::vector<Recorded> found;
   for (size_t i = 0; i < cases.size(); i += is_full_run() ? 1 : 17) {
     for (const KernelDef& kernel : kernels_of(cases[i], device)) {
