@@ -22,9 +22,9 @@ class Checks {
   void input(const NamedTensor& argument) const;
   /// Its elements must also be distinct.
   void output(const NamedTensor& argument) const;
-  void output(const NamedTensor& argument, DType dtype, const Dims& shape) const;
+  void output(const NamedTensor& argument, DType dtype, const Dims& wanted) const;
   /// An output of i64, or of i32 or u32 if every index below `count` fits.
-  void index_output(const NamedTensor& argument, const Dims& shape, int64_t count) const;
+  void index_output(const NamedTensor& argument, const Dims& wanted, int64_t count) const;
   void shape(const NamedTensor& argument, const Dims& wanted) const;
 
   /// An undefined tensor overlaps nothing.

@@ -57,7 +57,7 @@ class Printer {
   std::string leaf_name(const Node& leaf) {
     if (ir::is_argument(leaf.op)) return interface_.slot_of(leaf).name;
     if (leaf.op == Op::constant) {
-      const std::string element = c_literal(leaf.type.dtype, leaf.attributes.bits);
+      std::string element = c_literal(leaf.type.dtype, leaf.attributes.bits);
       if (leaf.type.width == 1) return element;
       return dialect_.make_vector(leaf.type, join(std::vector(leaf.type.width, element), ", "));
     }
