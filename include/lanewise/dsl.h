@@ -5,6 +5,7 @@
 #include <lanewise/dsl/arithmetic.h>
 #include <lanewise/dsl/control.h>
 #include <lanewise/dsl/kernel.h>
+#include <lanewise/dsl/messages.h>
 #include <lanewise/dsl/threads.h>
 #include <lanewise/dsl/val.h>
 #include <lanewise/dsl/vector.h>

@@ -43,8 +43,8 @@ class View::Accessor {
                                 symbol().name, view.rank()));
     }
     stride_ = trace_.unwrap(view.axes_[0].stride);
-    const ir::Id position = resolve_index(trace_, index, view.offset_.dtype());
-    index_ = b_.apply(Op::add, {offset, b_.apply(Op::mul, {position, stride_})});
+    position_ = resolve_index(trace_, index, view.offset_.dtype());
+    index_ = b_.apply(Op::add, {offset, b_.apply(Op::mul, {position_, stride_})});
   }
 
   Val load(const LoadOptions& options) {
@@ -66,7 +66,7 @@ class View::Accessor {
 
   Val atomic(Op op, std::initializer_list<const Operand*> values, const AtomicOptions& options,
              Combine combine = Combine::add) {
-    ir::Node node{op, {view_.dtype_, op == Op::atomic_store ? 0 : 1}, {index_}};
+    ir::Node node{op, {view_.dtype_, op == Op::atomic_store ? 0 : 1}, {index_at(0)}};
     for (const Operand* value : values) node.operands.push_back(element_value(*value, 1));
     node.attributes = {
         .symbol = view_.symbol_,
@@ -78,6 +78,17 @@ class View::Accessor {
 
  private:
   const ir::Symbol& symbol() const { return b_.signature().symbols[view_.symbol_]; }
+
+  /// The index of the element that lies `steps` further along.
+  ir::Id index_at(int steps) {
+    const ir::Id index = b_.apply(Op::add, {index_, b_.apply_with(Op::mul, stride_, steps)});
+    if (!trace_.target().is_checked || symbol().is_dynamic()) return index;
+    std::vector<ir::Id> operands{index};
+    for (const Val& outer : view_.dropped_) operands.push_back(trace_.unwrap(outer));
+    operands.push_back(b_.apply_with(Op::add, position_, steps));
+    operands.push_back(trace_.unwrap(view_.axes_[0].extent));
+    return b_.apply(Op::locate, std::move(operands));
+  }
 
   ir::Id element_value(const Operand& operand, int width) {
     const ir::Id value = trace_.resolve(operand, {view_.dtype_, width});
@@ -101,11 +112,10 @@ class View::Accessor {
         options.aligned ? std::min(bytes & -bytes, symbol().alignment) : size_of(type.dtype);
     std::vector<ir::Id> parts;
     for (int i = 0; i < type.width; i += step) {
-      const ir::Id index = b_.apply(Op::add, {index_, b_.apply_with(Op::mul, stride_, i)});
       parts.push_back(
           b_.add({op,
                   op == Op::load ? ir::Type{type.dtype, step} : ir::Type{},
-                  {index, step == 1 ? b_.slice(mask, i) : mask, b_.slice(value, i, step)},
+                  {index_at(i), step == 1 ? b_.slice(mask, i) : mask, b_.slice(value, i, step)},
                   {.symbol = view_.symbol_, .alignment = alignment, .cache = options.cache}}));
     }
     return op == Op::load ? b_.pack(std::move(parts)) : ir::no_id;
@@ -115,6 +125,7 @@ class View::Accessor {
   ir::Builder& b_;
   const View& view_;
   ir::Id stride_;
+  ir::Id position_;
   ir::Id index_;
 };
 
@@ -156,8 +167,10 @@ View View::row(const Operand& position, int kept) const {
   }
   ir::Id offset = trace.unwrap(offset_);
   ir::Id rest = resolve_index(trace, position, offset_.dtype());
+  std::vector<ir::Id> indices(rank() - kept);
   for (int axis = rank() - kept - 1; axis >= 0; --axis) {
-    ir::Id index = rest;
+    ir::Id& index = indices[axis];
+    index = rest;
     if (axis > 0) {
       const ir::Id extent = trace.unwrap(axes_[axis].extent);
       rest = divide_by_extent(b, index, extent);
@@ -166,7 +179,12 @@ View View::row(const Operand& position, int kept) const {
     const ir::Id distance = b.apply(Op::mul, {index, trace.unwrap(axes_[axis].stride)});
     offset = b.apply(Op::add, {offset, distance});
   }
-  return {symbol_, dtype_, trace.wrap(offset), {axes_.end() - kept, axes_.end()}};
+  std::vector<Val> dropped = dropped_;
+  for (size_t axis = 0; axis < indices.size(); ++axis) {
+    dropped.push_back(trace.wrap(indices[axis]));
+    dropped.push_back(axes_[axis].extent);
+  }
+  return {symbol_, dtype_, trace.wrap(offset), {axes_.end() - kept, axes_.end()}, dropped};
 }
 
 Val View::load(const Operand& index, const LoadOptions& options) const {

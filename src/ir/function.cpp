@@ -25,15 +25,18 @@ std::string Function::place_of(int origin) const {
   return fmt::format("{}:{}", origins[origin].file, origins[origin].line);
 }
 
+std::string Function::heading(int origin) const {
+  return fmt::format("{}kernel {}: ", origin < 0 ? "" : place_of(origin) + ": ", signature.name);
+}
+
+std::string Function::callers(int origin) const {
+  if (origin < 0 || origins[origin].caller < 0) return "";
+  const int caller = origins[origin].caller;
+  return fmt::format("\n  called from {}{}", place_of(caller), callers(caller));
+}
+
 void Function::reject(int origin, const std::string& problem) const {
-  std::string message = fmt::format("kernel {}: {}", signature.name, problem);
-  if (origin >= 0) {
-    message = fmt::format("{}: {}", place_of(origin), message);
-    for (int caller = origins[origin].caller; caller >= 0; caller = origins[caller].caller) {
-      message += fmt::format("\n  called from {}", place_of(caller));
-    }
-  }
-  throw Error(ErrorCode::invalid_kernel, message);
+  throw Error(ErrorCode::invalid_kernel, heading(origin) + problem + callers(origin));
 }
 
 bool contains_op(const Function& function, Id id, Op op) {

@@ -97,11 +97,21 @@ struct Requirement {
   std::string message;
 };
 
+/// What a `print` or an `assert_that` says.
+struct Message {
+  std::string format;
+  std::vector<Type> types;  ///< Of the values.
+  bool is_assertion = false;
+  int origin = -1;
+};
+
 /// What a kernel declares: its parameters, its arrays and its launch contract.
 struct Signature {
   std::string name;
   std::vector<Symbol> symbols;
   std::vector<Requirement> requirements;
+  std::vector<Message> messages;
+  int log = -1;                ///< The view that `expand_messages` adds, which the runtime passes.
   std::optional<int> threads;  ///< Absent if the launch chooses.
   int max_threads = 0;
   int resident_groups = 0;  ///< Groups that should fit a processor at once. 0 for no advice.
@@ -133,6 +143,10 @@ struct Function {
   [[noreturn]] void reject(int origin, const std::string& problem) const;
   /// As in "kernels.cpp:12".
   std::string place_of(int origin) const;
+  /// As in "kernels.cpp:12: kernel scale: ", which an error starts with.
+  std::string heading(int origin) const;
+  /// A further line for each caller of the part that the origin is in.
+  std::string callers(int origin) const;
 };
 
 /// Calls `visit(id)` for the node, and then for each node nested in it.

@@ -75,6 +75,8 @@ constexpr auto table = std::to_array<OpInfo>({
     {Op::pack, "pack", -1, pure, own, any},
     {Op::swizzle, "swizzle", 1, pure, own, any},
 
+    {Op::locate, "locate", -1, pure, own, integers},
+
     {Op::var, "var", 1, statement, same, any},
     {Op::read, "read", 1, observes, same, any},
     {Op::write, "write", 2, statement, own, any},
@@ -86,6 +88,7 @@ constexpr auto table = std::to_array<OpInfo>({
     {Op::atomic_compare_exchange, "atomic_compare_exchange", 3, statement, own, integers},
     {Op::atomic_combine, "atomic_combine", 2, statement, own, integers},
     {Op::fence, "fence", 0, statement, own, any},
+    {Op::message, "message", -1, statement, own, any},
 
     {Op::shuffle, "shuffle", 2, observes, own, any},
     {Op::shuffle_xor, "shuffle_xor", 2, observes, own, any},

@@ -75,6 +75,10 @@ enum class Op : uint8_t {
   pack,
   swizzle,
 
+  // An index, then the position and the extent along each axis that it was made from. It equals the
+  // index. Only a trace for the check device has it, which tests the positions at each access.
+  locate,
+
   // Variables and memory.
   var,                      // first value
   read,                     // var
@@ -87,6 +91,7 @@ enum class Op : uint8_t {
   atomic_compare_exchange,  // index, expected, value
   atomic_combine,           // index, value
   fence,
+  message,  // condition, values. Its `bits` are its position in `Signature::messages`.
 
   // Between threads.
   shuffle,  // value, lane

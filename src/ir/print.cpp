@@ -78,6 +78,10 @@ class Printer {
     }
     text += info(node.op).name;
     if (accesses_memory(node.op)) text += fmt::format(" {},", function_.symbol_of(node).name);
+    if (node.op == Op::message) {
+      const Message& message = function_.signature.messages[node.attributes.bits];
+      text += fmt::format(" {} {:?},", message.is_assertion ? "fails" : "prints", message.format);
+    }
     if (!node.operands.empty()) text += ' ';
     text += join(node.operands, ", ", [&](Id operand) { return value(operand); });
     return text + attribute_text(node);

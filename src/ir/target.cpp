@@ -20,6 +20,7 @@ Target nvidia(std::string_view name, int architecture) {
           .language = SourceLanguage::cuda,
           .simt = true,
           .processors = data_centre ? 132 : 108,
+          .max_resident_threads = data_centre || architecture == 80 ? 2048 : 1536,
           .max_shared_bytes = shared_kib * kib,
           .has_forward_progress = true,
           .has_bf16_rounding = true};

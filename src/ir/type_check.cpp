@@ -76,6 +76,7 @@ class TypeCheck {
       case Op::pack: return check_pack();
       case Op::swizzle: return check_swizzle();
       case Op::write: return expect_same(operand(0), operand(1));
+      case Op::message:
       case Op::when:
       case Op::break_if:
       case Op::return_if: return expect_type(operand(0), condition_type, "condition");

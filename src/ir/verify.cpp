@@ -14,7 +14,7 @@ void verify_memory(const Function& function, const Target& target) {
   constexpr int64_t max_private_bytes = 256 << 10;
   const Signature& signature = function.signature;
   const Interface interface = interface_of(function);
-  int views = 0;
+  int views = signature.messages.empty() ? 0 : 1;  // The log is one.
   int64_t private_bytes = 0;
   for (size_t i = 0; i < signature.symbols.size(); ++i) {
     const Symbol& symbol = signature.symbols[i];

@@ -5,10 +5,12 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include <lanewise/base/dims.h>
 #include <lanewise/ir/target.h>
 
 #include "ir/function.h"
@@ -27,10 +29,19 @@ class KernelBuild {
   virtual ~KernelBuild() = default;
 
   /// All that the binary depends on: the source, the options, the target and the compiler.
-  virtual std::string identity() const = 0;
+  /// Nothing if the kernel is to be neither shared nor stored.
+  virtual std::optional<std::string> identity() const = 0;
   virtual std::string compile() const = 0;
   /// Takes what `compile` gave, in this process or an earlier one.
   virtual std::unique_ptr<LoadedKernel> load(const std::string& binary) const = 0;
+};
+
+/// What the check device must know of a tensor, beyond the kernel's arguments.
+struct BoundView {
+  int symbol = 0;
+  Dims shape;
+  Dims strides;
+  bool is_zeroed_scratch = false;
 };
 
 struct Launch {
@@ -41,8 +52,9 @@ struct Launch {
   /// The place of the packed arguments in `Work::arguments`. A slot may be of any size.
   size_t arguments_at = 0;
   size_t argument_bytes = 0;
-  int cluster_size = 1;       ///< Groups along x that are scheduled together.
-  bool starts_early = false;  ///< Whether the kernel itself waits for the one before it.
+  int cluster_size = 1;          ///< Groups along x that are scheduled together.
+  bool starts_early = false;     ///< Whether the kernel itself waits for the one before it.
+  std::vector<BoundView> views;  ///< Only for a target that `is_checked`.
 };
 
 struct Copy {
@@ -56,8 +68,15 @@ struct Zero {
   size_t bytes;
 };
 
+/// Says that the memory's contents are unspecified from here on. Only for a target that
+/// `is_checked`.
+struct Discard {
+  void* memory;
+  size_t bytes;
+};
+
 struct Work {
-  std::vector<std::variant<Launch, Copy, Zero>> commands;
+  std::vector<std::variant<Launch, Copy, Zero, Discard>> commands;
   std::vector<std::byte> arguments;
 };
 
@@ -89,6 +108,8 @@ class Backend {
   virtual bool is_host_visible() const = 0;
   /// Host memory for one end of a `Copy`.
   virtual std::shared_ptr<void> staging(size_t bytes) = 0;
+  /// A little memory that both the host and kernels can use, at the same address.
+  virtual std::shared_ptr<void> mailbox(size_t bytes) { return staging(bytes); }
 
   virtual std::unique_ptr<KernelBuild> start_build(const ir::Function& lowered) = 0;
 

@@ -7,6 +7,8 @@
 #include "base/fail.h"
 #include "base/join.h"
 #include "ir/requirement.h"
+#include "runtime/buffer.h"
+#include "runtime/device_state.h"
 #include "runtime/layout.h"
 
 namespace lanewise::runtime {
@@ -207,9 +209,21 @@ uint64_t Binding::value_of(Op source, int symbol, int axis) const {
   }
 }
 
+std::vector<BoundView> Binding::views() const {
+  std::vector<BoundView> found;
+  for (size_t symbol = 0; symbol < bound_.size(); ++symbol) {
+    if (const Tensor* given = tensor(symbol)) {
+      found.push_back({static_cast<int>(symbol), given->shape(), given->strides(),
+                       given->buffer()->pool() == &device_.state().zeroed_memory});
+    }
+  }
+  return found;
+}
+
 void Binding::pack(const ir::Interface& interface, std::byte* block) const {
   static_assert(std::endian::native == std::endian::little);
   for (const ir::Slot& slot : interface.slots) {
+    if (slot.symbol >= std::ssize(bound_)) continue;  // The log, which is chosen later.
     const uint64_t value = value_of(slot.source, slot.symbol, slot.axis);
     std::memcpy(block + slot.offset, &value, slot.size);
   }

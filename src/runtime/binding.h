@@ -6,6 +6,7 @@
 #include <lanewise/runtime/commands.h>
 
 #include "ir/analysis/interface.h"
+#include "runtime/backend.h"
 
 namespace lanewise::runtime {
 
@@ -21,6 +22,9 @@ class Binding {
   const std::vector<int>& loaded_scalars() const { return loaded_scalars_; }
   /// Null for a symbol that has none.
   const Tensor* tensor(size_t symbol) const { return bound_[symbol].tensor; }
+
+  /// The layout of each tensor.
+  std::vector<BoundView> views() const;
 
   /// Writes `interface.argument_bytes` bytes.
   void pack(const ir::Interface& interface, std::byte* block) const;

@@ -28,7 +28,7 @@ Buffer::~Buffer() {
   if (pool_ != nullptr && data_ != nullptr) pool_->give_back(data_, bytes_);
   if (!release_) return;
   try {
-    device_.synchronize();
+    device_.state().queue.synchronize();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a failed device uses no memory
   }
   release_();

@@ -62,8 +62,8 @@ void Commands::launch(const KernelDef& kernel, const LaunchShape& shape,
   const runtime::Program& program = cache.compile(traced, binding.loaded_scalars());
 
   runtime::Recording& list = recording();
-  const runtime::Launch launch{
-      .kernel = program.loaded,
+  runtime::Launch launch{
+      .kernel = program.loaded.get(),
       .groups = {static_cast<int32_t>(x), static_cast<int32_t>(y), static_cast<int32_t>(z)},
       .threads = binding.threads(),
       .shared_bytes = program.shared_bytes + shape.shared_bytes,
@@ -71,7 +71,9 @@ void Commands::launch(const KernelDef& kernel, const LaunchShape& shape,
       .argument_bytes = static_cast<size_t>(program.interface.argument_bytes)};
   list.work.arguments.resize(launch.arguments_at + round_up(program.interface.argument_bytes, 8));
   binding.pack(program.interface, list.work.arguments.data() + launch.arguments_at);
-  list.work.commands.emplace_back(launch);
+  if (program.log_offset) list.log_slots.push_back(launch.arguments_at + *program.log_offset);
+  if (device_.target().is_checked) launch.views = binding.views();
+  list.work.commands.emplace_back(std::move(launch));
   list.kernels.push_back(kernel);
   for (size_t symbol = 0; symbol < signature.symbols.size(); ++symbol) {
     if (const Tensor* tensor = binding.tensor(symbol)) {
@@ -105,7 +107,12 @@ void Commands::zero(const Tensor& tensor) {
 }
 
 Tensor Commands::scratch(DType dtype, const Dims& shape) {
-  return take_scratch(device_, recording(), device_.state().memory, dtype, shape);
+  Tensor tensor = take_scratch(device_, recording(), device_.state().memory, dtype, shape);
+  if (device_.target().is_checked) {
+    recording().work.commands.emplace_back(
+        runtime::Discard{tensor.data(), static_cast<size_t>(tensor.size_bytes())});
+  }
+  return tensor;
 }
 
 Tensor Commands::zeroed_scratch(DType dtype, const Dims& shape) {
@@ -116,8 +123,10 @@ Submission Commands::submit(SubmitOptions options) {
   runtime::DeviceState& state = device_.state();
   runtime::Recording& list = recording();
   try {
+    std::shared_ptr<runtime::MessageLog> log;
+    if (list.needs_log()) list.use_log(*(log = state.queue.log_of_this_thread()));
     Submission submission =
-        state.queue.submit(device_, options, [&] { state.backend->enqueue(list.work); });
+        state.queue.submit(device_, options, log, [&] { state.backend->enqueue(list.work); });
     list.note_enqueued();
     list.clear();
     return submission;

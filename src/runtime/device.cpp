@@ -8,15 +8,25 @@
 #include "runtime/device_state.h"
 
 namespace lanewise {
+namespace {
 
-runtime::DeviceState::DeviceState(std::string device_name, std::unique_ptr<Backend> device_backend)
+int64_t bytes_to_pool(const runtime::Backend& backend) {
+  // A fresh block is how the check device knows that nothing has written a tensor.
+  if (backend.target().is_checked) return 0;
+  // The host's memory is shared with other programs, and running out of it is fatal.
+  return backend.total_memory() / (backend.is_host_visible() ? 4 : 1);
+}
+
+}  // namespace
+
+runtime::DeviceState::DeviceState(std::string device_name, std::unique_ptr<Backend> device_backend,
+                                  Pipeline pipeline)
     : name(std::move(device_name)),
       backend(std::move(device_backend)),
-      queue(*backend),
-      // The host's memory is shared with other programs, and running out of it is fatal.
+      queue(*backend, catalog),
       memory({[this](size_t bytes) { return backend->allocate(bytes); },
               [this](void* block) { backend->free(block); }},
-             backend->total_memory() / (backend->is_host_visible() ? 4 : 1)),
+             bytes_to_pool(*backend)),
       zeroed_memory({[this](size_t bytes) {
                        void* block = backend->allocate(bytes);
                        if (block != nullptr) queue.run({{Zero{block, bytes}}});
@@ -24,13 +34,13 @@ runtime::DeviceState::DeviceState(std::string device_name, std::unique_ptr<Backe
                      },
                      [this](void* block) { backend->free(block); }},
                     backend->total_memory() / 64),
-      kernels(*backend, DiskCache::default_folder(), DiskCache::default_max_bytes()) {}
+      kernels(*backend, std::move(pipeline), catalog) {}
 
 const std::string& Device::name() const { return state_->name; }
 const std::string& Device::description() const { return state_->backend->description(); }
 const Target& Device::target() const { return state_->backend->target(); }
 
-void Device::synchronize() const { state_->queue.synchronize(); }
+void Device::synchronize() const { state_->queue.finish(); }
 
 void Device::compile(std::span<const KernelDef> kernels) const {
   std::atomic<size_t> next = 0;

@@ -13,10 +13,12 @@ namespace lanewise::runtime {
 /// What a `Device` refers to: a back end, and the parts that work the same on top of any.
 class DeviceState {
  public:
-  DeviceState(std::string device_name, std::unique_ptr<Backend> device_backend);
+  DeviceState(std::string device_name, std::unique_ptr<Backend> device_backend,
+              Pipeline pipeline = Pipeline::standard());
 
   const std::string name;
   const std::unique_ptr<Backend> backend;
+  MessageCatalog catalog;
   Queue queue;
   MemoryPool memory;
   MemoryPool zeroed_memory;  ///< Its blocks are zero whenever no kernel is running.

@@ -1,5 +1,6 @@
 #include "runtime/kernel_cache.h"
 
+#include <algorithm>
 #include <chrono>
 
 #include "base/float_mode.h"
@@ -28,6 +29,12 @@ class Stopwatch {
 
 }  // namespace
 
+Pipeline Pipeline::standard() {
+  return {ir::prepare, [](const ir::Function& prepared, const Target& target) {
+            return target.is_checked ? prepared : ir::lower(prepared, target);
+          }};
+}
+
 TracedKernel& KernelCache::find(const KernelDef& kernel) {
   const std::shared_ptr<const KernelDef::Body>& body = kernel.body();
   const void* family = body->family();
@@ -50,7 +57,7 @@ TracedKernel& KernelCache::trace(const KernelDef& kernel) {
   if (!traced.prepared) {
     const Stopwatch stopwatch(stats_.seconds, mutex_);
     const DefaultFloatMode float_mode;  // Constants are folded in the host's arithmetic.
-    traced.prepared = ir::prepare(kernel.body()->trace(backend_.target()), backend_.target());
+    traced.prepared = pipeline_.prepare(kernel.body()->trace(backend_.target()), backend_.target());
   }
   return traced;
 }
@@ -63,22 +70,31 @@ const Program& KernelCache::compile(TracedKernel& kernel, const std::vector<int>
   const Stopwatch stopwatch(stats_.seconds, mutex_);
   const DefaultFloatMode float_mode;
   const ir::Function lowered =
-      ir::lower(loaded_scalars.empty() ? *kernel.prepared
-                                       : ir::load_scalars(*kernel.prepared, loaded_scalars),
-                backend_.target());
-  Program program{&load(*backend_.start_build(lowered)), ir::interface_of(lowered),
+      pipeline_.lower(loaded_scalars.empty() ? *kernel.prepared
+                                             : ir::load_scalars(*kernel.prepared, loaded_scalars),
+                      backend_.target());
+  Program program{load(*backend_.start_build(lowered)), ir::interface_of(lowered),
                   lowered.signature.shared_bytes};
+  if (const int log = lowered.signature.log; log >= 0) {
+    catalog_.add(lowered);
+    program.log_offset = std::ranges::find(program.interface.slots, log, &ir::Slot::symbol)->offset;
+  }
   return kernel.programs.emplace(loaded_scalars, std::move(program)).first->second;
 }
 
-const LoadedKernel& KernelCache::load(const KernelBuild& build) {
-  const std::string key = digest(build.identity());
+std::shared_ptr<const LoadedKernel> KernelCache::load(const KernelBuild& build) {
+  const std::optional<std::string> identity = build.identity();
+  if (!identity) {
+    count(&CompileStats::compiled);
+    return build.load(build.compile());
+  }
+  const std::string key = digest(*identity);
   std::unique_lock map_lock(mutex_);
   Binary& binary = binaries_[key];
   map_lock.unlock();
 
   const std::lock_guard lock(binary.mutex);
-  if (binary.loaded) return *binary.loaded;
+  if (binary.loaded) return binary.loaded;
   if (const std::optional<std::string> cached = disk_.read(key)) {
     binary.loaded = build.load(*cached);
     count(&CompileStats::from_disk);
@@ -88,7 +104,7 @@ const LoadedKernel& KernelCache::load(const KernelBuild& build) {
     disk_.write(key, compiled);
     count(&CompileStats::compiled);
   }
-  return *binary.loaded;
+  return binary.loaded;
 }
 
 void KernelCache::count(int64_t CompileStats::* counter) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -14,14 +15,27 @@
 #include "ir/analysis/interface.h"
 #include "runtime/backend.h"
 #include "runtime/disk_cache.h"
+#include "runtime/message_log.h"
 
 namespace lanewise::runtime {
 
-/// A kernel as it is launched. It lives as long as its device.
+/// The way from a trace to a back end. Tests of the compiler leave passes out, or add them.
+struct Pipeline {
+  using Stage = std::function<ir::Function(const ir::Function&, const Target&)>;
+
+  /// `ir::prepare`, and then `ir::lower` unless the target `is_checked`.
+  static Pipeline standard();
+
+  Stage prepare;
+  Stage lower;
+};
+
+/// A kernel as it is launched.
 struct Program {
-  const LoadedKernel* loaded = nullptr;
+  std::shared_ptr<const LoadedKernel> loaded;
   ir::Interface interface;
   int shared_bytes = 0;
+  std::optional<int> log_offset;  ///< Where the arguments take the address of a `MessageLog`.
 };
 
 /// What a device knows of one kernel.
@@ -35,8 +49,11 @@ struct TracedKernel {
 /// Traces and compiles each kernel once. A thread waits only for the kernel that it needs itself.
 class KernelCache {
  public:
-  KernelCache(Backend& backend, std::optional<std::filesystem::path> folder, int64_t max_bytes)
-      : backend_(backend), disk_(std::move(folder), max_bytes) {}
+  KernelCache(Backend& backend, Pipeline pipeline, MessageCatalog& catalog)
+      : backend_(backend),
+        pipeline_(std::move(pipeline)),
+        catalog_(catalog),
+        disk_(DiskCache::default_folder(), DiskCache::default_max_bytes()) {}
 
   /// Valid, with `prepared` set, for as long as `kernel` lives.
   TracedKernel& trace(const KernelDef& kernel);
@@ -53,14 +70,16 @@ class KernelCache {
   };
   struct Binary {
     std::mutex mutex;
-    std::unique_ptr<LoadedKernel> loaded;
+    std::shared_ptr<const LoadedKernel> loaded;
   };
 
   TracedKernel& find(const KernelDef& kernel);
-  const LoadedKernel& load(const KernelBuild& build);
+  std::shared_ptr<const LoadedKernel> load(const KernelBuild& build);
   void count(int64_t CompileStats::* counter);
 
   Backend& backend_;
+  Pipeline pipeline_;
+  MessageCatalog& catalog_;
   DiskCache disk_;
   mutable std::mutex mutex_;  // For the maps and the counts, never held while compiling.
   std::unordered_map<const void*, std::vector<Entry>> families_;

@@ -102,10 +102,9 @@ std::shared_ptr<void> Tensor::map_memory(MapMode mode, std::optional<DType> expe
     }
     buffer_->note_written();
   }
-  if (is_contiguous() && owner.state().backend->is_host_visible()) {
-    owner.synchronize();
-    return {buffer_, data()};
-  }
+  const bool is_in_place = is_contiguous() && owner.state().backend->is_host_visible();
+  if (is_in_place || owner.state().queue.has_unread_logs()) owner.synchronize();
+  if (is_in_place) return {buffer_, data()};
   const auto staged = std::make_shared<StagedCopy>(*this, mode);
   return {staged, staged->data()};
 }

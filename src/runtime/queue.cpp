@@ -7,10 +7,14 @@ namespace lanewise {
 namespace runtime {
 
 Submission Queue::submit(const Device& device, SubmitOptions options,
+                         const std::shared_ptr<MessageLog>& log,
                          const std::function<void()>& enqueue) {
   auto completion = std::make_shared<Completion>(device);
   const std::lock_guard lock(mutex_);
   seal_latest();
+  completion->serial = ++submitted_;
+  completion->log = log;
+  if (log) logs_.note_submitted(log, completion->serial);
   if (options.timed) completion->start = backend_.record_event(true);
   enqueue();
   if (options.timed) completion->end = backend_.record_event(true);
@@ -27,6 +31,24 @@ const Event& Queue::end_of(Completion& completion) {
   const std::lock_guard lock(mutex_);
   if (!completion.end) completion.end = backend_.record_event(false);
   return *completion.end;
+}
+
+std::shared_ptr<MessageLog> Queue::log_of_this_thread() {
+  const std::lock_guard lock(mutex_);
+  return logs_.of_this_thread();
+}
+
+void Queue::deliver_messages(const Completion& finished) {
+  if (!logs_.any()) return;
+  const std::lock_guard lock(mutex_);
+  logs_.deliver(finished.serial, finished.log.lock().get());
+}
+
+void Queue::finish() {
+  synchronize();
+  if (!logs_.any()) return;
+  const std::lock_guard lock(mutex_);
+  logs_.deliver(submitted_, nullptr);
 }
 
 void Queue::run(const Work& work) {
@@ -48,7 +70,11 @@ void Queue::modify(const Copy& download, const std::function<void()>& change) {
 
 }  // namespace runtime
 
-void Submission::wait() const { completion_->device.state().queue.end_of(*completion_).wait(); }
+void Submission::wait() const {
+  runtime::Queue& queue = completion_->device.state().queue;
+  queue.end_of(*completion_).wait();
+  queue.deliver_messages(*completion_);
+}
 
 bool Submission::is_done() const {
   return completion_->device.state().queue.end_of(*completion_).is_done();

@@ -8,6 +8,8 @@
 #include <lanewise/runtime/submission.h>
 
 #include "runtime/backend.h"
+#include "runtime/message_log.h"
+#include "runtime/unread_logs.h"
 
 namespace lanewise::runtime {
 
@@ -19,6 +21,8 @@ class Completion {
   Device device;
   std::unique_ptr<Event> start;  ///< Only if timed.
   std::unique_ptr<Event> end;    ///< Guarded by the queue's lock until it is set.
+  int64_t serial = 0;            ///< Its position among the device's submissions.
+  std::weak_ptr<MessageLog> log;
 };
 
 /// Puts the threads' submissions in one order.
@@ -27,12 +31,22 @@ class Completion {
 /// So one gets its event only when asked, or when more work arrives while it is still held.
 class Queue {
  public:
-  explicit Queue(Backend& backend) : backend_(backend) {}
+  Queue(Backend& backend, const MessageCatalog& catalog)
+      : backend_(backend), logs_(backend, catalog) {}
 
-  /// Calls `enqueue` under the lock.
+  /// Calls `enqueue` under the lock. `log` is the one that the work writes, if any.
   Submission submit(const Device& device, SubmitOptions options,
-                    const std::function<void()>& enqueue);
+                    const std::shared_ptr<MessageLog>& log, const std::function<void()>& enqueue);
   const Event& end_of(Completion& completion);
+
+  // Messages. A thread gets those of the work that it submitted, or whose submission it holds.
+
+  std::shared_ptr<MessageLog> log_of_this_thread();
+  bool has_unread_logs() const { return logs_.any(); }
+  /// Prints what finished work has printed, and throws `kernel_fault` for a failed assertion.
+  void deliver_messages(const Completion& finished);
+  /// Waits for all work, and delivers its messages.
+  void finish();
 
   /// Enqueues work of the runtime's own and waits for it.
   void run(const Work& work);
@@ -47,6 +61,8 @@ class Queue {
   Backend& backend_;
   std::mutex mutex_;
   std::weak_ptr<Completion> latest_;
+  int64_t submitted_ = 0;
+  UnreadLogs logs_;
 };
 
 }  // namespace lanewise::runtime

@@ -1,8 +1,14 @@
 #include "runtime/recording.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace lanewise::runtime {
+
+void Recording::use_log(const MessageLog& log) {
+  const auto address = reinterpret_cast<uint64_t>(log.words());
+  for (const size_t slot : log_slots) std::memcpy(&work.arguments[slot], &address, sizeof address);
+}
 
 void Recording::note_use(const std::shared_ptr<Buffer>& buffer, bool writes) {
   if (std::ranges::find(scratch, buffer) != scratch.end()) return;
@@ -22,6 +28,7 @@ void Recording::clear() {
   kernels.clear();
   uses.clear();
   scratch.clear();
+  log_slots.clear();
 }
 
 }  // namespace lanewise::runtime

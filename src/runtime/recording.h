@@ -7,6 +7,7 @@
 
 #include "runtime/backend.h"
 #include "runtime/buffer.h"
+#include "runtime/message_log.h"
 
 namespace lanewise::runtime {
 
@@ -22,7 +23,10 @@ struct Recording {
   std::vector<Use> uses;  ///< Of all but scratch.
   /// A block is free again when this is its only owner.
   std::vector<std::shared_ptr<Buffer>> scratch;
+  std::vector<size_t> log_slots;  ///< The places in the arguments that take a log's address.
 
+  bool needs_log() const { return !log_slots.empty(); }
+  void use_log(const MessageLog& log);
   void note_use(const std::shared_ptr<Buffer>& buffer, bool writes);
   void note_enqueued() const;
   void clear();

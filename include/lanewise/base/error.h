@@ -14,6 +14,7 @@ enum class ErrorCode : uint8_t {
   out_of_memory,
   compile_failed,  ///< The back end's compiler refused a kernel.
   device_failed,   ///< The driver reported a fault.
+  kernel_fault,    ///< A kernel's assertion failed, or the check device found a fault in it.
   io,              ///< A file could not be read or written.
   bad_format,      ///< A file's contents are damaged.
   internal,        ///< A bug in Lanewise.

@@ -84,8 +84,13 @@ class View {
     Val stride;
   };
 
-  View(int symbol, DType dtype, const Val& offset, std::vector<Axis> axes)
-      : symbol_(symbol), dtype_(dtype), offset_(offset), axes_(std::move(axes)) {}
+  View(int symbol, DType dtype, const Val& offset, std::vector<Axis> axes,
+       std::vector<Val> dropped = {})
+      : symbol_(symbol),
+        dtype_(dtype),
+        offset_(offset),
+        axes_(std::move(axes)),
+        dropped_(std::move(dropped)) {}
 
   const Axis& axis_at(int axis, SourceLocation where) const;
 
@@ -93,6 +98,7 @@ class View {
   DType dtype_;
   Val offset_;
   std::vector<Axis> axes_;
+  std::vector<Val> dropped_;  // The index and the extent of each outer axis, for the check device.
 };
 
 }  // namespace lanewise

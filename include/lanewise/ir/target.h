@@ -29,6 +29,8 @@ struct Target {
   int processors = 1;
 
   int max_threads = 1024;
+  /// The threads that one of the `processors` can hold at once, over all of its groups.
+  int max_resident_threads = 1024;
   std::array<int64_t, 3> max_groups{INT32_MAX, 65535, 65535};
   int max_shared_bytes = 0;
   int max_views = 256;
@@ -38,10 +40,13 @@ struct Target {
   bool has_64_bit_atomics = true;
   /// Whether atomics take an order other than relaxed.
   bool has_ordered_atomics = true;
-  /// Whether a thread may spin until another thread, of any group, has written something.
+  /// Whether a thread may spin until another thread has written something. That thread may be of
+  /// any group that is running or finds room to start.
   bool has_forward_progress = false;
   /// Whether one instruction rounds f32 to bf16.
   bool has_bf16_rounding = false;
+  /// Whether the check device runs the kernel, as a stand-in for this processor.
+  bool is_checked = false;
 
   /// The target of that name: one of `names()`, or another NVIDIA architecture such as "sm_89".
   /// "cpu" is this machine's processor. Throws on any other name.

@@ -85,7 +85,8 @@ class Commands {
   Tensor zeroed_scratch(DType dtype, const Dims& shape);
 
   /// Hands the list to the device and empties it, ready for more. Work runs in the order of
-  /// submission. On the cpu device it has finished when this returns.
+  /// submission. On the cpu and check devices it has finished when this returns, and the check
+  /// device throws `kernel_fault` from here.
   Submission submit(SubmitOptions options = {});
 
   /// The kernel of each launch recorded so far.

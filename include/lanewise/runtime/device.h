@@ -33,20 +33,20 @@ struct CompileStats {
 /// any thread may use them.
 class Device {
  public:
-  /// Opens "cpu", "cuda" or "cuda:N". Opening a device that is open gives the same one. Throws
-  /// `unavailable`, with the reason and the remedy, if it is absent.
+  /// Opens "cpu", "cuda", "cuda:N", "check" or "check:TARGET". Opening a device that is open gives
+  /// the same one. Throws `unavailable`, with the reason and the remedy, if it is absent.
   static Device open(std::string_view name);
 
   /// The device that LANEWISE_DEVICE names, or else the fastest one present.
   static Device open_default();
 
-  /// "cpu" or "cuda:N".
+  /// "cpu", "cuda:N" or "check:TARGET".
   const std::string& name() const;
   /// The hardware and the compiler, for people.
   const std::string& description() const;
   const Target& target() const;
 
-  /// Waits for all submitted work.
+  /// Waits for all submitted work. Throws `kernel_fault` if an assertion failed in this thread's.
   void synchronize() const;
 
   /// Compiles kernels ahead of their first launch, in parallel.

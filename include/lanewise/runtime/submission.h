@@ -16,7 +16,8 @@ struct SubmitOptions {
 /// Work that a device has been given. Dropping this neither waits nor cancels.
 class Submission {
  public:
-  /// Waits for this work and all before it. Throws `device_failed` if it faulted.
+  /// Waits for this work and all before it. Throws `kernel_fault` if an assertion failed, and
+  /// `device_failed` if the device did.
   void wait() const;
   bool is_done() const;
   /// Waits, and gives the time that the device took. The submission must have been `timed`.

@@ -29,7 +29,7 @@ class CpuBuild final : public runtime::KernelBuild {
         source_(std::move(source)),
         symbol_(fmt::format("{}_{}", source_.entry, digest(source_.text))) {}
 
-  std::string identity() const override { return jit_.identity() + "\n" + symbol_; }
+  std::optional<std::string> identity() const override { return jit_.identity() + "\n" + symbol_; }
   std::string compile() const override {
     return jit_.compile(source_.text, source_.entry, symbol_);
   }
@@ -141,6 +141,8 @@ class CpuBackend final : public runtime::Backend {
       std::memset(static_cast<std::byte*>(zero.to) + first, 0, count);
     });
   }
+
+  void run(const runtime::Discard& /*discard*/, const runtime::Work& /*work*/) {}
 
   void split_bytes(size_t bytes, const std::function<void(size_t, size_t)>& body) {
     constexpr int64_t piece = 256 << 10;  // Enough work to be worth waking a thread.

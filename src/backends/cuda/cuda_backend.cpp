@@ -26,7 +26,7 @@ class CudaBuild final : public runtime::KernelBuild {
             codegen::Source source)
       : context_(context), nvrtc_(nvrtc), target_(target), source_(std::move(source)) {}
 
-  std::string identity() const override {
+  std::optional<std::string> identity() const override {
     return fmt::format("{} {} {}\n{}", nvrtc_.version(), target_.name, join(Nvrtc::options, " "),
                        source_.text);
   }
@@ -127,6 +127,8 @@ struct StreamWriter {
   void operator()(const runtime::Zero& zero) const {
     driver.check(driver.set_bytes(zero.to, 0, zero.bytes, stream), "zeroing memory");
   }
+
+  void operator()(const runtime::Discard& /*discard*/) const {}
 };
 
 class CudaBackend final : public runtime::Backend {
@@ -170,13 +172,16 @@ class CudaBackend final : public runtime::Backend {
   }
 
   std::shared_ptr<void> staging(size_t bytes) override {
-    const auto size = static_cast<int64_t>(bytes);
-    if (void* block = size <= max_pinned_bytes ? pinned_.take(size) : nullptr) {
-      return {block, [this, size](void* used) { pinned_.give_back(used, size); }};
-    }
+    if (std::shared_ptr<void> block = take_pinned(bytes)) return block;
     void* block = std::malloc(bytes);
     if (block == nullptr) fail(ErrorCode::out_of_memory, "the host cannot stage {} bytes", bytes);
     return {block, std::free};
+  }
+
+  std::shared_ptr<void> mailbox(size_t bytes) override {
+    std::shared_ptr<void> block = take_pinned(bytes);
+    if (!block) fail(ErrorCode::out_of_memory, "the host cannot pin {} bytes", bytes);
+    return block;
   }
 
   std::unique_ptr<runtime::KernelBuild> start_build(const ir::Function& lowered) override {
@@ -204,6 +209,14 @@ class CudaBackend final : public runtime::Backend {
   }
 
  private:
+  /// Null if there is none.
+  std::shared_ptr<void> take_pinned(size_t bytes) {
+    const auto size = static_cast<int64_t>(bytes);
+    void* block = size <= max_pinned_bytes ? pinned_.take(size) : nullptr;
+    if (block == nullptr) return nullptr;
+    return {block, [this, size](void* used) { pinned_.give_back(used, size); }};
+  }
+
   std::shared_ptr<void> create_stream() const {
     const Context::Scope scope(context_);
     Handle stream = nullptr;

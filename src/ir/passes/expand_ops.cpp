@@ -132,6 +132,7 @@ Id expand_for_cpu(Builder& b, Node node) {
 
 Function expand_ops(const Function& function, const Target& target) {
   return rewrite_nodes(function, [&](Builder& b, Node node) {
+    if (node.op == Op::locate) return node.operands[0];
     const bool is_whole = is_integer(node.type.dtype);
     if ((node.op == Op::div || node.op == Op::rem) && is_whole) return guard_division(b, node);
     if (node.op == Op::shl || node.op == Op::shr) return mask_shift(b, node);

@@ -22,6 +22,9 @@ Function remove_dead_code(const Function& function);
 /// Elsewhere they go as late as they can, to spare registers.
 Function order_nodes(const Function& function, const Target& target);
 
+/// Turns each message into writes to one more view, the log that message.h describes.
+Function expand_messages(const Function& function);
+
 /// Removes `return_if`, and leaves `break_if` only directly in a loop's body.
 Function flatten_exits(const Function& function);
 

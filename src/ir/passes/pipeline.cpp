@@ -16,7 +16,9 @@ Function clean(const Function& function, const Target& target) {
 }  // namespace
 
 std::vector<Pass> lowering_passes(const Target& target) {
-  std::vector<Pass> passes{{"expand-ops", expand_ops}, {"widen-narrow-types", widen_narrow_types}};
+  std::vector<Pass> passes{{"expand-messages", for_any_target<expand_messages>},
+                           {"expand-ops", expand_ops},
+                           {"widen-narrow-types", widen_narrow_types}};
   if (target.language == SourceLanguage::llvm) {
     passes.push_back({"flatten-exits", for_any_target<flatten_exits>});
     passes.push_back({"interleave-private-arrays", for_any_target<interleave_private_arrays>});

@@ -13,6 +13,7 @@ bool is_essential(const Function& function, const Node& node) {
     case Op::when:
     case Op::range: return false;
     case Op::store: return function.constant(node.operands[1]) != 0;
+    case Op::message:
     case Op::break_if:
     case Op::return_if: return function.constant(node.operands[0]) != 0;
     default: return info(node.op).effect == Effect::statement;

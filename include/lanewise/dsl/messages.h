@@ -1,0 +1,39 @@
+#pragma once
+
+#include <initializer_list>
+#include <string_view>
+
+#include <lanewise/dsl/val.h>
+
+// What a running kernel tells the host. The format has a `{}` for each value, which may be a scalar
+// or a vector of any dtype, and takes the specifications of `std::format`, as in `{:08x}`.
+//
+// Messages arrive when the work is waited for, or when a tensor is mapped. The check device gives
+// them at once.
+
+namespace lanewise {
+
+/// A format, and the line that it was written on.
+struct Format {
+  // NOLINTBEGIN(google-explicit-constructor)
+  Format(std::string_view format, SourceLocation at = SourceLocation::here())
+      : text(format), where(at) {}
+  Format(const char* format, SourceLocation at = SourceLocation::here())
+      : text(format), where(at) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  std::string_view text;
+  SourceLocation where;
+};
+
+/// Writes a line to the host's standard output, once for each thread that gets here. One thread's
+/// lines keep their order.
+void print(const Format& format, std::initializer_list<Operand> values = {});
+
+/// Makes the wait for the work throw `kernel_fault` if the condition, or any element of it, is
+/// false in some thread. The thread goes on, so an access that the condition guards still needs its
+/// mask.
+void assert_that(const Operand& condition, const Format& format = "",
+                 std::initializer_list<Operand> values = {});
+
+}  // namespace lanewise

@@ -1,0 +1,103 @@
+#include "runtime/message_log.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/fail.h"
+#include "ir/message.h"
+
+namespace lanewise::runtime {
+namespace {
+
+namespace layout = ir::log_layout;
+
+class RecordReader {
+ public:
+  RecordReader(const MessageCatalog& catalog, const uint32_t* first)
+      : catalog_(catalog), next_(first) {}
+
+  const uint32_t* position() const { return next_; }
+  uint32_t word() { return *next_++; }
+
+  const MessageCatalog::Entry& entry() {
+    const MessageCatalog::Entry* found = catalog_.find(element(u64));
+    if (found != nullptr) return *found;
+    fail(ErrorCode::kernel_fault,
+         "a kernel has overwritten its messages; the check device can find the access");
+  }
+
+  std::string text(const ir::Message& message) {
+    std::vector<uint64_t> elements;
+    for (const ir::Type type : message.types) {
+      for (int i = 0; i < type.width; ++i) elements.push_back(element(type.dtype));
+    }
+    return ir::text_of(message, elements);
+  }
+
+ private:
+  uint64_t element(DType dtype) {
+    const uint64_t low = word();
+    return size_of(dtype) == 8 ? low | uint64_t{word()} << 32 : low;
+  }
+
+  const MessageCatalog& catalog_;
+  const uint32_t* next_;
+};
+
+std::string read_prints(const MessageCatalog& catalog, const uint32_t* first, uint32_t claimed) {
+  std::string lines;
+  RecordReader reader(catalog, first);
+  while (reader.position() < first + std::min<uint32_t>(claimed, layout::print_capacity)) {
+    lines += reader.text(reader.entry().message) + "\n";
+  }
+  if (claimed >= layout::print_capacity) lines += "(the log is full, and further lines are lost)\n";
+  return lines;
+}
+
+std::string read_failure(const MessageCatalog& catalog, const uint32_t* first) {
+  RecordReader reader(catalog, first);
+  const MessageCatalog::Entry& entry = reader.entry();
+  const std::string text = reader.text(entry.message);
+  const uint32_t thread = reader.word();
+  std::array<int32_t, 3> group{};
+  for (int32_t& id : group) id = static_cast<int32_t>(reader.word());
+  return fmt::format("{}assertion failed{}{}\n  in thread {} of {}{}", entry.heading,
+                     text.empty() ? "" : ": ", text, thread, ir::group_name(group), entry.callers);
+}
+
+}  // namespace
+
+void MessageCatalog::add(const ir::Function& function) {
+  const std::lock_guard lock(mutex_);
+  for (const ir::Message& message : function.signature.messages) {
+    entries_.insert(
+        {ir::id_of(function, message),
+         {message, function.heading(message.origin), function.callers(message.origin)}});
+  }
+}
+
+const MessageCatalog::Entry* MessageCatalog::find(uint64_t id) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.find(id);
+  return found == entries_.end() ? nullptr : &found->second;
+}
+
+MessageLog::MessageLog(Backend& backend)
+    : memory_(backend.mailbox(layout::words * sizeof(uint32_t))) {
+  words()[layout::printed] = words()[layout::has_failed] = 0;
+}
+
+bool MessageLog::is_empty() const {
+  const auto is_zero = [&](int at) { return std::atomic_ref(words()[at]).load() == 0; };
+  return is_zero(layout::printed) && is_zero(layout::has_failed);
+}
+
+MessageLog::Contents MessageLog::take(const MessageCatalog& catalog) {
+  const uint32_t claimed = std::exchange(words()[layout::printed], 0);
+  const bool has_failed = std::exchange(words()[layout::has_failed], 0) != 0;
+  Contents contents{read_prints(catalog, words() + layout::prints, claimed)};
+  if (has_failed) contents.failure = read_failure(catalog, words() + layout::failure);
+  return contents;
+}
+
+}  // namespace lanewise::runtime

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "ir/function.h"
+#include "runtime/backend.h"
+
+namespace lanewise::runtime {
+
+/// The messages of all the kernels that a device has compiled, by the id that their records have.
+class MessageCatalog {
+ public:
+  struct Entry {
+    ir::Message message;
+    std::string heading;
+    std::string callers;
+  };
+
+  void add(const ir::Function& function);
+  /// Null for an unknown id.
+  const Entry* find(uint64_t id) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::unordered_map<uint64_t, Entry> entries_;
+};
+
+/// Host memory that kernels write their messages to, as ir/message.h lays it out. It costs them
+/// and the host nothing until there is one.
+class MessageLog {
+ public:
+  struct Contents {
+    std::string printed;
+    std::optional<std::string> failure;
+  };
+
+  explicit MessageLog(Backend& backend);
+
+  uint32_t* words() const { return static_cast<uint32_t*>(memory_.get()); }
+  bool is_empty() const;
+  /// Reads the log and empties it. No kernel may be using it.
+  Contents take(const MessageCatalog& catalog);
+
+ private:
+  std::shared_ptr<void> memory_;
+};
+
+}  // namespace lanewise::runtime
