@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <charconv>
 #include <map>
 #include <mutex>
 
 #include <lanewise/runtime/device.h>
 
+#include "backends/check/check_backend.h"
 #include "backends/cpu/cpu_backend.h"
 #include "backends/cuda/cuda_backend.h"
 #include "base/environment.h"
@@ -12,6 +14,8 @@
 
 namespace lanewise {
 namespace {
+
+constexpr std::string_view check_prefix = "check:";
 
 /// The N of "cuda:N", or 0 for "cuda".
 std::optional<int> cuda_ordinal(std::string_view name) {
@@ -34,23 +38,36 @@ std::vector<std::string> candidates() {
   return names;
 }
 
+/// The one name of a device that may have several.
+std::string full_name_of(std::string_view name) {
+  if (const std::optional<int> ordinal = cuda_ordinal(name))
+    return fmt::format("cuda:{}", *ordinal);
+  if (name == "check") return "check:sm_90a";
+  if (name == "cpu" || name.starts_with(check_prefix)) return std::string(name);
+  refuse("'{}' is not a device; the devices are cpu, cuda, cuda:N, check and check:TARGET", name);
+}
+
+std::unique_ptr<runtime::Backend> open_backend(std::string_view name) {
+  if (const std::optional<int> ordinal = cuda_ordinal(name)) return cuda::open_backend(*ordinal);
+  if (name == "cpu") return cpu::open_backend();
+  Target target = Target::named(name.substr(check_prefix.size()));
+  // Ops split their work only for a CPU with several cores, and that is what needs checking.
+  target.processors = std::max(target.processors, 8);
+  return check::open_backend(std::move(target));
+}
+
 }  // namespace
 
 Device Device::open(std::string_view name) {
-  const std::optional<int> ordinal = cuda_ordinal(name);
-  if (!ordinal && name != "cpu") {
-    refuse("'{}' is not a device; the devices are cpu, cuda and cuda:N", name);
-  }
+  const std::string full_name = full_name_of(name);
   // Devices last until the process ends. They are not destroyed then, because a driver may have
   // shut down first, and a static object may still hold a tensor.
   static std::mutex mutex;
   static auto* const opened = std::make_unique<std::map<std::string, Device>>().release();
 
-  const std::string full_name = ordinal ? fmt::format("cuda:{}", *ordinal) : "cpu";
   const std::lock_guard lock(mutex);
   if (const auto found = opened->find(full_name); found != opened->end()) return found->second;
-  auto state = std::make_shared<runtime::DeviceState>(
-      full_name, ordinal ? cuda::open_backend(*ordinal) : cpu::open_backend());
+  auto state = std::make_shared<runtime::DeviceState>(full_name, open_backend(full_name));
   return opened->emplace(full_name, Device(std::move(state))).first->second;
 }
 
@@ -76,7 +93,9 @@ Device Device::open_default() {
 
 std::vector<DeviceStatus> list_devices() {
   std::vector<DeviceStatus> devices;
-  for (const std::string& name : candidates()) {
+  std::vector<std::string> names = candidates();
+  names.push_back(full_name_of("check"));  // It is never the default.
+  for (const std::string& name : names) {
     try {
       devices.push_back({name, true, Device::open(name).description()});
     } catch (const Error& error) {

@@ -11,8 +11,9 @@ namespace lanewise::cli {
 /// Adds --device, which stores into `name`.
 inline void add_device_option(CLI::App& command, std::string& name) {
   command
-      .add_option("-d,--device", name,
-                  "cpu, cuda or cuda:N (default: LANEWISE_DEVICE, or else the fastest present)")
+      .add_option(
+          "-d,--device", name,
+          "cpu, cuda[:N] or check[:TARGET] (default: LANEWISE_DEVICE, or else the fastest present)")
       ->type_name("NAME");
 }
 

@@ -12,6 +12,8 @@ namespace {
 
 using Result = std::optional<uint64_t>;
 
+constexpr bool is_comparison(Op op) { return op >= Op::eq && op <= Op::le; }
+
 Int128 whole(DType dtype, uint64_t bits) {
   return is_signed_integer(dtype) ? Int128{sign_extend(dtype, bits)} : Int128{bits};
 }
@@ -115,10 +117,16 @@ std::optional<T> evaluate_float(Op op, T a, T b, T c) {
 template <class T>
 Result evaluate_float(Op op, const Elements& in) {
   const DType dtype = in.dtypes[0];
-  const auto operand = [&](int i) { return static_cast<T>(decode_float(dtype, in.bits[i])); };
-  if (info(op).typing == Typing::compare) return compare(op, operand(0), operand(1));
+  // f32 need not go by way of f64.
+  const auto operand = [&](int i) -> T {
+    if (dtype == f32) return std::bit_cast<float>(static_cast<uint32_t>(in.bits[i]));
+    return static_cast<T>(decode_float(dtype, in.bits[i]));
+  };
+  if (is_comparison(op)) return compare(op, operand(0), operand(1));
   const std::optional<T> value = evaluate_float(op, operand(0), operand(1), operand(2));
-  return value ? Result(encode_float(dtype, *value)) : std::nullopt;
+  if (!value) return std::nullopt;
+  if (dtype == f32) return std::bit_cast<uint32_t>(static_cast<float>(*value));
+  return encode_float(dtype, *value);
 }
 
 uint64_t cast_float(DType to, double value) {
@@ -147,7 +155,79 @@ Result evaluate_uncut(Op op, DType result, const Elements& in) {
   return dtype == f64 ? evaluate_float<double>(op, in) : evaluate_float<float>(op, in);
 }
 
+double approximate(Op op, double x, double y) {
+  switch (op) {
+    case Op::exp: return std::exp(x);
+    case Op::exp2:
+    case Op::fast_exp2: return std::exp2(x);
+    case Op::log: return std::log(x);
+    case Op::log2:
+    case Op::fast_log2: return std::log2(x);
+    case Op::sin: return std::sin(x);
+    case Op::cos: return std::cos(x);
+    case Op::pow: return std::pow(x, y);
+    case Op::fast_reciprocal: return 1 / x;
+    default: return 1 / std::sqrt(x);
+  }
+}
+
+void evaluate_each(const Evaluator::Shape& shape, const Evaluator::Operands& in, uint64_t* out,
+                   int count) {
+  const auto [op, result, dtypes] = shape;
+  for (int i = 0; i < count; ++i) {
+    const Result exact = evaluate_uncut(op, result, {{in[0][i], in[1][i], in[2][i]}, dtypes});
+    out[i] = exact ? *exact & all_ones(result)
+                   : encode_float(result, approximate(op, decode_float(result, in[0][i]),
+                                                      decode_float(result, in[1][i])));
+  }
+}
+
+/// The same loop with its op and its first operand's dtype known, so that no switch is left in it.
+template <Op Known, DType First>
+[[gnu::flatten]] void evaluate_known(const Evaluator::Shape& shape, const Evaluator::Operands& in,
+                                     uint64_t* out, int count) {
+  DType result = is_comparison(Known) ? boolean : First;
+  if (Known == Op::cast || Known == Op::select) result = shape.result;
+  evaluate_each({Known, result, {First, First, First}}, Evaluator::Operands(in), out, count);
+}
+
+template <DType First, Op... Ops>
+Evaluator::Loop loop_among(Op op) {
+  Evaluator::Loop loop = evaluate_each;
+  ((loop = op == Ops ? evaluate_known<Ops, First> : loop), ...);
+  return loop;
+}
+
+template <DType First>
+Evaluator::Loop integer_loop(Op op) {
+  using enum Op;
+  return loop_among<First, add, sub, mul, min, max, bit_and, bit_or, bit_xor, bit_not, shl, shr, eq,
+                    ne, lt, le, cast>(op);
+}
+
+/// The ops and dtypes that kernels mostly consist of have loops of their own.
+Evaluator::Loop loop_for(Op op, DType first) {
+  using enum Op;
+  switch (first) {
+    case boolean: return loop_among<boolean, bit_and, bit_or, bit_xor, bit_not, select, cast>(op);
+    case i32: return integer_loop<i32>(op);
+    case u32: return integer_loop<u32>(op);
+    case i64: return integer_loop<i64>(op);
+    case u64: return integer_loop<u64>(op);
+    case f32: return loop_among<f32, add, sub, mul, min, max, fma, eq, ne, lt, le>(op);
+    default: return evaluate_each;
+  }
+}
+
 }  // namespace
+
+Evaluator::Evaluator(const Function& function, const Node& node)
+    : shape_{node.op, node.type.dtype} {
+  for (size_t i = 0; i < node.operands.size(); ++i) {
+    shape_.dtypes[i] = function[node.operands[i]].type.dtype;
+  }
+  loop_ = loop_for(node.op, shape_.dtypes[0]);
+}
 
 std::optional<uint64_t> evaluate(Op op, DType result, const Elements& operands) {
   const Result bits = evaluate_uncut(op, result, operands);

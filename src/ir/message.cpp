@@ -84,6 +84,10 @@ std::string text_of(const Message& message, std::span<const uint64_t> elements) 
   return text;
 }
 
+std::string failure_text(const std::string& text) {
+  return text.empty() ? "assertion failed" : "assertion failed: " + text;
+}
+
 std::string group_name(const std::array<int32_t, 3>& group) {
   if (group[1] == 0 && group[2] == 0) return fmt::format("group {}", group[0]);
   return fmt::format("group ({}, {}, {})", group[0], group[1], group[2]);

@@ -38,6 +38,9 @@ std::optional<std::string> problem_with(const Message& message);
 /// The format filled in with the bits of all the values' elements.
 std::string text_of(const Message& message, std::span<const uint64_t> elements);
 
+/// What a failed assertion says, given its text.
+std::string failure_text(const std::string& text);
+
 /// As in "group 3" or "group (3, 1, 0)".
 std::string group_name(const std::array<int32_t, 3>& group);
 

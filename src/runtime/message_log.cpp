@@ -61,8 +61,8 @@ std::string read_failure(const MessageCatalog& catalog, const uint32_t* first) {
   const uint32_t thread = reader.word();
   std::array<int32_t, 3> group{};
   for (int32_t& id : group) id = static_cast<int32_t>(reader.word());
-  return fmt::format("{}assertion failed{}{}\n  in thread {} of {}{}", entry.heading,
-                     text.empty() ? "" : ": ", text, thread, ir::group_name(group), entry.callers);
+  return fmt::format("{}{}\n  in thread {} of {}{}", entry.heading, ir::failure_text(text), thread,
+                     ir::group_name(group), entry.callers);
 }
 
 }  // namespace

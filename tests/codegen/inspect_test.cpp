@@ -55,7 +55,7 @@ TEST(Passes, ShowTheirResultByName) {
   EXPECT_THAT(kernel_ir_after(described(), target, "expand-ops"), HasSubstr("f16 = add"));
   EXPECT_THAT(kernel_ir_after(described(), target, "widen-narrow-types"), HasSubstr("f32 = add"));
   EXPECT_THAT(refusal_of([&] { kernel_ir_after(described(), target, "split-vectors"); }),
-              HasSubstr("the passes for cpu are expand-ops"));
+              HasSubstr("the passes for cpu are expand-messages, expand-ops"));
 }
 
 TEST(Metal, HasIrButNoSource) {

@@ -1,12 +1,12 @@
 #include "backends/cpu/cpu_backend.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
 
 #include "backends/cpu/host.h"
 #include "backends/cpu/jit.h"
 #include "backends/cpu/thread_pool.h"
+#include "backends/host_event.h"
 #include "base/arithmetic.h"
 #include "base/environment.h"
 #include "base/fail.h"
@@ -45,19 +45,6 @@ class CpuBuild final : public runtime::KernelBuild {
   Jit& jit_;
   codegen::Source source_;
   std::string symbol_;  // Unique, because all kernels are linked into one namespace.
-};
-
-/// Work has finished by the time that it has been enqueued, so an event is only a time.
-class CpuEvent final : public runtime::Event {
- public:
-  void wait() const override {}
-  bool is_done() const override { return true; }
-  double seconds_since(const Event& start) const override {
-    return std::chrono::duration<double>(time_ - static_cast<const CpuEvent&>(start).time_).count();
-  }
-
- private:
-  std::chrono::steady_clock::time_point time_ = std::chrono::steady_clock::now();
 };
 
 int thread_count() {
@@ -99,7 +86,7 @@ class CpuBackend final : public runtime::Backend {
   }
 
   std::unique_ptr<runtime::Event> record_event(bool /*timed*/) override {
-    return std::make_unique<CpuEvent>();
+    return std::make_unique<HostEvent>();
   }
 
   std::function<void()> make_replay(const runtime::Work& work) override {

@@ -1,0 +1,92 @@
+#include "backends/check/cross_lane.h"
+
+#include <algorithm>
+
+#include "backends/check/report.h"
+#include "backends/check/taints.h"
+#include "base/arithmetic.h"
+#include "base/fail.h"
+
+namespace lanewise::check {
+namespace {
+
+using ir::Op;
+
+int source_lane(const Step& step, int lane) {
+  const Op op = step.node().op;
+  const auto argument = static_cast<int32_t>(step.in(1)[lane]);
+  if (op == Op::shuffle) return argument & (subgroup_size - 1);
+  if (argument < 0 || argument >= subgroup_size) {
+    Report(step.run, step.position, "out-of-bounds shuffle")
+        .add(step.actor(lane), fmt::format("calls {} with {}", ir::info(op).name, argument))
+        .note("the mask or the distance must be from 0 to 31")
+        .raise();
+  }
+  if (op == Op::shuffle_xor) return lane ^ argument;
+  const int source = op == Op::shuffle_up ? lane - argument : lane + argument;
+  return source >= 0 && source < subgroup_size ? source : lane;
+}
+
+void shuffle(const Step& step) {
+  Registers& registers = step.registers();
+  expect_specified(step, step.operand(1), step.lanes, "chooses a lane by it");
+  for (const int lane : EachLane{step.lanes}) {
+    const int source = source_lane(step, lane);
+    Taint taint = 0;
+    if (has(step.lanes, source)) {
+      step.out()[lane] = step.in(0)[source];
+      if (registers.has_taints()) taint = registers.taints(step.operand(0))[source];
+    } else {
+      step.out()[lane] = 0;
+      taint = new_source(step, lane, source) | all_bytes(step.node().type.dtype);
+    }
+    if (registers.has_taints()) registers.taints(step.instruction.result)[lane] = taint;
+  }
+}
+
+Lanes lanes_that_hold(const Step& step, uint64_t bits) {
+  Lanes found = 0;
+  for (const int lane : EachLane{step.lanes}) found |= step.in(0)[lane] == bits ? only(lane) : 0;
+  return found;
+}
+
+/// Combines lanes 16 apart, then 8 apart and so on.
+uint64_t reduce(const Step& step) {
+  const DType dtype = step.node().type.dtype;
+  const DType wide = is_half(dtype) ? f32 : dtype;
+  const Op op = ir::op_of(step.node().attributes.combine);
+  const auto converted = [](uint64_t bits, DType from, DType to) {
+    return from == to ? bits : *ir::evaluate(Op::cast, to, {{bits}, {from}});
+  };
+  std::array<uint64_t, subgroup_size> values{};
+  for (const int lane : EachLane{step.lanes})
+    values[lane] = converted(step.in(0)[lane], dtype, wide);
+  for (int half = subgroup_size / 2; half > 0; half /= 2) {
+    for (int lane = 0; lane < half && has(step.lanes, lane + half); ++lane) {
+      values[lane] = *ir::evaluate(op, wide, {{values[lane], values[lane + half]}, {wide, wide}});
+    }
+  }
+  return converted(values[0], wide, dtype);
+}
+
+}  // namespace
+
+void cross_lanes(const Step& step) {
+  const Op op = step.node().op;
+  if (ir::is_shuffle(op)) return shuffle(step);
+  const int count = std::popcount(step.lanes);
+  if (op == Op::match) {
+    for (int lane = 0; lane < count; ++lane)
+      step.out()[lane] = lanes_that_hold(step, step.in(0)[lane]);
+  } else {
+    std::fill_n(step.out(), count, op == Op::ballot ? lanes_that_hold(step, 1) : reduce(step));
+  }
+  if (Registers& registers = step.registers(); registers.has_taints()) {
+    const Taint* in = registers.taints(step.operand(0));
+    const Taint any =
+        remarked(*std::max_element(in, in + count), all_bytes(step.node().type.dtype));
+    std::fill_n(registers.taints(step.instruction.result), count, any);
+  }
+}
+
+}  // namespace lanewise::check

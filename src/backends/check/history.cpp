@@ -1,0 +1,148 @@
+#include "backends/check/history.h"
+
+#include <utility>
+
+#include "base/arithmetic.h"
+
+namespace lanewise::check {
+namespace {
+
+int thread_of(const Stamp& access) { return access.thread_of(lowest(access.lanes)); }
+
+/// The part of `earlier` that races with a conflicting access by `thread`.
+std::optional<Stamp> unordered_part(Stamp earlier, int thread, const Ordering& ordering) {
+  earlier.lanes = ordering.unordered(earlier, thread);
+  return earlier.lanes != 0 ? std::optional(earlier) : std::nullopt;
+}
+
+bool is_same_moment(const Stamp& a, const Stamp& b) {
+  return a.group == b.group && a.subgroup == b.subgroup && a.time == b.time;
+}
+
+bool differ_only_in_lanes(const Stamp& a, const Stamp& b) {
+  return is_same_moment(a, b) && a.instruction == b.instruction && a.writes == b.writes;
+}
+
+}  // namespace
+
+History::History(const Program& program, int64_t elements)
+    : program_(program), pages_(ceil_div(elements, page_size)) {}
+
+void History::clear() {
+  for (const std::unique_ptr<Page>& page : pages_) {
+    if (page) page->fill({});
+  }
+  entries_.resize(1);
+  unused_ = 0;
+}
+
+History::Cell& History::cell_of(int64_t element) {
+  const auto position = static_cast<size_t>(element);
+  std::unique_ptr<Page>& page = pages_[position / page_size];
+  if (!page) page = std::make_unique<Page>();
+  return (*page)[position % page_size];
+}
+
+std::optional<Stamp> History::note(int64_t element, const Stamp& access, const Ordering& ordering) {
+  Cell& cell = cell_of(element);
+  const int thread = thread_of(access);
+  if (const auto race = unordered_part(cell.write, thread, ordering)) return race;
+  if (access.writes != 0) {
+    if (const auto race = racing_read(cell.reads, thread, ordering)) return race;
+  }
+  if (cell.atomics != 0) {
+    if (const auto race = racing_atomic(cell.atomics, access, ordering)) return race;
+  }
+
+  if (ir::is_atomic(instruction_of(access).node->op)) {
+    add_atomic(cell.atomics, access);
+  } else if (access.writes == 0) {
+    add_read(cell.reads, access, ordering);
+  } else {
+    cell.write = access;
+    while (cell.reads != 0) pop(cell.reads);
+    while (cell.atomics != 0) pop(cell.atomics);
+  }
+  return std::nullopt;
+}
+
+std::optional<Stamp> History::last_write(int64_t element) {
+  const Cell& cell = cell_of(element);
+  for (List at = cell.atomics; at != 0; at = entries_[at].older) {
+    if (entries_[at].stamp.writes != 0) return entries_[at].stamp;
+  }
+  return cell.write.lanes != 0 ? std::optional(cell.write) : std::nullopt;
+}
+
+std::optional<Stamp> History::racing_read(List reads, int thread, const Ordering& ordering) const {
+  for (List at = reads; at != 0; at = entries_[at].older) {
+    if (const auto race = unordered_part(entries_[at].stamp, thread, ordering)) return race;
+  }
+  return std::nullopt;
+}
+
+std::optional<Stamp> History::racing_atomic(List atomics, const Stamp& access,
+                                            const Ordering& ordering) const {
+  const ir::Node& node = *instruction_of(access).node;
+  if (ir::is_atomic(node.op) && !program_.has_narrow_scope) return std::nullopt;
+  // A thread that has seen the element's value is after the writes that made it, with no fence.
+  bool has_seen_the_rest = false;
+  for (List at = atomics; at != 0; at = entries_[at].older) {
+    const Stamp& earlier = entries_[at].stamp;
+    const Instruction& instruction = instruction_of(earlier);
+    const bool are_both_atomic =
+        ir::is_atomic(node.op) &&
+        (earlier.group == access.group || (node.attributes.scope != Scope::group &&
+                                           instruction.node->attributes.scope != Scope::group));
+    if (are_both_atomic) continue;
+    const std::optional<Stamp> race = unordered_part(earlier, thread_of(access), ordering);
+    const bool conflicts = earlier.writes != 0 ? !has_seen_the_rest : access.writes != 0;
+    if (race && conflicts) return race;
+    has_seen_the_rest |= instruction.is_used && (!race || race->lanes != earlier.lanes);
+  }
+  return std::nullopt;
+}
+
+void History::add_read(List& reads, const Stamp& access, const Ordering& ordering) {
+  for (List at = reads; at != 0 && is_same_moment(entries_[at].stamp, access);
+       at = entries_[at].older) {
+    if (!differ_only_in_lanes(entries_[at].stamp, access)) continue;
+    entries_[at].stamp.lanes |= access.lanes;
+    return;
+  }
+  // A write that is ordered after this read is also after the reads that precede it.
+  while (reads != 0 && ordering.unordered(entries_[reads].stamp, thread_of(access)) == 0)
+    pop(reads);
+  push(reads, access);
+}
+
+void History::add_atomic(List& atomics, const Stamp& access) {
+  if (access.writes != 0 && instruction_of(access).is_used) {
+    // This update has seen the earlier ones, so it stands for them.
+    while (atomics != 0 && entries_[atomics].stamp.writes != 0) pop(atomics);
+  } else if (atomics != 0 && differ_only_in_lanes(entries_[atomics].stamp, access)) {
+    entries_[atomics].stamp.lanes |= access.lanes;
+    return;
+  }
+  push(atomics, access);
+}
+
+void History::push(List& list, const Stamp& stamp) {
+  List at = unused_;
+  if (at != 0) {
+    unused_ = entries_[at].older;
+  } else {
+    at = static_cast<List>(entries_.size());
+    entries_.emplace_back();
+  }
+  entries_[at] = {stamp, list};
+  list = at;
+}
+
+void History::pop(List& list) {
+  const List at = list;
+  list = std::exchange(entries_[at].older, unused_);
+  unused_ = at;
+}
+
+}  // namespace lanewise::check

@@ -1,0 +1,116 @@
+#include "backends/check/loops.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "backends/check/compute.h"
+#include "backends/check/stalls.h"
+#include "backends/check/taints.h"
+#include "base/arithmetic.h"
+
+namespace lanewise::check {
+namespace {
+
+using State = Strand::State;
+
+Int128 number_at(const Step& step, const uint64_t* bits, int lane) {
+  const DType dtype = step.node().type.dtype;
+  return is_signed_integer(dtype) ? Int128{sign_extend(dtype, bits[lane])} : Int128{bits[lane]};
+}
+
+void step_counter(const Step& step) {
+  const DType dtype = step.node().type.dtype;
+  const bool counts_down = ir::counts_down(step.run.program.function, step.node());
+  expect_specified(step, step.operand(2), step.lanes, "makes a loop's step of it");
+  uint64_t* counter = step.out();
+  for (const int lane : EachLane{step.lanes}) {
+    const Int128 stride = number_at(step, step.in(2), lane);
+    const Int128 next = number_at(step, counter, lane) + stride;
+    if (!counts_down && stride <= 0) report_bad_step(step, lane, static_cast<int64_t>(stride));
+    counter[lane] = static_cast<uint64_t>(next) & all_ones(dtype);
+    if (number_at(step, counter, lane) != next) report_overflow(step, lane);
+  }
+}
+
+uint64_t hash_of_carried(const Step& step, int lane) {
+  uint64_t hash = 0;
+  for (const Register& variable : step.run.program.loops[step.instruction.loop].carried) {
+    const uint64_t* bits = step.registers()[variable] + lane;
+    for (int element = 0; element < variable.type.width; ++element, bits += step.stride()) {
+      hash = std::rotl((hash ^ *bits) * 0x9e3779b97f4a7c15, 29) + 1;
+    }
+  }
+  return hash;
+}
+
+/// Whether nothing at all has changed during the last rounds of an open loop, so that the next
+/// would be the same again. It takes two, since other subgroups may be part of a round behind.
+bool is_idle(const Step& step) {
+  LoopProgress& progress = step.subgroup.loops[step.instruction.loop];
+  for (const int lane : EachLane{step.lanes}) {
+    const uint64_t hash = hash_of_carried(step, lane);
+    if (std::exchange(progress.lanes[lane].hash, hash) != hash) ++step.run.changes;
+  }
+  bool all_are_idle = true;
+  for (const int lane : EachLane{step.lanes}) {
+    LoopProgress::Lane& own = progress.lanes[lane];
+    const bool is_unchanged = std::exchange(own.changes, step.run.changes) == step.run.changes;
+    own.idle_rounds = is_unchanged ? own.idle_rounds + 1 : 0;
+    all_are_idle = all_are_idle && own.idle_rounds >= 2;
+  }
+  return all_are_idle;
+}
+
+}  // namespace
+
+void enter_loop(const Step& step) {
+  LoopProgress& progress = step.subgroup.loops[step.instruction.loop];
+  progress.rounds = 0;
+  if (step.node().op == ir::Op::loop) {
+    for (const int lane : EachLane{step.lanes}) progress.lanes[lane].idle_rounds = -1;
+    return;
+  }
+  for (size_t i = 0; i < 2; ++i) {
+    expect_specified(step, step.operand(i), step.lanes, "makes a loop's bound of it");
+  }
+  assign(step, step.instruction.result, step.operand(0));
+}
+
+Lanes lanes_in_range(const Step& step) {
+  const bool counts_down = ir::counts_down(step.run.program.function, step.node());
+  Lanes staying = 0;
+  for (const int lane : EachLane{step.lanes}) {
+    const Int128 counter = number_at(step, step.out(), lane);
+    const Int128 stop = number_at(step, step.in(1), lane);
+    if (counts_down ? counter > stop : counter < stop) staying |= only(lane);
+  }
+  return staying;
+}
+
+State end_round(const Step& step) {
+  Run& run = step.run;
+  Subgroup& subgroup = step.subgroup;
+  ++subgroup.loops[step.instruction.loop].rounds;
+  if (++run.steps > run.step_limit) report_step_limit(step);
+  if (step.node().op == ir::Op::range) {
+    step_counter(step);
+  } else {
+    const bool sleeps = is_idle(step);
+    if (sleeps) {
+      std::vector<Poll>& awaited = step.group.awaited;
+      awaited.insert(awaited.end(), subgroup.polls.begin(), subgroup.polls.end());
+      step.group.asleep_since = std::min(step.group.asleep_since, run.changes);
+    }
+    subgroup.polls.clear();
+    if (sleeps) return State::asleep;
+  }
+  // A loop that counts its tries is never idle, and may be waiting all the same.
+  constexpr int polls_per_turn = 64;
+  if (!run.target.has_forward_progress || subgroup.polls_this_turn < polls_per_turn) {
+    return State::ready;
+  }
+  subgroup.polls_this_turn = 0;
+  return State::yielding;
+}
+
+}  // namespace lanewise::check

@@ -1,0 +1,154 @@
+#include "backends/check/memory.h"
+
+#include "backends/check/accessor.h"
+#include "backends/check/compute.h"
+#include "backends/check/taints.h"
+
+namespace lanewise::check {
+namespace {
+
+using ir::Op;
+
+/// The elements that a load or a store moves.
+class Mask {
+ public:
+  explicit Mask(const Step& step)
+      : bits_(step.in(1)),
+        width_(step.operand(2).type.width),
+        stride_(step.operand(1).type.width == 1 ? 0 : step.stride()) {
+    expect_specified(step, step.operand(1), step.lanes, "makes a mask of it");
+    for (const int lane : EachLane{step.lanes}) lanes_ |= first(lane) < width_ ? only(lane) : 0;
+  }
+
+  /// Those that move anything.
+  Lanes lanes() const { return lanes_; }
+  bool holds(int lane, int element) const { return bits_[element * stride_ + lane] != 0; }
+
+  int first(int lane) const {
+    int element = 0;
+    while (element < width_ && !holds(lane, element)) ++element;
+    return element;
+  }
+
+  int last(int lane) const {
+    int element = width_ - 1;
+    while (!holds(lane, element)) --element;
+    return element;
+  }
+
+ private:
+  const uint64_t* bits_;
+  int width_;
+  int stride_;
+  Lanes lanes_ = 0;
+};
+
+/// What an atomic writes over `old`, if it writes.
+std::optional<uint64_t> updated(const Step& step, DType dtype, int lane, uint64_t old) {
+  const ir::Node& node = step.node();
+  switch (node.op) {
+    case Op::atomic_load: return std::nullopt;
+    case Op::atomic_compare_exchange:
+      return old == step.in(1)[lane] ? std::optional(step.in(2)[lane]) : std::nullopt;
+    case Op::atomic_combine:
+      return ir::evaluate(ir::op_of(node.attributes.combine), dtype,
+                          {{old, step.in(1)[lane]}, {dtype, dtype}});
+    default: return step.in(1)[lane];
+  }
+}
+
+DType dtype_of_array(const Step& step) {
+  return step.run.program.function.symbol_of(step.node()).dtype;
+}
+
+void synchronise(const Step& step, const Accessor& accessor, int lane, bool writes) {
+  const ir::Node& node = step.node();
+  const bool is_view = accessor.symbol().kind == ir::SymbolKind::view;
+  Released& released =
+      (is_view ? step.run.released : step.group.released)[accessor.address_of(lane, 0)];
+  // An update carries the earlier releases on, and a store ends them.
+  if (node.op == Op::atomic_store) released = {};
+  step.group.ordering.read(step.thread(lane), released, node.attributes);
+  if (writes) step.group.ordering.write(step.thread(lane), released, node.attributes);
+}
+
+void note_poll(const Step& step, const Accessor& accessor, int lane, uint64_t bits) {
+  constexpr size_t max_polls = 4096;  // A group that waits for more is woken by any change.
+  Subgroup& subgroup = step.subgroup;
+  ++subgroup.polls_this_turn;
+  if (subgroup.polls.size() == max_polls) return;
+  subgroup.polls.push_back({step.actor(lane), accessor.index_of(lane, 0),
+                            accessor.address_of(lane, 0), step.node().type.bytes(), bits});
+}
+
+void access_in_lane(const Step& step, const Accessor& accessor, int lane) {
+  const ir::Node& node = step.node();
+  accessor.check_place(lane, 0, 0);
+  const uint64_t old = accessor.read(lane, 0);
+  const std::optional<uint64_t> bits = updated(step, accessor.symbol().dtype, lane, old);
+  accessor.note(lane, 0, bits.has_value());
+  if (node.op != Op::atomic_store) {
+    const Taint taint = accessor.taint_of(lane, 0);
+    if (taint != 0 && node.op != Op::atomic_exchange) report_taint(step, lane, taint, "");
+    step.out()[lane] = old;
+    if (step.registers().has_taints())
+      step.registers().taints(step.instruction.result)[lane] = taint;
+    const bool may_be_waiting = step.instruction.is_used && step.instruction.loop >= 0;
+    if (may_be_waiting && bits.value_or(old) == old) note_poll(step, accessor, lane, old);
+  }
+  if (step.run.program.has_ordering) synchronise(step, accessor, lane, bits.has_value());
+  if (bits) accessor.write(lane, 0, *bits, 0);
+}
+
+}  // namespace
+
+void move_values(const Step& step) {
+  const bool stores = step.node().op == Op::store;
+  const ir::Type type = step.operand(2).type;
+  const Register& value = stores ? step.operand(2) : step.instruction.result;
+  Registers& registers = step.registers();
+  const Mask mask(step);
+  const Accessor accessor(step, type.dtype, mask.lanes());
+  if (!stores) assign(step, value, step.operand(2));
+  for (const int lane : EachLane{mask.lanes()}) {
+    accessor.check_place(lane, mask.first(lane), mask.last(lane));
+    for (int element = 0; element < type.width; ++element) {
+      if (!mask.holds(lane, element)) continue;
+      const int at = element * step.stride() + lane;
+      accessor.note(lane, element, stores);
+      if (stores) {
+        const Taint taint = registers.has_taints() ? registers.taints(value)[at] : 0;
+        accessor.write(lane, element, registers[value][at], taint);
+      } else {
+        const uint64_t bits = accessor.read(lane, element);
+        const Taint taint = accessor.taint_of(lane, element);
+        registers[value][at] = type.dtype == boolean && bits != 0 ? 1 : bits;
+        if (registers.has_taints()) registers.taints(value)[at] = taint;
+      }
+    }
+  }
+}
+
+void access_atomically(const Step& step) {
+  const Accessor accessor(step, dtype_of_array(step), step.lanes);
+  for (size_t i = 1; i < step.node().operands.size(); ++i) {
+    expect_specified(step, step.operand(i), step.lanes, "passes it to an atomic");
+  }
+  for (Lanes rest = step.lanes; rest != 0;) {
+    const int lane = step.run.schedule.is_reversed ? highest(rest) : lowest(rest);
+    access_in_lane(step, accessor, lane);
+    rest &= ~only(lane);
+  }
+}
+
+bool would_change_memory(const Step& step) {
+  const Accessor accessor(step, dtype_of_array(step), step.lanes);
+  for (const int lane : EachLane{step.lanes}) {
+    accessor.check_place(lane, 0, 0);
+    const uint64_t old = accessor.read(lane, 0);
+    if (updated(step, accessor.symbol().dtype, lane, old).value_or(old) != old) return true;
+  }
+  return false;
+}
+
+}  // namespace lanewise::check

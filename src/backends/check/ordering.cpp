@@ -1,0 +1,99 @@
+#include "backends/check/ordering.h"
+
+#include <algorithm>
+#include <span>
+
+namespace lanewise::check {
+namespace {
+
+// A clock's time for a key covers the earlier accesses of a thread, a subgroup or a whole group.
+
+uint64_t thread_key(uint32_t group, int thread) { return uint64_t{group} << 12 | thread; }
+uint64_t subgroup_key(uint32_t group, int subgroup) { return thread_key(group, 1024 + subgroup); }
+uint64_t group_key(uint32_t group) { return thread_key(group, 2048); }
+
+bool includes(MemoryOrder order, MemoryOrder half) {
+  return order == half || order == MemoryOrder::acquire_release;
+}
+
+}  // namespace
+
+void Ordering::reset(uint32_t group, int threads) {
+  group_ = group;
+  thread_count_ = threads;
+  now_ = last_barrier_ = 0;
+  last_subgroup_barrier_ = {};
+  threads_.clear();
+}
+
+Ordering::Thread& Ordering::state_of(int thread) {
+  threads_.resize(thread_count_);
+  return threads_[thread];
+}
+
+Lanes Ordering::not_acquired(const Stamp& earlier, Lanes lanes, int thread) const {
+  const Clock& known = threads_[thread].acquired;
+  if (earlier.time < known[group_key(earlier.group)]) return 0;
+  if (earlier.time < known[subgroup_key(earlier.group, earlier.subgroup)]) return 0;
+  for (const int lane : EachLane{lanes}) {
+    if (earlier.time < known[thread_key(earlier.group, earlier.thread_of(lane))]) {
+      lanes &= ~only(lane);
+    }
+  }
+  return lanes;
+}
+
+Clock Ordering::past_of(int thread) {
+  const int subgroup = thread / subgroup_size;
+  Clock past(thread_key(group_, thread), ++now_);
+  past.join({subgroup_key(group_, subgroup), last_subgroup_barrier_[subgroup]});
+  past.join({group_key(group_), last_barrier_});
+  Clock all = state_of(thread).acquired;
+  all.join(past);
+  return all;
+}
+
+void Ordering::share(int first, int count) {
+  if (threads_.empty()) return;
+  const auto members = std::span(threads_).subspan(first, std::min(count, thread_count_ - first));
+  Clock all;
+  for (const Thread& member : members) all.join(member.acquired);
+  for (Thread& member : members) member.acquired = all;
+}
+
+void Ordering::barrier() {
+  last_barrier_ = ++now_;
+  share(0, thread_count_);
+}
+
+void Ordering::subgroup_barrier(int subgroup) {
+  last_subgroup_barrier_[subgroup] = ++now_;
+  share(subgroup * subgroup_size, subgroup_size);
+}
+
+void Ordering::fence(int thread, Scope scope) {
+  Thread& state = state_of(thread);
+  state.acquired.join(state.seen.group);
+  if (scope != Scope::group) state.acquired.join(state.seen.device);
+  state.fenced.group = past_of(thread);
+  if (scope != Scope::group) state.fenced.device = state.fenced.group;
+}
+
+void Ordering::read(int thread, const Released& source, const ir::Attributes& how) {
+  Thread& state = state_of(thread);
+  const bool acquires = includes(how.order, MemoryOrder::acquire);
+  if (const auto own = source.to_group.find(group_); own != source.to_group.end()) {
+    (acquires ? state.acquired : state.seen.group).join(own->second);
+  }
+  if (how.scope != Scope::group)
+    (acquires ? state.acquired : state.seen.device).join(source.to_device);
+}
+
+void Ordering::write(int thread, Released& sink, const ir::Attributes& how) {
+  Scoped released = state_of(thread).fenced;
+  if (includes(how.order, MemoryOrder::release)) released.group = released.device = past_of(thread);
+  if (!released.group.is_empty()) sink.to_group[group_].join(released.group);
+  if (how.scope != Scope::group) sink.to_device.join(released.device);
+}
+
+}  // namespace lanewise::check

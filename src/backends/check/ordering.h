@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "backends/check/clock.h"
+#include "backends/check/lanes.h"
+#include "ir/function.h"
+
+// The happens-before relation: program order within a thread, barriers, and releases that are
+// acquired. Lanes are not in lockstep, and a shuffle orders no memory.
+
+namespace lanewise::check {
+
+/// Who made an access, and when by the group's own time.
+struct Stamp {
+  uint32_t group = 0;
+  uint32_t time = 0;
+  Lanes lanes = 0;  ///< None in a stamp that stands for no access.
+  uint32_t subgroup : 5 = 0;
+  uint32_t writes : 1 = 0;
+  uint32_t instruction : 26 = 0;
+
+  int thread_of(int lane) const { return static_cast<int>(subgroup) * subgroup_size + lane; }
+};
+
+/// What has been released at one address.
+struct Released {
+  Clock to_device;
+  std::map<uint32_t, Clock> to_group;
+};
+
+/// What each thread of one group is ordered after.
+class Ordering {
+ public:
+  void reset(uint32_t group, int threads);
+
+  uint32_t now() const { return now_; }
+  /// The lanes of `earlier` whose access need not come before what `thread` does now.
+  Lanes unordered(const Stamp& earlier, int thread) const {
+    Lanes lanes = earlier.lanes;
+    if (earlier.group == group_) {
+      if (earlier.time < last_barrier_) return 0;
+      if (static_cast<int>(earlier.subgroup) == thread / subgroup_size) {
+        if (earlier.time < last_subgroup_barrier_[earlier.subgroup]) return 0;
+        lanes &= ~only(thread % subgroup_size);
+      }
+    }
+    return lanes == 0 || threads_.empty() ? lanes : not_acquired(earlier, lanes, thread);
+  }
+
+  void barrier();
+  void subgroup_barrier(int subgroup);
+  void fence(int thread, Scope scope);
+  /// The two halves of an atomic access.
+  void read(int thread, const Released& source, const ir::Attributes& how);
+  void write(int thread, Released& sink, const ir::Attributes& how);
+
+ private:
+  /// A clock for the threads of the same group, and one for all threads.
+  struct Scoped {
+    Clock group;
+    Clock device;
+  };
+  struct Thread {
+    Clock acquired;
+    Scoped seen;    ///< What its relaxed reads have met, which a fence acquires.
+    Scoped fenced;  ///< What came before its last fence, which a relaxed write releases.
+  };
+
+  Thread& state_of(int thread);
+  Lanes not_acquired(const Stamp& earlier, Lanes lanes, int thread) const;
+  /// All that comes before the thread's next access.
+  Clock past_of(int thread);
+  void share(int first, int count);
+
+  uint32_t group_ = 0;
+  int thread_count_ = 0;
+  uint32_t now_ = 0;
+  uint32_t last_barrier_ = 0;
+  std::array<uint32_t, subgroup_size> last_subgroup_barrier_{};
+  std::vector<Thread> threads_;  // Empty until a thread needs its entry.
+};
+
+}  // namespace lanewise::check

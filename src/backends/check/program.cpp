@@ -1,0 +1,196 @@
+#include "backends/check/program.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+namespace lanewise::check {
+namespace {
+
+using ir::Id;
+using ir::Op;
+
+bool is_launch_value(Op op) {
+  return op == Op::constant || ir::is_argument(op) || op == Op::group_size || op == Op::group_count;
+}
+
+/// Lays the regions out in a line. Until `assign_rows`, a register's row is its node's id.
+class Flattener {
+ public:
+  explicit Flattener(Program& program)
+      : program_(program), function_(program.function), made_in_(function_.size(), -1) {}
+
+  void run() {
+    for (const Id id : ir::used_leaves(function_)) {
+      if (is_launch_value(function_[id].op)) {
+        program_.launch_values.push_back({&function_[id], value(id)});
+      } else {
+        add(Action::execute, id);
+      }
+    }
+    flatten(function_.body);
+    land(returns_);
+    program_.instructions.push_back({Action::finish});
+  }
+
+ private:
+  Register value(Id id) const {
+    const ir::Node& node = function_[id];
+    return node.op == Op::locate ? value(node.operands[0]) : Register{id, node.type};
+  }
+
+  int add(Action action, Id id) {
+    const ir::Node& node = function_[id];
+    Instruction made{.action = action, .node = &node, .loop = loop_};
+    if (node.type.width > 0) made.result = value(id);
+    for (const Id operand : node.operands) made.operands.push_back(value(operand));
+    if (ir::accesses_memory(node.op) && function_[node.operands[0]].op == Op::locate) {
+      const std::vector<Id>& located = function_[node.operands[0]].operands;
+      for (size_t i = 1; i < located.size(); ++i) made.operands.push_back(value(located[i]));
+    }
+    if (ir::is_elementwise(node.op)) made.evaluate = ir::Evaluator(function_, node);
+    program_.instructions.push_back(std::move(made));
+    return here() - 1;
+  }
+
+  int here() const { return static_cast<int>(program_.instructions.size()); }
+
+  /// Makes the next instruction the target of these.
+  void land(const std::vector<int>& jumps) {
+    for (const int jump : jumps) program_.instructions[jump].target = here();
+  }
+
+  void flatten(const ir::Region& region) {
+    for (const Id id : region) {
+      made_in_[id] = loop_;
+      switch (function_[id].op) {
+        case Op::locate: break;
+        case Op::when: flatten_branch(id); break;
+        case Op::range:
+        case Op::loop: flatten_loop(id); break;
+        case Op::break_if: breaks_.push_back(add(Action::leave_if, id)); break;
+        case Op::return_if: returns_.push_back(add(Action::leave_if, id)); break;
+        default: note_traits(function_[id]); add(Action::execute, id);
+      }
+    }
+  }
+
+  void flatten_branch(Id id) {
+    int pending = add(Action::skip_unless, id);
+    flatten(function_[id].regions[0]);
+    if (!function_[id].regions[1].empty()) {
+      land({std::exchange(pending, add(Action::jump, id))});
+      flatten(function_[id].regions[1]);
+    }
+    land({pending});
+  }
+
+  void flatten_loop(Id id) {
+    program_.loops.push_back({&function_[id], loop_, ir::contains_op(function_, id, Op::barrier)});
+    const int outer = std::exchange(loop_, static_cast<int>(program_.loops.size()) - 1);
+    const std::vector<int> outer_breaks = std::exchange(breaks_, {});
+    const int head = add(Action::enter_loop, id) + 1;
+    if (function_[id].op == Op::range) breaks_.push_back(add(Action::test_range, id));
+    flatten(function_[id].regions[0]);
+    const int last = add(Action::repeat, id);
+    program_.instructions[last].target = head;
+    land(std::exchange(breaks_, outer_breaks));
+    loop_ = outer;
+  }
+
+  void note_traits(const ir::Node& node) {
+    program_.has_ordering |= node.attributes.order != MemoryOrder::relaxed;
+    if (ir::is_atomic(node.op)) {
+      program_.has_atomics = true;
+      program_.has_narrow_scope |= node.attributes.scope == Scope::group &&
+                                   function_.symbol_of(node).kind == ir::SymbolKind::view;
+    }
+    if (node.op != Op::write) return;
+    const Id variable = node.operands[0];
+    for (int at = loop_; at != made_in_[variable]; at = program_.loops[at].outer) {
+      std::vector<Register>& carried = program_.loops[at].carried;
+      if (std::ranges::count(carried, variable, &Register::row) == 0) {
+        carried.push_back(value(variable));
+      }
+    }
+  }
+
+  Program& program_;
+  const ir::Function& function_;
+  std::vector<int> made_in_;  // By node, the innermost loop around it.
+  int loop_ = -1;
+  std::vector<int> breaks_;
+  std::vector<int> returns_;
+};
+
+/// For each value, the last instruction that needs it, or -1. One that enters a loop from outside
+/// is needed until the loop's end.
+std::vector<int> find_last_uses(const Program& program) {
+  const std::vector<Instruction>& code = program.instructions;
+  std::vector<int> first_of_loop(program.loops.size());
+  std::vector<int> last_of_loop(program.loops.size());
+  for (int at = 0; at < std::ssize(code); ++at) {
+    if (code[at].action == Action::enter_loop) first_of_loop[code[at].loop] = at;
+    if (code[at].action == Action::repeat) last_of_loop[code[at].loop] = at;
+  }
+  std::vector<int> made_at(program.function.size(), -1);
+  std::vector<int> last_uses(program.function.size(), -1);
+  for (int at = 0; at < std::ssize(code); ++at) {
+    const auto note_use = [&](Id id) {
+      last_uses[id] = std::max(last_uses[id], at);
+      for (int loop = code[at].loop; loop >= 0 && made_at[id] <= first_of_loop[loop];
+           loop = program.loops[loop].outer) {
+        last_uses[id] = std::max(last_uses[id], last_of_loop[loop]);
+      }
+    };
+    for (const Register& operand : code[at].operands) note_use(operand.row);
+    const Id result = code[at].result.row;
+    if (result >= 0 && made_at[result] >= 0) note_use(result);  // A range's counter.
+    if (result >= 0 && made_at[result] < 0) made_at[result] = at;
+  }
+  return last_uses;
+}
+
+/// Gives a value the rows of one that is no longer needed. An unrolled kernel has many thousands.
+void assign_rows(Program& program) {
+  std::vector<int> rows(program.function.size(), -1);
+  for (LaunchValue& value : program.launch_values) {
+    value.place.row = rows[value.place.row] = program.rows;
+    program.rows += value.place.type.width;
+  }
+  program.launch_rows = program.rows;
+
+  const std::vector<int> last_uses = find_last_uses(program);
+  std::vector<std::vector<Register>> ending(program.instructions.size());
+  std::map<int, std::vector<int>> free_by_width;
+  for (int at = 0; at < std::ssize(program.instructions); ++at) {
+    Instruction& instruction = program.instructions[at];
+    for (Register& operand : instruction.operands) operand.row = rows[operand.row];
+    if (const Id id = instruction.result.row; id >= 0) {
+      const int width = instruction.result.type.width;
+      if (rows[id] < 0) {
+        std::vector<int>& free = free_by_width[width];
+        if (free.empty()) free.push_back(std::exchange(program.rows, program.rows + width));
+        rows[id] = free.back();
+        free.pop_back();
+        ending[std::max(at, last_uses[id])].push_back({rows[id], instruction.result.type});
+      }
+      instruction.result.row = rows[id];
+      instruction.is_used = last_uses[id] >= 0;
+    }
+    for (const Register& ended : ending[at]) free_by_width[ended.type.width].push_back(ended.row);
+  }
+  for (Loop& loop : program.loops) {
+    for (Register& variable : loop.carried) variable.row = rows[variable.row];
+  }
+}
+
+}  // namespace
+
+Program::Program(ir::Function traced)
+    : function(std::move(traced)), interface(ir::interface_of(function)) {
+  Flattener(*this).run();
+  assign_rows(*this);
+}
+
+}  // namespace lanewise::check

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ir/analysis/interface.h"
+#include "ir/evaluate.h"
+#include "ir/function.h"
+
+namespace lanewise::check {
+
+/// Where a value lives. A row holds one element for each lane, and a vector takes rows in a row.
+struct Register {
+  int row = -1;
+  ir::Type type;
+};
+
+enum class Action : uint8_t {
+  execute,      ///< The node, which has no regions.
+  skip_unless,  ///< The lanes whose condition is false go to `target`.
+  leave_if,     ///< The lanes whose condition is true go to `target`.
+  jump,
+  enter_loop,  ///< For a range, sets the counter too.
+  test_range,  ///< The lanes whose counter has reached the stop go to `target`.
+  repeat,      ///< Back to `target`. For a range, steps the counter too.
+  finish,
+};
+
+struct Instruction {
+  Action action = Action::execute;
+  const ir::Node* node = nullptr;
+  Register result;
+  /// The node's. A memory access has the position and the extent along each axis after them.
+  std::vector<Register> operands;
+  int target = 0;
+  int loop = -1;           ///< The innermost loop that it is part of.
+  bool is_used = false;    ///< Whether another instruction needs the result.
+  ir::Evaluator evaluate;  ///< For an elementwise op.
+};
+
+struct Loop {
+  const ir::Node* node = nullptr;
+  int outer = -1;
+  bool has_barrier = false;
+  std::vector<Register> carried;  ///< The variables that it writes and that outlive a round.
+};
+
+/// A value that is the same for a whole launch.
+struct LaunchValue {
+  const ir::Node* leaf;
+  Register place;
+};
+
+/// A function as a flat list of instructions in the order of its source. Running the lanes that are
+/// furthest behind first therefore brings them together again after each branch and loop.
+struct Program {
+  explicit Program(ir::Function traced);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+
+  const ir::Function function;
+  const ir::Interface interface;
+  std::vector<Instruction> instructions;
+  std::vector<Loop> loops;
+  std::vector<LaunchValue> launch_values;
+  int launch_rows = 0;  ///< The rows below this hold the launch's values.
+  int rows = 0;
+
+  bool has_atomics = false;
+  bool has_ordering = false;      ///< Whether it has a fence, or an atomic that is not relaxed.
+  bool has_narrow_scope = false;  ///< Whether it has an atomic on a view with the scope of a group.
+};
+
+}  // namespace lanewise::check
