@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "base/arithmetic.h"
@@ -56,14 +57,18 @@ Id expand_dot4(Builder& b, const Node& node) {
 Id expand_match(Builder& b, const Node& node) {
   const Id value = node.operands[0];
   const Id none = b.constant(node.type, 0);
+  const Id present = b.signature().has_full_subgroups()
+                         ? b.constant(node.type, all_ones(u32))
+                         : b.apply(Op::ballot, {b.constant({boolean, 1}, 1)});
   Id lanes = none;
-  for (int lane = 0; lane < subgroup_size; ++lane) {
+  for (int lane = 0; lane < std::min(subgroup_size, b.signature().max_threads); ++lane) {
     const Id theirs = b.apply(Op::shuffle, {value, b.constant({i32, 1}, lane)});
     const Id bit = b.constant(node.type, uint64_t{1} << lane);
-    const Id same = b.apply(Op::eq, {value, theirs});
+    const Id exists = b.apply(Op::ne, {b.apply(Op::bit_and, {present, bit}), none});
+    const Id same = b.apply(Op::bit_and, {exists, b.apply(Op::eq, {value, theirs})});
     lanes = b.apply(Op::bit_or, {lanes, b.apply(Op::select, {same, bit, none})});
   }
-  return b.apply(Op::bit_and, {lanes, b.apply(Op::ballot, {b.constant({boolean, 1}, 1)})});
+  return lanes;
 }
 
 /// 2^x as 2^round(x) times a polynomial in the rest, so that it vectorises.
