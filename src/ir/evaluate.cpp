@@ -171,8 +171,8 @@ double approximate(Op op, double x, double y) {
   }
 }
 
-void evaluate_each(const Evaluator::Shape& shape, const Evaluator::Operands& in, uint64_t* out,
-                   int count) {
+[[gnu::flatten]] void evaluate_each(const Evaluator::Shape& shape, const Evaluator::Operands& in,
+                                    uint64_t* out, int count) {
   const auto [op, result, dtypes] = shape;
   for (int i = 0; i < count; ++i) {
     const Result exact = evaluate_uncut(op, result, {{in[0][i], in[1][i], in[2][i]}, dtypes});
@@ -214,6 +214,10 @@ Evaluator::Loop loop_for(Op op, DType first) {
     case u32: return integer_loop<u32>(op);
     case i64: return integer_loop<i64>(op);
     case u64: return integer_loop<u64>(op);
+    case i16: return loop_among<i16, min, max, bit_xor, lt>(op);
+    case u16: return loop_among<u16, min, max, bit_xor, lt>(op);
+    case i8: return loop_among<i8, min, max, bit_xor, lt>(op);
+    case u8: return loop_among<u8, min, max, bit_xor, lt>(op);
     case f32: return loop_among<f32, add, sub, mul, min, max, fma, eq, ne, lt, le>(op);
     default: return evaluate_each;
   }

@@ -12,9 +12,8 @@ namespace {
 
 using ir::Op;
 
-int source_lane(const Step& step, int lane) {
+int source_lane(const Step& step, int lane, int32_t argument) {
   const Op op = step.node().op;
-  const auto argument = static_cast<int32_t>(step.in(1)[lane]);
   if (op == Op::shuffle) return argument & (subgroup_size - 1);
   if (argument < 0 || argument >= subgroup_size) {
     Report(step.run, step.position, "out-of-bounds shuffle")
@@ -30,17 +29,17 @@ int source_lane(const Step& step, int lane) {
 void shuffle(const Step& step) {
   Registers& registers = step.registers();
   expect_specified(step, step.operand(1), step.lanes, "chooses a lane by it");
+  const uint64_t* values = step.in(0);
+  const uint64_t* arguments = step.in(1);
+  uint64_t* results = step.out();
   for (const int lane : EachLane{step.lanes}) {
-    const int source = source_lane(step, lane);
-    Taint taint = 0;
-    if (has(step.lanes, source)) {
-      step.out()[lane] = step.in(0)[source];
-      if (registers.has_taints()) taint = registers.taints(step.operand(0))[source];
-    } else {
-      step.out()[lane] = 0;
-      taint = new_source(step, lane, source) | all_bytes(step.node().type.dtype);
-    }
-    if (registers.has_taints()) registers.taints(step.instruction.result)[lane] = taint;
+    const int source = source_lane(step, lane, static_cast<int32_t>(arguments[lane]));
+    const bool exists = has(step.lanes, source);
+    results[lane] = exists ? values[source] : 0;
+    if (exists && !registers.has_taints()) continue;
+    const Taint taint = exists ? registers.taints(step.operand(0))[source]
+                               : new_source(step, lane, source) | all_bytes(step.node().type.dtype);
+    registers.taints(step.instruction.result)[lane] = taint;
   }
 }
 

@@ -18,9 +18,10 @@ Array make_array(const Run& run, const ir::Symbol& symbol, int dynamic_bytes) {
   const bool is_private = symbol.kind == ir::SymbolKind::private_array;
   Array array{.highest = count - 1, .thread_stride = is_private ? count : 0};
   if (!is_private) array.history = std::make_shared<History>(run.program, count);
-  array.own.resize(count * size_of(symbol.dtype) * (is_private ? run.threads : 1));
-  array.taints.resize(array.own.size());
-  array.data = array.own.data();
+  array.own_data.resize(count * size_of(symbol.dtype) * (is_private ? run.threads : 1));
+  array.own_flags.resize(array.own_data.size());
+  array.data = array.own_data.data();
+  array.written = array.own_flags.data();
   return array;
 }
 
@@ -100,11 +101,12 @@ void start_group(const Run& run, Group& group, uint32_t id) {
   group.id = id;
   group.ordering.reset(id, run.threads);
   group.released.clear();
-  group.sources.resize(1);  // A taint without a source marks memory that was never written.
+  group.sources.resize(1);  // 0 stands for no source.
   group.awaited.clear();
   group.asleep_since = never;
   for (Array& array : group.arrays) {
-    std::ranges::fill(array.taints, byte_marks);
+    std::ranges::fill(array.own_flags, 0);
+    array.sources.clear();
     if (array.history) array.history->clear();
   }
   for (Subgroup& subgroup : group.subgroups) {

@@ -10,9 +10,9 @@ namespace {
 int thread_of(const Stamp& access) { return access.thread_of(lowest(access.lanes)); }
 
 /// The part of `earlier` that races with a conflicting access by `thread`.
-std::optional<Stamp> unordered_part(Stamp earlier, int thread, const Ordering& ordering) {
+Stamp unordered_part(Stamp earlier, int thread, const Ordering& ordering) {
   earlier.lanes = ordering.unordered(earlier, thread);
-  return earlier.lanes != 0 ? std::optional(earlier) : std::nullopt;
+  return earlier;
 }
 
 bool is_same_moment(const Stamp& a, const Stamp& b) {
@@ -43,16 +43,14 @@ History::Cell& History::cell_of(int64_t element) {
   return (*page)[position % page_size];
 }
 
-std::optional<Stamp> History::note(int64_t element, const Stamp& access, const Ordering& ordering) {
+[[gnu::flatten]] Stamp History::note(int64_t element, const Stamp& access,
+                                     const Ordering& ordering) {
   Cell& cell = cell_of(element);
   const int thread = thread_of(access);
-  if (const auto race = unordered_part(cell.write, thread, ordering)) return race;
-  if (access.writes != 0) {
-    if (const auto race = racing_read(cell.reads, thread, ordering)) return race;
-  }
-  if (cell.atomics != 0) {
-    if (const auto race = racing_atomic(cell.atomics, access, ordering)) return race;
-  }
+  Stamp race = unordered_part(cell.write, thread, ordering);
+  if (race.lanes == 0 && access.writes != 0) race = racing_read(cell.reads, thread, ordering);
+  if (race.lanes == 0 && cell.atomics != 0) race = racing_atomic(cell.atomics, access, ordering);
+  if (race.lanes != 0) return race;
 
   if (ir::is_atomic(instruction_of(access).node->op)) {
     add_atomic(cell.atomics, access);
@@ -63,7 +61,7 @@ std::optional<Stamp> History::note(int64_t element, const Stamp& access, const O
     while (cell.reads != 0) pop(cell.reads);
     while (cell.atomics != 0) pop(cell.atomics);
   }
-  return std::nullopt;
+  return {};
 }
 
 std::optional<Stamp> History::last_write(int64_t element) {
@@ -74,17 +72,17 @@ std::optional<Stamp> History::last_write(int64_t element) {
   return cell.write.lanes != 0 ? std::optional(cell.write) : std::nullopt;
 }
 
-std::optional<Stamp> History::racing_read(List reads, int thread, const Ordering& ordering) const {
+Stamp History::racing_read(List reads, int thread, const Ordering& ordering) const {
   for (List at = reads; at != 0; at = entries_[at].older) {
-    if (const auto race = unordered_part(entries_[at].stamp, thread, ordering)) return race;
+    const Stamp race = unordered_part(entries_[at].stamp, thread, ordering);
+    if (race.lanes != 0) return race;
   }
-  return std::nullopt;
+  return {};
 }
 
-std::optional<Stamp> History::racing_atomic(List atomics, const Stamp& access,
-                                            const Ordering& ordering) const {
+Stamp History::racing_atomic(List atomics, const Stamp& access, const Ordering& ordering) const {
   const ir::Node& node = *instruction_of(access).node;
-  if (ir::is_atomic(node.op) && !program_.has_narrow_scope) return std::nullopt;
+  if (ir::is_atomic(node.op) && !program_.has_narrow_scope) return {};
   // A thread that has seen the element's value is after the writes that made it, with no fence.
   bool has_seen_the_rest = false;
   for (List at = atomics; at != 0; at = entries_[at].older) {
@@ -95,12 +93,12 @@ std::optional<Stamp> History::racing_atomic(List atomics, const Stamp& access,
         (earlier.group == access.group || (node.attributes.scope != Scope::group &&
                                            instruction.node->attributes.scope != Scope::group));
     if (are_both_atomic) continue;
-    const std::optional<Stamp> race = unordered_part(earlier, thread_of(access), ordering);
+    const Stamp race = unordered_part(earlier, thread_of(access), ordering);
     const bool conflicts = earlier.writes != 0 ? !has_seen_the_rest : access.writes != 0;
-    if (race && conflicts) return race;
-    has_seen_the_rest |= instruction.is_used && (!race || race->lanes != earlier.lanes);
+    if (race.lanes != 0 && conflicts) return race;
+    has_seen_the_rest |= instruction.is_used && race.lanes != earlier.lanes;
   }
-  return std::nullopt;
+  return {};
 }
 
 void History::add_read(List& reads, const Stamp& access, const Ordering& ordering) {

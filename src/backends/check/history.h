@@ -17,8 +17,9 @@ class History {
  public:
   History(const Program& program, int64_t elements);
 
-  /// Notes an access by one thread. Gives an earlier one that races with it, if there is any.
-  std::optional<Stamp> note(int64_t element, const Stamp& access, const Ordering& ordering);
+  /// Notes an access by one thread. Gives an earlier one that races with it, or else a stamp with
+  /// no lanes.
+  Stamp note(int64_t element, const Stamp& access, const Ordering& ordering);
   std::optional<Stamp> last_write(int64_t element);
   void clear();
 
@@ -42,9 +43,8 @@ class History {
     return program_.instructions[stamp.instruction];
   }
 
-  std::optional<Stamp> racing_read(List reads, int thread, const Ordering& ordering) const;
-  std::optional<Stamp> racing_atomic(List atomics, const Stamp& access,
-                                     const Ordering& ordering) const;
+  Stamp racing_read(List reads, int thread, const Ordering& ordering) const;
+  Stamp racing_atomic(List atomics, const Stamp& access, const Ordering& ordering) const;
   void add_read(List& reads, const Stamp& access, const Ordering& ordering);
   void add_atomic(List& atomics, const Stamp& access);
   void push(List& list, const Stamp& stamp);

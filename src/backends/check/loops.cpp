@@ -6,30 +6,37 @@
 #include "backends/check/compute.h"
 #include "backends/check/stalls.h"
 #include "backends/check/taints.h"
-#include "base/arithmetic.h"
 
 namespace lanewise::check {
 namespace {
 
 using State = Strand::State;
 
-Int128 number_at(const Step& step, const uint64_t* bits, int lane) {
-  const DType dtype = step.node().type.dtype;
-  return is_signed_integer(dtype) ? Int128{sign_extend(dtype, bits[lane])} : Int128{bits[lane]};
+/// Calls `use` with a value of the counter's type.
+template <class Use>
+auto with_counter_type(const Step& step, const Use& use) {
+  switch (step.node().type.dtype) {
+    case i32: return use(int32_t{});
+    case u32: return use(uint32_t{});
+    case i64: return use(int64_t{});
+    default: return use(uint64_t{});
+  }
 }
 
 void step_counter(const Step& step) {
-  const DType dtype = step.node().type.dtype;
   const bool counts_down = ir::counts_down(step.run.program.function, step.node());
   expect_specified(step, step.operand(2), step.lanes, "makes a loop's step of it");
-  uint64_t* counter = step.out();
-  for (const int lane : EachLane{step.lanes}) {
-    const Int128 stride = number_at(step, step.in(2), lane);
-    const Int128 next = number_at(step, counter, lane) + stride;
-    if (!counts_down && stride <= 0) report_bad_step(step, lane, static_cast<int64_t>(stride));
-    counter[lane] = static_cast<uint64_t>(next) & all_ones(dtype);
-    if (number_at(step, counter, lane) != next) report_overflow(step, lane);
-  }
+  uint64_t* counters = step.out();
+  const uint64_t* strides = step.in(2);
+  with_counter_type(step, [&]<class T>(T next) {
+    for (const int lane : EachLane{step.lanes}) {
+      const auto stride = static_cast<T>(strides[lane]);
+      if (!counts_down && stride <= 0) report_bad_step(step, lane, static_cast<int64_t>(stride));
+      if (__builtin_add_overflow(static_cast<T>(counters[lane]), stride, &next))
+        report_overflow(step, lane);
+      counters[lane] = static_cast<std::make_unsigned_t<T>>(next);
+    }
+  });
 }
 
 uint64_t hash_of_carried(const Step& step, int lane) {
@@ -78,13 +85,15 @@ void enter_loop(const Step& step) {
 
 Lanes lanes_in_range(const Step& step) {
   const bool counts_down = ir::counts_down(step.run.program.function, step.node());
-  Lanes staying = 0;
-  for (const int lane : EachLane{step.lanes}) {
-    const Int128 counter = number_at(step, step.out(), lane);
-    const Int128 stop = number_at(step, step.in(1), lane);
-    if (counts_down ? counter > stop : counter < stop) staying |= only(lane);
-  }
-  return staying;
+  const uint64_t* lower = counts_down ? step.in(1) : step.out();
+  const uint64_t* higher = counts_down ? step.out() : step.in(1);
+  return with_counter_type(step, [&]<class T>(T) {
+    Lanes staying = 0;
+    for (const int lane : EachLane{step.lanes}) {
+      if (static_cast<T>(lower[lane]) < static_cast<T>(higher[lane])) staying |= only(lane);
+    }
+    return staying;
+  });
 }
 
 State end_round(const Step& step) {

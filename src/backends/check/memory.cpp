@@ -1,8 +1,11 @@
 #include "backends/check/memory.h"
 
+#include <algorithm>
+
 #include "backends/check/accessor.h"
 #include "backends/check/compute.h"
 #include "backends/check/taints.h"
+#include "base/arithmetic.h"
 
 namespace lanewise::check {
 namespace {
@@ -15,6 +18,7 @@ class Mask {
   explicit Mask(const Step& step)
       : bits_(step.in(1)),
         width_(step.operand(2).type.width),
+        row_(step.stride()),
         stride_(step.operand(1).type.width == 1 ? 0 : step.stride()) {
     expect_specified(step, step.operand(1), step.lanes, "makes a mask of it");
     for (const int lane : EachLane{step.lanes}) lanes_ |= first(lane) < width_ ? only(lane) : 0;
@@ -36,9 +40,20 @@ class Mask {
     return element;
   }
 
+  /// Calls `visit(lane, element, position in the value's rows)` for each element that moves.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (const int lane : EachLane{lanes_}) {
+      for (int element = 0; element < width_; ++element) {
+        if (holds(lane, element)) visit(lane, element, element * row_ + lane);
+      }
+    }
+  }
+
  private:
   const uint64_t* bits_;
   int width_;
+  int row_;
   int stride_;
   Lanes lanes_ = 0;
 };
@@ -81,14 +96,15 @@ void note_poll(const Step& step, const Accessor& accessor, int lane, uint64_t bi
                             accessor.address_of(lane, 0), step.node().type.bytes(), bits});
 }
 
-void access_in_lane(const Step& step, const Accessor& accessor, int lane) {
+template <class Bits>
+void access_in_lane(const Step& step, Accessor& accessor, int lane) {
   const ir::Node& node = step.node();
   accessor.check_place(lane, 0, 0);
-  const uint64_t old = accessor.read(lane, 0);
+  const uint64_t old = accessor.read<Bits>(lane, 0);
   const std::optional<uint64_t> bits = updated(step, accessor.symbol().dtype, lane, old);
   accessor.note(lane, 0, bits.has_value());
   if (node.op != Op::atomic_store) {
-    const Taint taint = accessor.taint_of(lane, 0);
+    const Taint taint = accessor.taint_of<Bits>(lane, 0);
     if (taint != 0 && node.op != Op::atomic_exchange) report_taint(step, lane, taint, "");
     step.out()[lane] = old;
     if (step.registers().has_taints())
@@ -97,46 +113,69 @@ void access_in_lane(const Step& step, const Accessor& accessor, int lane) {
     if (may_be_waiting && bits.value_or(old) == old) note_poll(step, accessor, lane, old);
   }
   if (step.run.program.has_ordering) synchronise(step, accessor, lane, bits.has_value());
-  if (bits) accessor.write(lane, 0, *bits, 0);
+  if (bits) accessor.write(lane, 0, static_cast<Bits>(*bits), 0);
+}
+
+template <class Bits>
+void store(const Step& step, const Mask& mask, Accessor& accessor) {
+  const uint64_t* values = step.in(2);
+  const Taint* taints =
+      step.registers().has_taints() ? step.registers().taints(step.operand(2)) : nullptr;
+  mask.for_each([&](int lane, int element, int at) {
+    accessor.note(lane, element, true);
+    accessor.write(lane, element, static_cast<Bits>(values[at]),
+                   taints != nullptr ? taints[at] : 0);
+  });
+}
+
+template <class Bits>
+void load(const Step& step, const Mask& mask, Accessor& accessor) {
+  Registers& registers = step.registers();
+  uint64_t* values = step.out();
+  const uint64_t highest = all_ones(step.node().type.dtype);  // Any byte but 0 is a true bool.
+  assign(step, step.instruction.result, step.operand(2));
+  mask.for_each([&](int lane, int element, int at) {
+    accessor.note(lane, element, false);
+    values[at] = std::min<uint64_t>(accessor.read<Bits>(lane, element), highest);
+    const Taint taint = accessor.taint_of<Bits>(lane, element);
+    if (registers.has_taints()) registers.taints(step.instruction.result)[at] = taint;
+  });
+}
+
+/// Calls `use` with a value of the unsigned type that is as large as `dtype`.
+template <class Use>
+void with_bits_of(DType dtype, const Use& use) {
+  switch (size_of(dtype)) {
+    case 1: return use(uint8_t{});
+    case 2: return use(uint16_t{});
+    case 4: return use(uint32_t{});
+    default: return use(uint64_t{});
+  }
 }
 
 }  // namespace
 
 void move_values(const Step& step) {
-  const bool stores = step.node().op == Op::store;
-  const ir::Type type = step.operand(2).type;
-  const Register& value = stores ? step.operand(2) : step.instruction.result;
-  Registers& registers = step.registers();
+  const DType dtype = step.operand(2).type.dtype;
   const Mask mask(step);
-  const Accessor accessor(step, type.dtype, mask.lanes());
-  if (!stores) assign(step, value, step.operand(2));
+  Accessor accessor(step, dtype, mask.lanes());
   for (const int lane : EachLane{mask.lanes()}) {
     accessor.check_place(lane, mask.first(lane), mask.last(lane));
-    for (int element = 0; element < type.width; ++element) {
-      if (!mask.holds(lane, element)) continue;
-      const int at = element * step.stride() + lane;
-      accessor.note(lane, element, stores);
-      if (stores) {
-        const Taint taint = registers.has_taints() ? registers.taints(value)[at] : 0;
-        accessor.write(lane, element, registers[value][at], taint);
-      } else {
-        const uint64_t bits = accessor.read(lane, element);
-        const Taint taint = accessor.taint_of(lane, element);
-        registers[value][at] = type.dtype == boolean && bits != 0 ? 1 : bits;
-        if (registers.has_taints()) registers.taints(value)[at] = taint;
-      }
-    }
   }
+  with_bits_of(dtype, [&]<class Bits>(Bits) {
+    (step.node().op == Op::store ? store<Bits> : load<Bits>)(step, mask, accessor);
+  });
 }
 
 void access_atomically(const Step& step) {
-  const Accessor accessor(step, dtype_of_array(step), step.lanes);
+  Accessor accessor(step, dtype_of_array(step), step.lanes);
   for (size_t i = 1; i < step.node().operands.size(); ++i) {
     expect_specified(step, step.operand(i), step.lanes, "passes it to an atomic");
   }
   for (Lanes rest = step.lanes; rest != 0;) {
     const int lane = step.run.schedule.is_reversed ? highest(rest) : lowest(rest);
-    access_in_lane(step, accessor, lane);
+    with_bits_of(accessor.symbol().dtype,
+                 [&]<class Bits>(Bits) { access_in_lane<Bits>(step, accessor, lane); });
     rest &= ~only(lane);
   }
 }
@@ -145,7 +184,9 @@ bool would_change_memory(const Step& step) {
   const Accessor accessor(step, dtype_of_array(step), step.lanes);
   for (const int lane : EachLane{step.lanes}) {
     accessor.check_place(lane, 0, 0);
-    const uint64_t old = accessor.read(lane, 0);
+    uint64_t old = 0;
+    with_bits_of(accessor.symbol().dtype,
+                 [&]<class Bits>(Bits) { old = accessor.read<Bits>(lane, 0); });
     if (updated(step, accessor.symbol().dtype, lane, old).value_or(old) != old) return true;
   }
   return false;

@@ -56,9 +56,15 @@ Clock Ordering::past_of(int thread) {
 void Ordering::share(int first, int count) {
   if (threads_.empty()) return;
   const auto members = std::span(threads_).subspan(first, std::min(count, thread_count_ - first));
-  Clock all;
-  for (const Thread& member : members) all.join(member.acquired);
-  for (Thread& member : members) member.acquired = all;
+  // A fence and its atomic may be in different threads with a barrier between them, either way
+  // round. C++ and PTX do not promise that, but GPUs work so and many kernels rely on it.
+  Thread all;
+  for (const Thread& member : members) {
+    all.acquired.join(member.acquired);
+    all.seen.join(member.seen);
+    all.fenced.join(member.fenced);
+  }
+  std::ranges::fill(members, all);
 }
 
 void Ordering::barrier() {
@@ -75,8 +81,9 @@ void Ordering::fence(int thread, Scope scope) {
   Thread& state = state_of(thread);
   state.acquired.join(state.seen.group);
   if (scope != Scope::group) state.acquired.join(state.seen.device);
-  state.fenced.group = past_of(thread);
-  if (scope != Scope::group) state.fenced.device = state.fenced.group;
+  const Clock past = past_of(thread);
+  state.fenced.group.join(past);
+  if (scope != Scope::group) state.fenced.device.join(past);
 }
 
 void Ordering::read(int thread, const Released& source, const ir::Attributes& how) {
@@ -91,7 +98,10 @@ void Ordering::read(int thread, const Released& source, const ir::Attributes& ho
 
 void Ordering::write(int thread, Released& sink, const ir::Attributes& how) {
   Scoped released = state_of(thread).fenced;
-  if (includes(how.order, MemoryOrder::release)) released.group = released.device = past_of(thread);
+  if (includes(how.order, MemoryOrder::release)) {
+    const Clock past = past_of(thread);
+    released.join({past, past});
+  }
   if (!released.group.is_empty()) sink.to_group[group_].join(released.group);
   if (how.scope != Scope::group) sink.to_device.join(released.device);
 }

@@ -63,6 +63,11 @@ class Ordering {
   struct Scoped {
     Clock group;
     Clock device;
+
+    void join(const Scoped& other) {
+      group.join(other.group);
+      device.join(other.device);
+    }
   };
   struct Thread {
     Clock acquired;

@@ -24,9 +24,13 @@ struct Array {
   int64_t thread_stride = 0;         ///< In elements, for private arrays.
   std::shared_ptr<History> history;  ///< Null where nothing can race.
 
-  uint8_t* written = nullptr;  ///< A view's flags, from `Heap`, at index 0.
-  std::vector<std::byte> own;  ///< An array's bytes.
-  std::vector<Taint> taints;   ///< One for each of those.
+  /// A flag for each byte, at index 0: whether it holds a specified value. Null if all do.
+  uint8_t* written = nullptr;
+  /// By byte offset, the taint of an unspecified value that was stored there.
+  std::unordered_map<int64_t, Taint> sources;
+
+  std::vector<std::byte> own_data;  ///< A view's are in the `Heap`.
+  std::vector<uint8_t> own_flags;
 };
 
 /// One thread at one instruction.

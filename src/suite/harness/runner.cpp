@@ -73,7 +73,8 @@ Outcome run_case(const Case& tested, const Device& device) {
     require_memory(tested, device);
     Commands commands = tuned_commands(device, tested.tuning);
     run_directly(tested, commands);
-    if (tested.tier != Tier::huge) run_as_graph(tested, commands);
+    // The check device sees by itself whether scratch is left fit for reuse.
+    if (tested.tier != Tier::huge && !device.target().is_checked) run_as_graph(tested, commands);
   });
 }
 
