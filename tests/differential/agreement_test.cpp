@@ -39,9 +39,9 @@ std::string name_of_test(const testing::TestParamInfo<std::string>& test) {
 
 TEST(TheDevice, AgreesWithAllPasses) { expect_agreement(Seeds::chosen(0, 30), {on_device()}); }
 
-TEST(TheDevice, AgreesWhenConstantsCannotBeFolded) {
+TEST(TheDevice, AgreesWhenNothingIsFolded) {
   Configuration configuration = on_device();
-  configuration.hides_constants = true;
+  configuration.prevents_folding = true;
   expect_agreement(Seeds::chosen(1000, 6), {configuration});
 }
 
@@ -103,8 +103,8 @@ INSTANTIATE_TEST_SUITE_P(Target, TheInterpreter, testing::Values("sm_90a", "avx2
                          name_of_test);
 
 TEST(Folding, ChangesNoResult) {
-  Configuration hidden = on_check("hidden constants", Target::named("sm_90a"), no_passes());
-  hidden.hides_constants = true;
+  Configuration hidden = on_check("without folding", Target::named("sm_90a"), no_passes());
+  hidden.prevents_folding = true;
   expect_agreement(Seeds::chosen(6000, 300), {hidden});
 }
 

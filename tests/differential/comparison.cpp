@@ -134,7 +134,7 @@ void expect_agreement(const Seeds& seeds, const std::vector<Configuration>& conf
         return fmt::format("the reference: {}", error.what());
       }
       for (size_t i = 0; i < devices.size(); ++i) {
-        options.hides_constants = configurations[i].hides_constants;
+        options.prevents_folding = configurations[i].prevents_folding;
         const std::string fault = fault_of(RandomKernel(seed, options), devices[i], expected);
         if (fault.empty()) continue;
         const std::string more =

@@ -19,7 +19,7 @@ struct Configuration {
   std::string name;
   std::function<std::unique_ptr<runtime::Backend>()> open_backend;
   runtime::Pipeline pipeline = runtime::Pipeline::standard();
-  bool hides_constants = false;
+  bool prevents_folding = false;
 };
 
 struct Seeds {

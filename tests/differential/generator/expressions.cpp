@@ -118,12 +118,8 @@ Val selected(Generator& g, const Want& want) {
   return select(chooses, if_true, leaf(g, want));
 }
 
-}  // namespace
-
-Val expression(Generator& g, Want want) {
-  if (g.dice.one_in(8)) want.agreement = any_agreement(g, want.agreement);
-  if (want.depth == 0) return leaf(g, want);
-  --want.depth;
+/// The depth is that of the operands.
+Val operation(Generator& g, const Want& want) {
   const bool is_together = g.control() != Agreement::none;
   switch (g.dice.below(18)) {
     case 0: return selected(g, want);
@@ -144,6 +140,15 @@ Val expression(Generator& g, Want want) {
   }
   if (want.dtype == boolean) return logic(g, want);
   return is_float(want.dtype) ? float_arithmetic(g, want) : integer_arithmetic(g, want);
+}
+
+}  // namespace
+
+Val expression(Generator& g, Want want) {
+  if (g.dice.one_in(8)) want.agreement = any_agreement(g, want.agreement);
+  if (want.depth == 0) return veiled(g, leaf(g, want));
+  --want.depth;
+  return veiled(g, operation(g, want));
 }
 
 }  // namespace lanewise::differential

@@ -63,7 +63,7 @@ struct Generator {
   const Plan& plan;
   Dice dice;
   int statements_allowed;
-  /// A zero that only the device knows, if constants are to be hidden from the compiler.
+  /// A zero that only the device knows, if the compiler is to fold nothing.
   std::optional<Val> hidden_zero;
 
   // What is in scope.
@@ -95,6 +95,8 @@ Agreement any_agreement(Generator& g, Agreement weakest = Agreement::none);
 /// One of the plan's types.
 Want any_want(Generator& g, Agreement agreement);
 Val constant(Generator& g, DType dtype, Bits bits);
+/// The value, through a variable if the compiler is to fold nothing.
+Val veiled(const Generator& g, const Val& value);
 /// A constant, or something that is in scope.
 Val leaf(Generator& g, const Want& want);
 /// Converts a value to the dtype and the width that are wanted.

@@ -30,7 +30,7 @@ void build(Kernel& kernel, const Plan& plan, const Dice& dice, const KernelOptio
   if (plan.max_threads) kernel.max_threads(*plan.max_threads);
   Generator g{kernel, plan, dice, std::min(plan.statements, options.max_statements)};
   const Val zero = kernel.scalar("zero", u32);
-  if (options.hides_constants) g.hidden_zero.emplace(zero);
+  if (options.prevents_folding) g.hidden_zero.emplace(zero);
   declare_tensors(g);
   declare_first_values(g);
   block(g, plan.statements);

@@ -11,8 +11,8 @@ namespace lanewise::differential {
 
 struct KernelOptions {
   Features features;
-  /// Whether each constant is computed on the device, where the compiler cannot fold it.
-  bool hides_constants = false;
+  /// Whether constants are computed on the device, and values pass through variables.
+  bool prevents_folding = false;
   /// Cuts the kernel short, to find a small one that shows a fault.
   int max_statements = INT_MAX;
 };

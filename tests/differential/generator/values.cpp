@@ -68,15 +68,17 @@ Val constant(Generator& g, DType dtype, Bits bits) {
   return dtype == boolean ? number != 0 : bitcast(number, dtype);
 }
 
+Val veiled(const Generator& g, const Val& value) { return g.hidden_zero ? Var(value).get() : value; }
+
 Val leaf(Generator& g, const Want& want) {
   return g.dice.one_in(4) ? any_constant(g, want) : fitted(g, recall(g, want), want);
 }
 
 Val fitted(Generator& g, const Val& value, const Want& want) {
-  if (value.width() == want.width) return converted(value, want.dtype);
+  if (value.width() == want.width) return converted(veiled(g, value), want.dtype);
   std::vector<int> picks(want.width);
   for (int& pick : picks) pick = g.dice.below(value.width());
-  return converted(swizzle(value, picks), want.dtype);
+  return converted(swizzle(veiled(g, value), picks), want.dtype);
 }
 
 Val defined_bits(const Val& value) {
