@@ -70,7 +70,7 @@ TEST(RandomKernels, AreTheSameWithEveryHostCompiler) {
     }
   }
   // Any change to the generator changes this, and what each seed means.
-  EXPECT_EQ(digest(results), "64c2cc0ec753577c1c22283d8ab28b47");
+  EXPECT_EQ(digest(results), "08b346d94bc34170dd8b3e6a735e74bc");
 }
 
 }  // namespace

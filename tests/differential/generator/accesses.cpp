@@ -58,7 +58,7 @@ Address any_address(Generator& g, const Array& array, const Want& want) {
     if (g.dice.one_in(3)) address.mask.emplace(expression(g, want.as(boolean)));
     return address;
   }
-  const bool is_by_element = want.width > 1 && (want.width > array.chunk || g.dice.one_in(3));
+  const bool is_by_element = want.width > 1 && (want.width > array.chunk || g.dice.one_in(2));
   const Val each = is_by_element ? position + iota(position.dtype(), want.width) : position;
   const Val is_inside = (each >= 0) & (is_by_element ? each < array.count : each <= last);
   const Val mask = g.dice.one_in(3) ? is_inside & condition(g, want) : is_inside;

@@ -10,9 +10,9 @@ void nested_block(Generator& g, Agreement agreement) {
   const Agreement outer = g.branches;
   g.branches = std::max(outer, agreement);
   ++g.nesting;
-  // The hash counts the visits, so even an empty block shows who ran it.
-  if (g.dice.one_in(2)) observe(g, Val(g.statements_made));
   block(g, g.dice.between(1, 4));
+  // The hash counts the visits, so even an empty block shows who finished it.
+  if (g.dice.one_in(2)) observe(g, Val(g.statements_made));
   --g.nesting;
   g.branches = outer;
 }
@@ -20,7 +20,7 @@ void nested_block(Generator& g, Agreement agreement) {
 /// The label of a loop covers its exits too, so it is chosen before they are.
 void loop_body(Generator& g, Agreement agreement, const Val& counter, Agreement of_counter) {
   g.loops.push_back(std::max(agreement, g.control()));
-  g.values.push_back({counter, of_counter});
+  g.values.push_back({counter, of_counter, /*is_index=*/true});
   nested_block(g, g.loops.back());
   g.values.pop_back();
   g.loops.pop_back();
@@ -41,7 +41,8 @@ struct Bounds {
 /// Bounds for at most four rounds, in which each thread takes its share.
 Bounds strided_bounds(Generator& g, DType dtype) {
   const int stop = g.dice.between(1, 3 * g.plan.shape.threads + 1);
-  return {cast(thread_id(), dtype), constant(g, dtype, stop), cast(group_size(), dtype)};
+  const Val step = group_size() + (g.dice.one_in(3) ? lane_id() : Val(g.dice.pick({0, 0, 3})));
+  return {cast(thread_id(), dtype), constant(g, dtype, stop), cast(step, dtype)};
 }
 
 /// Bounds for at most five rounds, near zero or near a limit of the dtype.
@@ -76,14 +77,14 @@ void branch(Generator& g) {
 void counted_loop(Generator& g) {
   const Agreement agreement = any_agreement(g);
   const DType dtype = g.dice.pick({i32, i32, i32, u32, i64, u64});
-  const bool is_strided = agreement == Agreement::none && g.dice.one_in(3);
+  const bool is_strided = agreement == Agreement::none && g.dice.one_in(2);
   const Agreement of_counter = is_strided ? agreement : any_agreement(g, agreement);
   const Agreement of_stop = any_agreement(g, agreement);
   const Bounds bounds =
       is_strided ? strided_bounds(g, dtype) : short_bounds(g, dtype, of_counter, of_stop);
   const int unroll = g.dice.pick({0, 0, 1, 2});
   for (const Val counter : range(bounds.start, bounds.stop, bounds.step).unrolled(unroll)) {
-    if (g.dice.one_in(2)) observe(g, counter);
+    if (g.dice.one_in(2)) is_strided ? observe_index(g, counter) : observe(g, counter);
     loop_body(g, agreement, counter, of_counter);
   }
 }
@@ -108,20 +109,21 @@ void open_loop(Generator& g) {
 }
 
 void maybe_break(Generator& g) {
-  if (g.control() > g.loops.back()) return store_owned(g);
+  if (g.loops.empty() || g.control() > g.loops.back()) return;
   break_if(rare_condition(g, g.dice.one_in(2) ? g.loops.back() : any_agreement(g, g.loops.back())));
 }
 
 void maybe_return(Generator& g) {
   // No barrier or shuffle can follow a return that only some threads take, so those come late.
-  const bool is_late = 2 * g.statements_made > g.plan.statements;
+  const bool is_late = 3 * g.statements_made > g.plan.statements;
   Agreement weakest = is_late ? Agreement::none : Agreement::group;
   if (!g.loops.empty()) weakest = std::min(weakest, g.loops.front());
-  if (g.control() > weakest) return store_owned(g);
+  if (g.control() > weakest) return;
   const Agreement agreement = any_agreement(g, weakest);
   const Val leaves = rare_condition(g, agreement);
   store_digests(g);
   return_if(leaves);
+  observe(g, Val(g.statements_made));
   g.returns = std::max(g.control(), agreement);
 }
 

@@ -17,6 +17,7 @@ Val apply(Generator& g, const Want& want, std::initializer_list<Binary> ops) {
   const Binary op = g.dice.pick(ops);
   const Val a = expression(g, want);
   if (g.dice.one_in(20)) return op(a, a);
+  if (g.dice.one_in(4)) return op(a, any_constant(g, want));
   const Val b = expression(g, g.dice.one_in(6) ? want.wide(1) : want);
   return op(a, b);
 }
@@ -77,14 +78,17 @@ Val word_arithmetic(Generator& g, const Want& want) {
 
 Val integer_arithmetic(Generator& g, const Want& want) {
   if (size_of(want.dtype) >= 4 && g.dice.one_in(5)) return word_arithmetic(g, want);
-  switch (g.dice.below(10)) {
+  switch (g.dice.below(12)) {
     case 0: return bit_field(g, want);
     case 1: return apply(g, want, {Unary{operator-}, operator~, abs});
     case 2:
     case 3: return apply(g, want, {Binary{operator<<}, operator>>, operator>>, rotate_left});
-    case 4: return apply(g, want, {Binary{operator/}, operator%});
-    case 5:
-    case 6: return apply(g, want, {Binary{operator&}, operator|, operator^, min, max});
+    case 4:
+    case 5: return apply(g, want, {Binary{operator/}, operator%});
+    case 6:
+    case 7: return cast(algebra(g, leaf(g, want), want.agreement, 3), want.dtype);
+    case 8:
+    case 9: return apply(g, want, {Binary{operator&}, operator|, operator^, min, max});
     default: return apply(g, want, {Binary{operator+}, operator-, operator*});
   }
 }
@@ -106,6 +110,7 @@ Val rearranged(Generator& g, const Want& want) {
     return pack({expression(g, want.wide(split)), expression(g, want.wide(want.width - split))});
   }
   const Val source = expression(g, want.wide(g.dice.pick(g.plan.widths)));
+  if (g.dice.one_in(4)) return fitted(g, fitted(g, source, want.wide(5)), want);
   if (want.width == 1 && g.dice.one_in(2)) return reduce(source, any_combine(g.dice, want.dtype));
   const Val longer = source.width() < 8 ? pack({source, leaf(g, want.wide(2))}) : source;
   if (longer.width() < want.width || g.dice.one_in(2)) return fitted(g, longer, want);

@@ -38,13 +38,16 @@ struct Want {
 struct Known {
   Val value;
   Agreement agreement;
+  bool is_index = false;  ///< Whether it was made from ids.
 };
 
 struct Variable {
-  Variable(const Val& first, Agreement agreed) : slot(first), agreement(agreed) {}
+  Variable(const Val& first, Agreement agreed, bool indexes)
+      : slot(first), agreement(agreed), is_index(indexes) {}
 
   Var slot;
   Agreement agreement;
+  bool is_index;
 };
 
 /// The memory that a thread may read: `count` elements from `first` on, in each row of the view.
@@ -95,6 +98,7 @@ Agreement any_agreement(Generator& g, Agreement weakest = Agreement::none);
 /// One of the plan's types.
 Want any_want(Generator& g, Agreement agreement);
 Val constant(Generator& g, DType dtype, Bits bits);
+Val any_constant(Generator& g, const Want& want);
 /// The value, through a variable if the compiler is to fold nothing.
 Val veiled(const Generator& g, const Val& value);
 /// A constant, or something that is in scope.
@@ -115,6 +119,12 @@ Val expression(Generator& g, Want want);
 
 /// A scalar integer that is often linear in the lane, with this step between lanes.
 Val index_like(Generator& g, const Want& want, int lane_step);
+/// An i32 that is linear in the lane.
+Val linear_index(Generator& g);
+/// A few operations of an integer with constants, for which the compiler has rules.
+Val algebra(Generator& g, const Val& x, Agreement agreement, int steps);
+/// Observes an integer in the ways that go wrong if the compiler mistakes how its lanes relate.
+void observe_index(Generator& g, const Val& index);
 /// A scalar bool that is often true and often false.
 Val condition(Generator& g, const Want& want);
 /// A scalar integer from 0 to below `limit`.

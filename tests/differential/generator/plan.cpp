@@ -17,7 +17,7 @@ void choose_launch(Dice& dice, Plan& plan) {
   if (!plan.has_fixed_threads && !dice.one_in(3)) {
     plan.max_threads = std::min(threads + dice.pick({0, 12, 64}), 1024);
   }
-  plan.index_type = dice.one_in(3) ? i64 : i32;
+  plan.index_type = dice.one_in(2) ? i64 : i32;
 }
 
 void choose_types(Dice& dice, Plan& plan) {
@@ -26,9 +26,11 @@ void choose_types(Dice& dice, Plan& plan) {
     plan.dtypes.push_back(any_dtype(dice, plan.features));
   }
   plan.widths = {1};
-  plan.statements = dice.between(6, 24);
+  plan.statements = dice.between(8, plan.theme == Theme::control ? 40 : 24);
+  if (plan.theme == Theme::control || plan.theme == Theme::indices) return;
   const bool is_alone = plan.has_fixed_threads && plan.shape.threads == 1;
-  if (!dice.one_in(3)) plan.widths.push_back(dice.pick({2, 2, 3, 4}));
+  if (plan.theme == Theme::memory || !dice.one_in(4))
+    plan.widths.push_back(dice.pick({2, 2, 3, 4}));
   if (is_alone ? !dice.one_in(4) : dice.one_in(6)) {
     const int wide = is_alone ? dice.pick({7, 8, 16, 16, 24, 33, 64}) : dice.pick({5, 6, 8, 16});
     plan.widths.push_back(is_alone && dice.one_in(20) ? 256 : wide);
@@ -42,23 +44,23 @@ void lay_out(Dice& dice, TensorPlan& tensor) {
   constexpr int margin = 16;
   const int size = size_of(tensor.dtype);
   const int rank = tensor.shape.size();
-  const Layout layout =
-      dice.pick({Layout::contiguous, Layout::contiguous, Layout::rows, Layout::strided});
-  int aligned = layout == Layout::strided ? 1 : std::max(dice.pick({1, 4, 8, 16, 16}) / size, 1);
-  while (layout == Layout::contiguous && rank > 1 && tensor.shape.back() % aligned != 0) {
+  using enum Layout;
+  const Layout layout = dice.pick({contiguous, contiguous, contiguous, rows, rows, strided});
+  int aligned = layout == strided ? 1 : std::max(dice.pick({1, 4, 8, 16, 16}) / size, 1);
+  while (layout == contiguous && rank > 1 && tensor.shape.back() % aligned != 0) {
     aligned /= 2;
   }
   tensor.spec = {.rank = rank, .layout = layout, .alignment = aligned * size};
   tensor.offset = margin + aligned;
   tensor.strides = tensor.shape;
-  int64_t span = layout == Layout::strided ? dice.between(1, 2) : 1;
+  int64_t span = layout == strided ? dice.between(1, 2) : 1;
   for (int axis = rank - 1; axis >= 0; --axis) {
-    const bool may_flip = layout == Layout::strided || (layout == Layout::rows && axis < rank - 1);
+    const bool may_flip = layout == strided || (layout == rows && axis < rank - 1);
     const bool flips = may_flip && dice.one_in(3);
     tensor.strides[axis] = flips ? -span : span;
     if (flips) tensor.offset += span * (tensor.shape[axis] - 1);
     span *= tensor.shape[axis];
-    if (layout != Layout::contiguous) span += aligned - span % aligned;
+    if (layout != contiguous) span += aligned - span % aligned;
   }
   tensor.buffer.resize(span + aligned + 2 * margin);
   // Sums of small whole numbers are the same in any order.
@@ -128,7 +130,8 @@ Combine any_combine(Dice& dice, DType dtype) {
 }
 
 Plan make_plan(Dice& dice, const Features& features) {
-  Plan plan{.features = features};
+  using enum Theme;
+  Plan plan{features, dice.pick({arithmetic, indices, memory, control, everything})};
   choose_launch(dice, plan);
   choose_types(dice, plan);
   choose_tensors(dice, plan);

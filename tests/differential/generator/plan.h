@@ -58,11 +58,15 @@ struct ScalarPlan {
   bool is_in_tensor = false;
 };
 
+/// What most of a kernel's statements are about. Many faults need several of one kind to meet.
+enum class Theme : uint8_t { arithmetic, indices, memory, control, everything };
+
 /// The bytes of dynamic shared memory that each thread may use.
 inline constexpr int dynamic_bytes_per_thread = 16;
 
 struct Plan {
   Features features;
+  Theme theme = Theme::everything;
   LaunchShape shape;
   bool has_fixed_threads = true;
   std::optional<int> max_threads;  ///< Declared by some kernels whose launch chooses.

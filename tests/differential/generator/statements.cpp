@@ -13,17 +13,49 @@ void name_value(Generator& g, const Val& value, Agreement agreement) {
   g.values.push_back({value, agreement});
 }
 
-/// A value for a variable. Those that are linear in the lane are the hardest to analyse.
-Val value_to_keep(Generator& g, const Want& want) {
-  const bool is_index = is_integer(want.dtype) && want.width == 1 && g.dice.one_in(2);
-  return is_index ? index_like(g, want, 1) : expression(g, want);
+void compute(Generator& g) {
+  const Want want = any_want(g, g.dice.one_in(3) ? any_agreement(g) : Agreement::none);
+  name_value(g, expression(g, want), want.agreement);
+}
+
+void load(Generator& g) {
+  const Want want = any_want(g, g.dice.one_in(3) ? any_agreement(g) : Agreement::none);
+  name_value(g, load_any(g, want), want.agreement);
+}
+
+void name_index(Generator& g) {
+  const Agreement agreement = g.dice.one_in(4) ? any_agreement(g) : Agreement::none;
+  const Val index = index_like(g, {g.dice.pick({i32, g.plan.index_type}), 1, agreement, 0}, 1);
+  observe_index(g, index);
+  g.values.push_back({index, agreement, /*is_index=*/true});
 }
 
 void declare_variable(Generator& g) {
   const Agreement agreement = std::max(any_agreement(g), g.control());
-  const Want want = g.dice.one_in(3) ? Want{.depth = 1} : any_want(g, agreement);
-  const Val first = value_to_keep(g, want.agreed(any_agreement(g, agreement)));
-  g.variables.emplace_back(first, g.dice.one_in(2) ? Agreement::none : agreement);
+  const Want want = any_want(g, any_agreement(g, agreement));
+  const Val first = expression(g, want);
+  g.variables.emplace_back(first, g.dice.one_in(2) ? Agreement::none : agreement, false);
+}
+
+/// A variable that is likely to take two values that are linear in different ways.
+void declare_index(Generator& g) {
+  Var& slot = g.variables.emplace_back(linear_index(g), Agreement::none, /*indexes=*/true).slot;
+  if (g.dice.one_in(4)) return;
+  const Val next = linear_index(g);
+  when(condition(g, {.agreement = any_agreement(g), .depth = 0}), [&] { slot = next; });
+  observe_index(g, slot);
+}
+
+Val next_value(Generator& g, const Variable& variable, const Val& before) {
+  const Want want{before.dtype(), before.width(), any_agreement(g, variable.agreement), 1};
+  if (variable.is_index && g.dice.one_in(2)) return before + g.dice.pick({1, 5, -3, 32});
+  // What one variable takes from another may reach it only in a later round of a loop.
+  const Variable& other = g.variables[g.dice.below(std::ssize(g.variables))];
+  if (other.agreement <= variable.agreement && &other != &variable && g.dice.one_in(3)) {
+    return fitted(g, other.slot, want);
+  }
+  const Val value = variable.is_index ? index_like(g, want, 1) : expression(g, want);
+  return want.dtype != boolean && g.dice.one_in(2) ? before + value : value;
 }
 
 void assign(Generator& g) {
@@ -33,47 +65,48 @@ void assign(Generator& g) {
   }
   if (writable.empty()) return declare_variable(g);
   Variable& variable = *g.dice.pick(writable);
-  const Want want{variable.slot.dtype(), variable.slot.width(),
-                  any_agreement(g, variable.agreement), 1};
   const Val before = variable.slot;
-  const Val value = value_to_keep(g, want);
-  const bool accumulates = want.dtype != boolean && g.dice.one_in(2);
-  variable.slot = accumulates ? before + value : value;
-  if (g.dice.one_in(4)) g.values.push_back({before, variable.agreement});
+  variable.slot = next_value(g, variable, before);
+  if (!g.dice.one_in(3)) return;
+  variable.is_index ? observe_index(g, before) : name_value(g, before, variable.agreement);
 }
 
-void plain_statement(Generator& g) {
-  const Want want = any_want(g, g.dice.one_in(2) ? Agreement::none : any_agreement(g));
-  switch (g.dice.below(20)) {
-    case 0: return declare_variable(g);
-    case 1:
-    case 2:
-    case 3: return assign(g);
-    case 4:
-    case 5:
-    case 6: return name_value(g, load_any(g, want), want.agreement);
-    case 7: return store_owned(g);
-    case 8: return declare_owned_array(g);
-    case 9: return update_atomically(g);
-    case 10:
-    case 11: return exchange(g);
-    case 12: return name_value(g, index_like(g, want.as(i32), 1), want.agreement);
-    default: return name_value(g, expression(g, want), want.agreement);
+/// It protects nothing, but values and variables must outlive it.
+void idle_barrier(Generator& g) {
+  if (g.control() == Agreement::group) barrier();
+}
+
+/// Its arrays are done with afterwards, so later ones may take their place.
+void short_block(Generator& g) { block(g, 3); }
+
+using Statement = void (*)(Generator&);
+
+Statement any_statement(Dice& dice, Theme theme) {
+  switch (dice.one_in(4) ? Theme::everything : theme) {
+    case Theme::arithmetic: return compute;
+    case Theme::indices:
+      return dice.pick<Statement>({name_index, name_index, load, declare_index, declare_index,
+                                   assign, assign, branch, counted_loop});
+    case Theme::memory:
+      return dice.pick<Statement>({load, load, store_owned, store_owned, declare_owned_array,
+                                   update_atomically, exchange, exchange, short_block, branch});
+    case Theme::control:
+      return dice.pick<Statement>({branch, branch, branch, counted_loop, open_loop, maybe_break,
+                                   maybe_break, maybe_return, maybe_return, assign, idle_barrier});
+    case Theme::everything: break;
   }
+  if (dice.one_in(4)) return dice.pick<Statement>({branch, branch, counted_loop, open_loop});
+  if (dice.one_in(3)) return compute;
+  return dice.pick<Statement>({load, name_index, declare_variable, declare_index, assign, assign,
+                               store_owned, declare_owned_array, update_atomically, exchange,
+                               exchange, maybe_break, maybe_return});
 }
 
 void statement(Generator& g) {
   ++g.statements_made;
-  if (!g.loops.empty() && g.dice.one_in(6)) return maybe_break(g);
-  if (g.dice.one_in(g.nesting == 0 ? 30 : 12)) return maybe_return(g);
-  if (g.nesting == max_nesting || !g.dice.one_in(3)) return plain_statement(g);
-  switch (g.dice.below(8)) {
-    case 0: return block(g, 3);  // Its arrays are done with, so later ones may take their place.
-    case 1:
-    case 2: return counted_loop(g);
-    case 3: return open_loop(g);
-    default: return branch(g);
-  }
+  const Statement chosen = any_statement(g.dice, g.plan.theme);
+  const bool nests = chosen == branch || chosen == counted_loop || chosen == open_loop;
+  nests&& g.nesting == max_nesting ? maybe_return(g) : chosen(g);
 }
 
 }  // namespace
@@ -86,7 +119,8 @@ void block(Generator& g, int count) {
 
   while (g.values.size() > values) g.values.pop_back();
   for (; g.variables.size() > variables; g.variables.pop_back()) {
-    observe(g, g.variables.back().slot);
+    const Variable& last = g.variables.back();
+    last.is_index ? observe_index(g, last.slot) : observe(g, last.slot);
   }
   for (; g.arrays.size() > arrays; g.arrays.pop_back()) {
     if (g.arrays.back().role == Role::owned) observe_contents(g, g.arrays.back());

@@ -5,19 +5,6 @@
 namespace lanewise::differential {
 namespace {
 
-Val any_constant(Generator& g, const Want& want) {
-  const auto element = [&] {
-    if (is_float(want.dtype) || g.dice.one_in(2)) {
-      return constant(g, want.dtype, any_element(g.dice, want.dtype));
-    }
-    return constant(g, want.dtype, g.dice.pick({0, 1, -1, 2, 4, 32}));  // These have folding rules.
-  };
-  if (want.width > 8 || !g.dice.one_in(3)) return splat(element(), want.width);
-  std::vector<Val> elements;
-  for (int i = 0; i < want.width; ++i) elements.push_back(element());
-  return pack(elements);
-}
-
 /// The best match among a few of the values and variables in scope.
 Val recall(Generator& g, const Want& want) {
   std::optional<Val> best;
@@ -68,10 +55,25 @@ Val constant(Generator& g, DType dtype, Bits bits) {
   return dtype == boolean ? number != 0 : bitcast(number, dtype);
 }
 
-Val veiled(const Generator& g, const Val& value) { return g.hidden_zero ? Var(value).get() : value; }
+Val any_constant(Generator& g, const Want& want) {
+  const auto element = [&] {
+    if (g.dice.one_in(2)) return constant(g, want.dtype, any_element(g.dice, want.dtype));
+    // These invite folding.
+    if (!is_float(want.dtype)) return constant(g, want.dtype, g.dice.pick({0, 1, -1, 2, 4, 32}));
+    return constant(g, want.dtype, nearest(want.dtype, g.dice.pick({0.0, -0.0, 1.0, -1.0, 2.0})));
+  };
+  if (want.width > 8 || !g.dice.one_in(3)) return splat(element(), want.width);
+  std::vector<Val> elements;
+  for (int i = 0; i < want.width; ++i) elements.push_back(element());
+  return pack(elements);
+}
+
+Val veiled(const Generator& g, const Val& value) {
+  return g.hidden_zero ? Var(value).get() : value;
+}
 
 Val leaf(Generator& g, const Want& want) {
-  return g.dice.one_in(4) ? any_constant(g, want) : fitted(g, recall(g, want), want);
+  return g.dice.one_in(6) ? any_constant(g, want) : fitted(g, recall(g, want), want);
 }
 
 Val fitted(Generator& g, const Val& value, const Want& want) {
