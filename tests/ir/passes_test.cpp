@@ -169,6 +169,18 @@ TEST(ExitFlattening, LeavesNoReturnOnACpu) {
   EXPECT_FALSE(info_of(body, "cpu").op_counts.contains("return_if"));
 }
 
+TEST(ExitFlattening, KeepsABarrierThatComesBeforeTheFirstDivergentExit) {
+  const Body body = [](Kernel&, const View& x, const View& y) {
+    when(group_id() < 9, [&] {
+      when(group_id() < 5, [&] { return_if(x.load(0) == 1); });
+      barrier();
+      return_if(thread_id() == 3);
+    });
+    y.store(thread_id(), 1);
+  };
+  EXPECT_EQ(info_of(body, "cpu").op_counts.at("barrier"), 1);
+}
+
 TEST(Targets, AreKnownByName) {
   for (const std::string& name : Target::names()) EXPECT_EQ(Target::named(name).name, name);
   EXPECT_EQ(Target::named("sm_89").max_shared_bytes, 99 << 10);

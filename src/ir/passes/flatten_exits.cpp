@@ -17,7 +17,7 @@ class FlattenExits : public Rewriter {
   /// The flags that the statement being copied sets when a thread exits.
   struct Flags {
     Id returned = no_id;
-    Id left = no_id;  ///< Set by either kind of exit, for the innermost loop or the kernel.
+    Id left = no_id;  ///< Set by either kind of exit, for the innermost branch.
   };
 
   void copy_region(std::span<const Id> region) override {
@@ -52,9 +52,8 @@ class FlattenExits : public Rewriter {
     const bool breaks = breaks_within(source(), {old});
     const Flags outer = flags_;
     if (is_loop(node.op) && returns && flags_.returned == no_id) flags_.returned = new_flag();
-    if (node.op == Op::when && (returns || breaks) && place != Place::branch) {
-      flags_.left = new_flag();
-    }
+    // With one flag for nested branches, a later divergent exit would make each test divergent.
+    if (node.op == Op::when && (returns || breaks)) flags_.left = new_flag();
     copy(old);
     const Id flag = is_loop(node.op) ? flags_.returned : flags_.left;
     flags_ = outer;
@@ -62,7 +61,7 @@ class FlattenExits : public Rewriter {
 
     builder().set_origin(node.origin);
     const Id exits = builder().apply(Op::read, {flag});
-    if (is_loop(node.op) && place == Place::branch) set(flags_.left, exits);
+    if (place == Place::branch) set(flags_.left, exits);
     return exits;
   }
 
