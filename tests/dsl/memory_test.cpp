@@ -131,6 +131,31 @@ TEST_P(Memory, MaskedOffAddressesAreNotTouched) {
   EXPECT_EQ(y.at(0, 2).to_vector<int32_t>(), counting(64));
 }
 
+TEST_P(Memory, FollowsAnIndexThatWrappedBeforeItWasWidened) {
+  const Tensor y = poisoned(i32, {3, 32}, device());
+  const auto kernel = [](Kernel& k) {
+    k.threads(32);
+    k.index_type(i64);
+    const View x = k.in("x", i32);
+    const View out = k.out("y", i32, {.rank = 2});
+    const auto unwrapped = [](const Val& narrow) { return cast(narrow, i64) - INT32_MIN; };
+    const auto load = [&](const Val& i) { return x.load(i, {.mask = (i >= 0) & (i < 32)}); };
+    const Val from_lane_5 = unwrapped(thread_id() + (INT32_MAX - 4));
+    out[0].store(thread_id(), load(from_lane_5));
+    out[1].store(thread_id(), load(31 - from_lane_5));
+    const Val from_lane_16 = unwrapped(2 * thread_id() + (INT32_MAX - 31)) - to_index(thread_id());
+    out[2].store(thread_id(), cast(from_lane_16 >> 31, i32));
+  };
+  launch(kernel, {1}, {{"x", upload(counting(32, 100), device())}, {"y", y}});
+  std::vector<int32_t> expected(3 * 32);
+  for (int lane = 0; lane < 32; ++lane) {
+    expected[lane] = lane < 5 ? 0 : 100 + lane - 5;
+    expected[32 + lane] = lane < 5 ? 0 : 131 - (lane - 5);
+    expected[64 + lane] = lane < 16 ? 1 : -1;
+  }
+  EXPECT_EQ(y.to_vector<int32_t>(), expected);
+}
+
 TEST(Views, ReadAnyNonZeroByteAsTrue) {
   const Tensor y = poisoned(u8, {4});
   const auto kernel = [](Kernel& k) {

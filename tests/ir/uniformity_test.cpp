@@ -42,6 +42,15 @@ TEST(LaneStrides, AreUnknownWhereLanesMayWrap) {
   EXPECT_EQ(stride_of([] { return cast(cast(thread_id() + 250, u8), i32); }), std::nullopt);
 }
 
+TEST(LaneStrides, MayJumpWhereAnI32MayHaveOverflowedBeforeItWasWidened) {
+  const auto may_jump = [](const std::function<Val()>& make) {
+    return spread_of([&](const View&) { return make(); }).may_jump;
+  };
+  EXPECT_TRUE(may_jump([] { return cast(thread_id() + group_id(), i64) * 2 + 1; }));
+  EXPECT_FALSE(may_jump([] { return cast(global_id(), i64) * 2 + 1; }));
+  EXPECT_FALSE(may_jump([] { return cast(cast(thread_id() + group_id(), i64), i32); }));
+}
+
 TEST(Agreements, AreAsWideAsIsCertain) {
   using X = const View&;
   EXPECT_EQ(spread_of([](X x) { return x.load(group_id()); }).agreement, Agreement::group);

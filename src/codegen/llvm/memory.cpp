@@ -102,11 +102,17 @@ class MemoryAccess {
       pieces.count = lanes_ * mask_width;
     }
     const Value value = subgroup_.get(node_.operands[2], lanes_);
-    const std::optional<int64_t> stride = subgroup_.uniformity[index_.base].lane_stride;
-    if (lanes_ == 1 || stride == type_.width) return adjacent(pieces, 0, value);
-    if (stride == -1 && type_.width == 1) return backwards(pieces, value);
-    pieces.indices = piece_indices(pieces.count / lanes_);
-    return move_pieces(subgroup_, pieces, value, loads_);
+    if (lanes_ == 1) return adjacent(pieces, 0, value);
+    const ir::Spread& spread = subgroup_.uniformity[index_.base];
+    const bool ascends = spread.lane_stride == type_.width;
+    if (!ascends && !(spread.lane_stride == -1 && type_.width == 1))
+      return scattered(pieces, value);
+    const auto together = [&] {
+      return ascends ? adjacent(pieces, 0, value) : backwards(pieces, value);
+    };
+    if (!spread.may_jump) return together();
+    return out_.choose(keeps_stride(ascends ? type_.width : -1), together,
+                       [&] { return scattered(pieces, value); });
   }
 
  private:
@@ -127,6 +133,21 @@ class MemoryAccess {
     std::vector<int> steps(indices.shape.count);
     for (size_t i = 0; i < steps.size(); ++i) steps[i] = static_cast<int>(i) % per_lane;
     return out_.binary("add", indices, out_.convert("sext", int32_vector(steps), indices.shape));
+  }
+
+  Value scattered(Pieces pieces, const Value& value) {
+    pieces.indices = piece_indices(pieces.count / lanes_);
+    return move_pieces(subgroup_, pieces, value, loads_);
+  }
+
+  /// Whether each lane's index really is that of the lane before it plus `stride`.
+  Value keeps_stride(int stride) {
+    std::vector<int> steps(subgroup_size);
+    for (int lane = 0; lane < subgroup_size; ++lane) steps[lane] = lane * stride;
+    const Value indices = subgroup_.get(index_.base, subgroup_size);
+    const Value first = out_.repeat(subgroup_.get(index_.base, 1), subgroup_size);
+    const Value offsets = out_.convert("sext", int32_vector(steps), indices.shape);
+    return out_.all(out_.compare("icmp eq", indices, out_.binary("add", first, offsets)));
   }
 
   /// Pieces that follow each other, from `shift` elements past lane 0's.

@@ -19,7 +19,8 @@ constexpr Spread unknown{Agreement::none, std::nullopt};
 /// What holds for a variable that takes both values.
 Spread merge(const Spread& a, const Spread& b) {
   if (a.lane_stride != b.lane_stride) return unknown;
-  return {std::max(a.agreement, b.agreement), a.lane_stride, std::min(a.low_zeros, b.low_zeros)};
+  return {std::max(a.agreement, b.agreement), a.lane_stride, std::min(a.low_zeros, b.low_zeros),
+          a.may_jump || b.may_jump};
 }
 
 Spread scaled(const Spread& value, int64_t factor) {
@@ -27,7 +28,22 @@ Spread scaled(const Spread& value, int64_t factor) {
     return value.varies() ? unknown : Spread{value.agreement};
   }
   const int zeros = value.low_zeros + std::countr_zero(static_cast<uint64_t>(factor));
-  return {value.agreement, *value.lane_stride * factor, zeros};
+  return {value.agreement, *value.lane_stride * factor, zeros, value.may_jump};
+}
+
+/// Whether the low five bits are the lane's number, and the lanes agree on the rest.
+bool ends_in_lane(const Spread& value) {
+  return value.lane_stride == 1 && value.low_zeros >= lane_bits && !value.may_jump;
+}
+
+/// A cast between integers of 32 or 64 bits.
+Spread converted(Spread value, DType from, DType to) {
+  if (size_of(to) == 4) value.may_jump = false;
+  if (size_of(to) <= size_of(from) || !value.varies()) return value;
+  // A u32 wraps at zero, where a masked `i - 1` lands. An i32 hardly ever does.
+  if (from == u32) return unknown;
+  value.may_jump = value.lane_stride != 0 && !ends_in_lane(value);
+  return value;
 }
 
 /// Masks and shifts of a value whose low five bits are the lane's number.
@@ -160,23 +176,19 @@ Spread Uniformity::spread_of_integer(const Node& node, Agreement agreement) cons
   const auto bits = function_.constant(node.operands.back());
   const int64_t constant = sign_extend(node.type.dtype, bits.value_or(0));
   const int zeros = std::min(a.low_zeros, b.low_zeros);
+  const bool may_jump = a.may_jump || b.may_jump;
   switch (node.op) {
-    case Op::add: return {agreement, *a.lane_stride + *b.lane_stride, zeros};
-    case Op::sub: return {agreement, *a.lane_stride - *b.lane_stride, zeros};
+    case Op::add: return {agreement, *a.lane_stride + *b.lane_stride, zeros, may_jump};
+    case Op::sub: return {agreement, *a.lane_stride - *b.lane_stride, zeros, may_jump};
     case Op::mul: return bits ? scaled(a, constant) : otherwise;
     case Op::shl:
       return bits && constant >= 0 && constant < 31 ? scaled(a, int64_t{1} << constant) : otherwise;
     case Op::shr:
-    case Op::bit_and: {
-      const bool ends_in_lane = a.lane_stride == 1 && a.low_zeros >= lane_bits;
-      return bits && ends_in_lane ? split_lane_bits(node.op, constant) : otherwise;
-    }
+    case Op::bit_and:
+      return bits && ends_in_lane(a) ? split_lane_bits(node.op, constant) : otherwise;
     case Op::cast: {
-      // Widening an i32 keeps the stride unless the lanes straddle its overflow, which no index in
-      // bounds does. A u32 wraps at zero, where a masked `i - 1` lands.
       const DType from = function_[node.operands[0]].type.dtype;
-      const bool keeps = contains(Domain::words, from) && !(from == u32 && node.type.bytes() == 8);
-      return keeps ? a : otherwise;
+      return contains(Domain::words, from) ? converted(a, from, node.type.dtype) : otherwise;
     }
     default: return otherwise;
   }

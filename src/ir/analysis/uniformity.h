@@ -18,6 +18,9 @@ struct Spread {
   std::optional<int64_t> lane_stride = 0;
   /// How many low bits of lane 0's value are zero, where there is a lane stride.
   int low_zeros = 0;
+  /// Whether the stride holds only up to multiples of 2^32, because the value comes from an i32
+  /// that may have overflowed between two lanes before it was widened.
+  bool may_jump = false;
 
   bool varies() const { return agreement == Agreement::none; }
   bool operator==(const Spread&) const = default;
