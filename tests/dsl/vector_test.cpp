@@ -188,5 +188,19 @@ TEST(Identities, LeaveTheOtherOperandUnchanged) {
       [](const Row& x) { return Row{x[0], INT32_MIN}; });
 }
 
+TEST(VectorDivision, ByAConstantWithAZeroKeepsItsOtherElements) {
+  const Tensor y = poisoned(i32, {2, 4});
+  const auto kernel = [](Kernel& k) {
+    k.threads(1);
+    const View out = k.out("y", i32, {.rank = 2});
+    const Val x = k.in("x", i32).load(0, {.width = 4});
+    const Val divisor = select(x < 0, 0, pack({Val(16), Val(0), Val(16), Val(16)}));
+    out[0].store(0, x % divisor);
+    out[1].store(0, x / divisor);
+  };
+  launch(kernel, {1}, {{"x", upload<int32_t>({35, 36, -37, 54})}, {"y", y}});
+  EXPECT_THAT(y.to_vector<int32_t>(), ElementsAre(3, 36, -37, 6, 2, 0, 0, 3));
+}
+
 }  // namespace
 }  // namespace lanewise

@@ -16,8 +16,11 @@ Id guard_division(Builder& b, const Node& node) {
   const Id by_zero = b.apply(Op::eq, {divisor, zero});
   Id by_minus_one = b.constant(node.type.with(boolean), 0);
   if (is_signed_integer(node.type.dtype)) by_minus_one = b.apply_with(Op::eq, divisor, -1);
-  const Id unsafe = b.apply(Op::bit_or, {by_zero, by_minus_one});
-  Id result = b.apply(node.op, {x, b.apply(Op::select, {unsafe, b.like(x, 1), divisor})});
+  // A select cannot keep the zeros out: LLVM 19 takes a whole division as undefined if either side
+  // of a select is a constant vector with a zero, even one that is never chosen.
+  const Id bits = b.cast(divisor, unsigned_of_size(size_of(node.type.dtype)));
+  const Id not_zero = b.cast(b.apply_with(Op::max, bits, 1), node.type.dtype);
+  Id result = b.apply(node.op, {x, b.apply(Op::select, {by_minus_one, b.like(x, 1), not_zero})});
   if (node.op == Op::div) {
     result = b.apply(Op::select, {by_minus_one, b.apply(Op::neg, {x}), result});
   }
