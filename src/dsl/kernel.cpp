@@ -230,6 +230,11 @@ void Kernel::require(const Operand& condition, std::string message) {
   b.signature().requirements.push_back(std::move(*requirement));
 }
 
+bool Kernel::variant(std::string_view name, bool is_taken) {
+  trace_.builder().signature().variants.emplace(name, is_taken);
+  return is_taken;
+}
+
 ir::Function dsl::TracedBody::trace(const Target& target) const {
   Trace trace(name_, target);
   check_identifier(trace, name_);

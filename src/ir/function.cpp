@@ -14,6 +14,14 @@ std::string to_string(Type type) {
   return fmt::format("{}x{}", type.dtype, type.width);
 }
 
+std::string Signature::variant() const {
+  std::string taken;
+  for (const auto& [choice, is_taken] : variants) {
+    if (is_taken) taken += (taken.empty() ? "" : ", ") + choice;
+  }
+  return taken;
+}
+
 bool Signature::has_full_subgroups() const { return threads && *threads % subgroup_size == 0; }
 
 bool Signature::has_dynamic_shared() const {

@@ -3,7 +3,9 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <lanewise/base/dtype.h>
@@ -110,6 +112,7 @@ struct Signature {
   std::string name;
   std::vector<Symbol> symbols;
   std::vector<Requirement> requirements;
+  std::set<std::pair<std::string, bool>> variants;  ///< Named choices, and whether each was taken.
   std::vector<Message> messages;
   int log = -1;                ///< The view that `expand_messages` adds, which the runtime passes.
   std::optional<int> threads;  ///< Absent if the launch chooses.
@@ -118,6 +121,8 @@ struct Signature {
   int shared_bytes = 0;     ///< Set by `place_shared`. A dynamic array starts here.
   DType index_type = i32;
 
+  /// The choices that were taken, as in "stable, dealing".
+  std::string variant() const;
   bool has_full_subgroups() const;
   bool has_dynamic_shared() const;
 };

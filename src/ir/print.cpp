@@ -49,6 +49,7 @@ class Printer {
     text_ =
         fmt::format("kernel {}\n  threads {}{}\n  index {}\n", signature.name,
                     signature.threads ? "" : "up to ", signature.max_threads, signature.index_type);
+    if (!signature.variant().empty()) line(1, "variant " + signature.variant());
     for (const Symbol& symbol : signature.symbols) line(1, symbol_text(symbol));
     for (const Requirement& requirement : signature.requirements) {
       line(1, fmt::format("require {}", to_string(requirement, signature)));

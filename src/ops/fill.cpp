@@ -63,7 +63,10 @@ FillPlan plan_fill(const Commands& commands, const Tensor& out, const FillOption
 void fill(Kernel& k, const FillSpec& spec, const std::function<Val(const Val&, int)>& generate) {
   k.index_type(spec.index_type);
   if (spec.threads > 0) k.threads(spec.threads);
-  const bool is_strided = spec.strided_rank > 0;
+  k.variant("one_thread", spec.threads == 1);
+  k.variant("vectors", spec.stream.width > 1);
+  k.variant("streaming", spec.cache != CacheHint::normal);
+  const bool is_strided = k.variant("strided", spec.strided_rank > 0);
   const View out = k.out("out", spec.dtype,
                          is_strided ? ViewSpec{.rank = spec.strided_rank, .layout = Layout::rows}
                                     : ViewSpec{.alignment = spec.alignment});

@@ -12,13 +12,17 @@ namespace {
 
 void check_shape(size_t count, int team) {
   tile::check_team(team, Kernel::current().target().max_threads);
+  Kernel::current().variant("across_subgroups", team > subgroup_size);
   if (is_power_of_two(static_cast<int64_t>(count))) return;
   dsl::Trace::at(SourceLocation{})
       .reject(fmt::format("a thread's {} items are not a power of two", count));
 }
 
 /// A deal serves log2(count) stages, and costs about as much as two exchanges.
-bool should_deal(size_t count) { return Kernel::current().target().simt && count >= 16; }
+bool should_deal(size_t count) {
+  Kernel& k = Kernel::current();
+  return k.variant("dealing", k.target().simt && count >= 16);
+}
 
 }  // namespace
 
@@ -48,8 +52,8 @@ std::vector<Val> blocked_to_striped(const std::vector<Val>& values, int team,
   const CalledFrom called(where);
   check_shape(values.size(), team);
   const int count = static_cast<int>(values.size());
-  if (count == 1 || team == 1) return values;
   Kernel& k = Kernel::current();
+  if (!k.variant("restriped", count > 1 && team > 1)) return values;
   // A thread's items are a column. The padding spreads each read over the banks.
   const int pitch = *k.fixed_threads() + std::max(1, subgroup_size / count);
   const View columns = k.shared("columns", values[0].dtype(), {count, pitch});

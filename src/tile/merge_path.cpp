@@ -8,7 +8,7 @@ namespace {
 
 /// The number of the team's lanes in which the condition holds.
 Val count_in_team(const Val& condition, int team) {
-  if (team == 1) return cast(condition, u32);
+  if (Kernel::current().variant("lone_search", team == 1)) return cast(condition, u32);
   const Val first_lane = lane_id() & -team;
   return popcount(extract_bits(ballot(condition), first_lane, team));
 }

@@ -28,7 +28,8 @@ Val team_reduce(const Val& value, Combine combine, int team, SourceLocation wher
   tile::check_team(team, subgroup_size);
   if (is_half(value.dtype()))
     return cast(team_reduce(cast(value, f32), combine, team), value.dtype());
-  if (team == subgroup_size) return subgroup_reduce(value, combine);
+  if (!Kernel::current().variant("few_lanes", team < subgroup_size))
+    return subgroup_reduce(value, combine);
   Var total = value;
   for (int distance = team / 2; distance > 0; distance /= 2) {
     total = combined(total, shuffle_xor(total, distance), combine);
@@ -63,7 +64,8 @@ Val group_reduce(const Operand& value, Combine combine) {
 
 Candidate best_candidate(const Candidate& mine, int team, SourceLocation where) {
   const CalledFrom called(where);
-  if (team <= subgroup_size) return best_in_lanes(mine, team);
+  if (!Kernel::current().variant("across_subgroups", team > subgroup_size))
+    return best_in_lanes(mine, team);
   tile::check_team(team, Kernel::current().target().max_threads);
   const int subgroups = team / subgroup_size;
   const int teams = *Kernel::current().fixed_threads() / team;

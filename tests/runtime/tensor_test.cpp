@@ -95,6 +95,7 @@ TEST(Wrap, RefusesAnImpossibleAddress) {
 }
 
 TEST(Memory, IsCountedPooledAndReused) {
+  if (device().target().is_checked) GTEST_SKIP() << "the check device keeps no pool";
   constexpr int64_t bytes = 3 << 20;
   device().trim_memory();
   device().reset_peak_memory();

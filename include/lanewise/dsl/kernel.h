@@ -81,6 +81,10 @@ class Kernel {
   /// it, so it may use only extents, strides, scalars, `group_size` and `group_count`.
   void require(const Operand& condition, std::string message);
 
+  /// Names a choice that is made while tracing, and gives `is_taken` back. It changes no code. The
+  /// IR and the check device's reports list the choices that were taken.
+  bool variant(std::string_view name, bool is_taken);
+
  private:
   friend class dsl::Trace;
 

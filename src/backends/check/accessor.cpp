@@ -16,7 +16,7 @@ std::string_view advice_for_race(const Actor& a, const Actor& b, bool are_both_a
     return "between groups, only an atomic that is released and then acquired orders accesses";
   }
   if (a.thread / subgroup_size != b.thread / subgroup_size) return "no barrier() lies between them";
-  return "lanes do not run in lockstep, and no subgroup_barrier() lies between them";
+  return "no barrier() lies between them, nor the subgroup_barrier() that lanes need at least";
 }
 
 }  // namespace
@@ -90,7 +90,9 @@ Taint Accessor::unwritten_taint(int lane, int element) const {
 
 void Accessor::write_taint(int lane, int element, Taint taint) const {
   if (symbol_.kind == ir::SymbolKind::view) {
-    report_taint(step_, lane, taint, "stores it to " + element_name(lane, element));
+    if (step_.run.suspicion) return;
+    return report_taint(step_, lane, taint,
+                        "stores it to " + symbol_.name + subscript(lane, element));
   }
   for (const int byte : EachLane{taint & byte_marks}) {
     array_.written[byte_offset(lane, element) + byte] = 0;
@@ -98,13 +100,13 @@ void Accessor::write_taint(int lane, int element, Taint taint) const {
   }
 }
 
-std::string Accessor::element_name(int lane, int element) const {
+std::string Accessor::subscript(int lane, int element) const {
   const size_t end = step_.instruction.operands.size();
   std::string outer;
   for (size_t i = first_axis_; i + 2 < end; i += 2)
     outer += fmt::format("{}, ", signed_operand(i)[lane]);
   const int64_t first = signed_operand(end > first_axis_ ? end - 2 : 0)[lane];
-  return fmt::format("{}[{}{}]", symbol_.name, outer, first + element * covered_);
+  return fmt::format("[{}{}]", outer, first + element * covered_);
 }
 
 void Accessor::report_bounds(int lane, int element) const {
@@ -115,7 +117,7 @@ void Accessor::report_bounds(int lane, int element) const {
   if (shape.empty()) shape.push_back(array_.highest - array_.lowest + 1);
   Report(step_.run, step_.position, "out-of-bounds access to " + name_of(symbol_))
       .add(step_.actor(lane),
-           fmt::format("{} {}", verb_of(step_.node().op), element_name(lane, element)))
+           fmt::format("{} {}", verb_of(step_.node().op), symbol_.name + subscript(lane, element)))
       .note(fmt::format("its shape is {}", shape))
       .raise();
 }
@@ -124,7 +126,7 @@ void Accessor::report_alignment(int lane) const {
   Report(step_.run, step_.position, "misaligned access to " + name_of(symbol_))
       .add(step_.actor(lane),
            fmt::format("{} {} from {} on", verb_of(step_.node().op),
-                       ir::to_string(step_.operand(2).type), element_name(lane, 0)))
+                       ir::to_string(step_.operand(2).type), symbol_.name + subscript(lane, 0)))
       .note(
           fmt::format("it moves in pieces of {} bytes, so it must start a multiple of {} elements "
                       "into its array, unless it is given {{.aligned = false}}",
@@ -137,18 +139,18 @@ void Accessor::report_race(int lane, int element, const Stamp& earlier) const {
   Actor first = actor_of(earlier);
   Actor second = step_.actor(lane);
   if (second.instruction < first.instruction) std::swap(first, second);
-  const auto op_of = [&](const Actor& actor) {
-    return step_.run.program.instructions[actor.instruction].node->op;
-  };
-  const std::string name = element_name(lane, element);
+  const Program& program = step_.run.program;
   Report report(step_.run, second.instruction, "data race on " + name_of(symbol_));
+  bool are_both_atomic = true;
   for (const Actor& actor : {first, second}) {
-    report.add(actor, fmt::format("{} {}", verb_of(op_of(actor)), name));
+    const ir::Node& node = *program.instructions[actor.instruction].node;
+    report.add(actor, fmt::format("{} {}{}", verb_of(node.op),
+                                  program.function.symbol_of(node).name, subscript(lane, element)));
+    are_both_atomic = are_both_atomic && ir::is_atomic(node.op);
   }
-  report
-      .note(advice_for_race(first, second,
-                            ir::is_atomic(op_of(first)) && ir::is_atomic(op_of(second))))
-      .raise();
+  std::optional<Suspicion>& suspicion = step_.run.suspicion;
+  if (suspicion && suspicion->history == array_.history.get()) suspicion.reset();
+  report.note(advice_for_race(first, second, are_both_atomic)).raise();
 }
 
 }  // namespace lanewise::check

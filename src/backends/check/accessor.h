@@ -91,8 +91,8 @@ class Accessor {
   Taint unwritten_taint(int lane, int element) const;
   void write_taint(int lane, int element, Taint taint) const;
 
-  /// As in "tile[3, 17]".
-  std::string element_name(int lane, int element) const;
+  /// As in "[3, 17]".
+  std::string subscript(int lane, int element) const;
   [[noreturn]] void report_bounds(int lane, int element) const;
   [[noreturn]] void report_alignment(int lane) const;
   [[noreturn]] void report_race(int lane, int element, const Stamp& earlier) const;

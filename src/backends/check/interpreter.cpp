@@ -45,7 +45,7 @@ void send_message(const Step& step) {
           .add(step.actor(lane), "finds it false")
           .raise();
     }
-    step.run.printed += text + "\n";
+    if (!step.run.suspicion) step.run.printed += text + "\n";
   }
 }
 

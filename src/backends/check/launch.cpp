@@ -68,10 +68,12 @@ class CheckedLaunch {
               views_with_history()};
       try {
         run_grid(run, launch_.shared_bytes, launch_values_.data());
+        if (run.suspicion) throw Error(run.suspicion->error);
         check_scratch(run);
       } catch (...) {
         show(run.printed);
         clean_scratch();
+        if (run.suspicion) throw Error(run.suspicion->error);  // What followed may be its effect.
         throw;
       }
       if (&schedule == &schedules.back()) show(run.printed);

@@ -138,6 +138,9 @@ void load(const Step& step, const Mask& mask, Accessor& accessor) {
     accessor.note(lane, element, false);
     values[at] = std::min<uint64_t>(accessor.read<Bits>(lane, element), highest);
     const Taint taint = accessor.taint_of<Bits>(lane, element);
+    // Zeros make a run repeatable, and are the least likely to cause a second fault.
+    for (const int byte : EachLane{taint & byte_marks})
+      values[at] &= ~(uint64_t{0xff} << (8 * byte));
     if (registers.has_taints()) registers.taints(step.instruction.result)[at] = taint;
   });
 }

@@ -47,7 +47,11 @@ Report& Report::note(std::string_view text) {
   return *this;
 }
 
-void Report::raise() const { throw Error(ErrorCode::kernel_fault, text_); }
+Error Report::error() const {
+  const std::string variant = run_.program.function.signature.variant();
+  return {ErrorCode::kernel_fault,
+          variant.empty() ? text_ : text_ + "\n  note: the variant is " + variant};
+}
 
 std::string name_of(const ir::Symbol& symbol) {
   std::string_view kind = "tensor";

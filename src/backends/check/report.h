@@ -16,8 +16,8 @@ class Report {
   /// Adds what a thread does, with its line of source and that line's callers.
   Report& add(const Actor& actor, std::string_view deed);
   Report& note(std::string_view text);
-  /// Throws `kernel_fault`.
-  [[noreturn]] void raise() const;
+  Error error() const;
+  [[noreturn]] void raise() const { throw error(); }
 
  private:
   int origin_of(int instruction) const;

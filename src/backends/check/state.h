@@ -4,9 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
+
+#include <lanewise/base/error.h>
 
 #include "backends/check/history.h"
 #include "backends/check/registers.h"
@@ -112,6 +115,13 @@ struct Group {
   uint64_t asleep_since = 0;  ///< `Run::changes` when the first of them fell asleep.
 };
 
+/// An uninitialised read is not reported at once. The write may be yet to come, and the fault is
+/// then a race.
+struct Suspicion {
+  const History* history;  ///< Of the array that was read.
+  Error error;
+};
+
 /// One pass through a launch.
 struct Run {
   const Program& program;
@@ -126,6 +136,7 @@ struct Run {
   uint64_t changes = 0;  ///< Counts the changes to memory and to the variables of open loops.
   int64_t steps = 0;     ///< Rounds of loops since a group last finished.
   std::string printed;
+  std::optional<Suspicion> suspicion;
   std::vector<uint64_t> spare = std::vector<uint64_t>(size_t{ir::max_width} * subgroup_size);
 
   std::array<int32_t, 3> position_of(uint32_t group) const {

@@ -88,6 +88,7 @@ void spread_taints(const Step& step) {
 }
 
 void report_taint(const Step& step, int lane, Taint taint, std::string_view use) {
+  if (step.run.suspicion) return;
   const auto& [actor, index] = step.group.sources[taint >> 8];
   const ir::Node& node = *step.run.program.instructions[actor.instruction].node;
   if (!ir::accesses_memory(node.op)) {
@@ -103,7 +104,9 @@ void report_taint(const Step& step, int lane, Taint taint, std::string_view use)
   report.add(actor,
              fmt::format("{} element {}, which nothing has written,", verb_of(node.op), index));
   if (!use.empty()) report.add(step.actor(lane), use);
-  report.raise();
+  const History* history = array_of(step.run, step.group, node.attributes.symbol).history.get();
+  if (history == nullptr) report.raise();
+  step.run.suspicion.emplace(Suspicion{history, report.error()});
 }
 
 }  // namespace lanewise::check

@@ -14,7 +14,8 @@ Taint new_source(const Step& step, int lane, int64_t index);
 /// Gives the result of an elementwise op or a bitcast its taints.
 void spread_taints(const Step& step);
 
-[[noreturn]] void report_taint(const Step& step, int lane, Taint taint, std::string_view use);
+/// Throws, or leaves a `Suspicion`. `use` may be empty if the access itself is the use.
+void report_taint(const Step& step, int lane, Taint taint, std::string_view use);
 
 /// Reports a tainted element of `value` in any of `lanes`. `use` is as in "branches on it".
 inline void expect_specified(const Step& step, const Register& value, Lanes lanes,

@@ -11,12 +11,13 @@ namespace {
 
 void arange(Kernel& k, const FillSpec& spec) {
   const DType working = arange_working_type(spec.dtype);
+  const bool is_whole = k.variant("integers", !is_float(working));
   const Val start = k.scalar("start", working);
   const Val step = k.scalar("step", working);
 
   fill(k, spec, [&](const Val& index, int width) {
     const Val i = cast(index + iota(index.dtype(), width), working);
-    return is_float(working) ? cast(fma(i, step, start), spec.dtype) : start + i * step;
+    return is_whole ? start + i * step : cast(fma(i, step, start), spec.dtype);
   });
 }
 

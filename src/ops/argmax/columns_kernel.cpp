@@ -20,6 +20,8 @@ void argmax_columns(Kernel& k, const ExtremeSpec& spec) {
   const View indices = k.out("indices", spec.indices_dtype, any);
   const Val split_length = k.scalar("split_length", spec.index_type);
   const IndexMap map(k, spec);
+  k.variant("vectors", spec.width > 1);
+  k.variant("floats", is_float(spec.dtype));
   k.require(x.extent(-1) % spec.width == 0, "the columns must be whole loads");
 
   const Val groups_across = ceil_div(x.extent(-1), spec.threads * spec.width);

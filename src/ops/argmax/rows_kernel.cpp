@@ -21,7 +21,7 @@ class Extremes {
   Extremes(DType dtype, int width, bool least) : dtype_(dtype), least_(least) {
     const DType as_signed = signed_of_size(size_of(dtype));
     const DType as_unsigned = unsigned_of_size(size_of(dtype));
-    if (is_float(dtype)) {
+    if (Kernel::current().variant("floats", is_float(dtype))) {
       track(as_signed, Combine::max, width);
       track(as_unsigned, Combine::max, width);
       track(least ? as_unsigned : as_signed, Combine::min, width);
@@ -110,7 +110,7 @@ class Scan {
   template <class Body>
   void for_each_load(const Val& step, const Body& body) const {
     const int width = spec_.base.width;
-    if (spec_.base.threads == 1) {
+    if (Kernel::current().variant("one_thread", spec_.base.threads == 1)) {
       const Val stop = min(step + spec_.loads * stride(), whole_stop_);
       for (const Val at : range(step, stop, stride())) body(at, row_.load(at, {.width = width}));
       return;
@@ -176,6 +176,8 @@ void argmax_rows(Kernel& k, const RowsSpec& spec) {
   const View indices = k.out("indices", base.indices_dtype, any);
   const Val split_length = k.scalar("split_length", base.index_type);
   k.require(split_length % base.width == 0, "a split must be whole loads");
+  k.variant("vectors", base.width > 1);
+  k.variant("strided", spec.layout == Layout::strided);
 
   const Val team =
       to_index(group_id()) * (base.threads / spec.team) + to_index(thread_id() / spec.team);
@@ -192,7 +194,7 @@ void argmax_rows(Kernel& k, const RowsSpec& spec) {
     values.row(row).store(column, value);
     indices.row(row).store(column, map.index_of(position, row));
   };
-  if (!spec.meets) {
+  if (!k.variant("meets", spec.meets)) {
     when(won, [&] { write(split, x.row(row).load(mine.index), mine.index); });
     return;
   }

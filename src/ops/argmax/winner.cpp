@@ -20,7 +20,7 @@ Val winning_key(const Val& number, bool least) {
 }
 
 IndexMap::IndexMap(Kernel& k, const ExtremeSpec& spec) : dtype_(spec.indices_dtype) {
-  if (!spec.maps_indices) return;
+  if (!k.variant("second_pass", spec.maps_indices)) return;
   earlier_.emplace(k.in("earlier", i64, {.rank = spec.rank, .layout = Layout::strided}));
   span_.emplace(k.scalar("span", i64));
 }

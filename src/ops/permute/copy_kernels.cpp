@@ -10,14 +10,14 @@ namespace {
 
 void copy_pieces(Kernel& k, const CopyPiecesSpec& spec) {
   const CopyViews& views = spec.views;
-  k.index_type(views.index_type);
   k.threads(spec.threads);
-  const View x = k.in("x", views.word, {views.rank, Layout::rows, views.alignment});
-  const View out = k.out("out", views.word, {views.rank, Layout::rows, views.alignment});
+  k.variant("vectors", spec.words > 1);
+  const auto [x, out] = declare_views(k, views);
 
   // All of a thread's loads are in flight before its first store.
   const Val first = to_index(group_id()) * (spec.threads * spec.steps) + to_index(thread_id());
-  const auto exists = [&](int step) { return first + step * spec.threads < x.row_count(); };
+  const Val count = x.row_count();
+  const auto exists = [&](int step) { return first + step * spec.threads < count; };
   std::vector<Val> pieces;
   for (int step = 0; step < spec.steps; ++step) {
     pieces.push_back(
@@ -31,10 +31,9 @@ void copy_pieces(Kernel& k, const CopyPiecesSpec& spec) {
 
 void copy_rows(Kernel& k, const CopyRowsSpec& spec) {
   const CopyViews& views = spec.views;
-  k.index_type(views.index_type);
   k.threads(1);
-  const View x = k.in("x", views.word, {views.rank, spec.layout, views.alignment});
-  const View out = k.out("out", views.word, {views.rank, spec.layout, views.alignment});
+  k.variant("strided", spec.layout == Layout::strided);
+  const auto [x, out] = declare_views(k, views, spec.layout);
   const Val rows_in_group = k.scalar("rows_in_group", views.index_type);
   const Val words_in_group = k.scalar("words_in_group", views.index_type);
 
@@ -53,6 +52,13 @@ void copy_rows(Kernel& k, const CopyRowsSpec& spec) {
 }
 
 }  // namespace
+
+std::pair<View, View> declare_views(Kernel& k, const CopyViews& views, Layout layout) {
+  k.index_type(views.index_type);
+  k.variant("streaming", views.cache != CacheHint::normal);
+  const ViewSpec spec{views.rank, layout, views.alignment};
+  return {k.in("x", views.word, spec), k.out("out", views.word, spec)};
+}
 
 KernelDef copy_pieces_kernel(const CopyPiecesSpec& spec) {
   return define_kernel("copy_pieces", copy_pieces, spec);

@@ -12,6 +12,7 @@ void interleave(Kernel& k, const InterleaveSpec& spec) {
   const CopyViews& views = spec.views;
   k.index_type(views.index_type);
   k.threads(spec.threads);
+  k.variant("one_thread", spec.threads == 1);
   const ViewSpec packed_spec{views.rank - 1, Layout::rows, views.alignment};
   const ViewSpec planes_spec{views.rank, Layout::rows, views.alignment};
   const View x = k.in("x", views.word, spec.packs ? planes_spec : packed_spec);
@@ -22,7 +23,7 @@ void interleave(Kernel& k, const InterleaveSpec& spec) {
 
   for_each_chunk(planes.extent(-1), spec.stream, [&](const Val& index, int width) {
     std::vector<int> picks(static_cast<size_t>(width) * count);
-    if (spec.packs) {
+    if (k.variant("packs", spec.packs)) {
       std::vector<Val> stretches;
       for (int plane = 0; plane < count; ++plane)
         stretches.push_back(planes[plane].load(index, {.width = width}));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include <lanewise/dsl/kernel.h>
 #include <lanewise/tile/stream.h>
 
@@ -17,6 +19,10 @@ struct CopyViews {
 
   bool operator==(const CopyViews&) const = default;
 };
+
+/// Declares the index type, and gives "x" and "out" with this layout.
+std::pair<View, View> declare_views(Kernel& k, const CopyViews& views,
+                                    Layout layout = Layout::rows);
 
 struct CopyPiecesSpec {
   CopyViews views;

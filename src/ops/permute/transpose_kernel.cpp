@@ -37,7 +37,7 @@ using Fetch = std::function<Block(const Val& outer, const Val& inner)>;
 /// Shares the pieces among the threads, with neighbours along `inners`. That count and `threads`
 /// are powers of two. With many threads, all the loads are issued before the first store.
 void distribute(int outers, int inners, int threads, const Fetch& fetch) {
-  if (threads == 1) {
+  if (Kernel::current().variant("one_thread", threads == 1)) {
     for (const Val outer : range(outers)) {
       for (const Val inner : range(inners)) fetch(outer, inner)();
     }
@@ -130,13 +130,13 @@ class Tile {
 };
 
 void transpose(Kernel& k, const TransposeSpec& spec) {
-  const CopyViews& views = spec.views;
-  k.index_type(views.index_type);
   k.threads(spec.threads);
-  const View x = k.in("x", views.word, {views.rank, Layout::rows, views.alignment});
-  const View out = k.out("out", views.word, {views.rank, Layout::rows, views.alignment});
+  k.variant("squares", spec.square > 1);
+  k.variant("long_elements", spec.words > 1);
+  const auto [x, out] = declare_views(k, spec.views);
   std::optional<Val> phase;
-  if (spec.sector > 0) phase.emplace(k.scalar("phase", views.index_type));
+  if (k.variant("sectors", spec.sector > 0))
+    phase.emplace(k.scalar("phase", spec.views.index_type));
   k.require((x.extent(-2) % spec.square == 0) & (out.extent(-2) % spec.square == 0),
             "the extents must be whole squares");
 

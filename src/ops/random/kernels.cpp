@@ -27,7 +27,7 @@ void fill_random(Kernel& k, const FillSpec& spec) {
   const auto words = [&](const Val& index, int width) {
     return squares(key, offset + cast(index, u64), width);
   };
-  if (spec.dtype == u32) return fill(k, spec, words);
+  if (k.variant("words", spec.dtype == u32)) return fill(k, spec, words);
 
   const Val scale = k.scalar("scale", f32);
   const Val middle = k.scalar("middle", f32);
@@ -39,7 +39,8 @@ void fill_random(Kernel& k, const FillSpec& spec) {
 
 /// Multiples of 2^-24 in [0, 1) from one word each, or multiples of 2^-53 from two.
 Val unit_interval(const Val& key, const Val& position, int count, DType dtype) {
-  if (dtype == f32) return cast(bitcast(squares(key, position, count) >> 8, i32), f32) * 0x1p-24;
+  const bool needs_two = Kernel::current().variant("two_words", dtype == f64);
+  if (!needs_two) return cast(bitcast(squares(key, position, count) >> 8, i32), f32) * 0x1p-24;
   const Val high = cast(squares(key, 2 * position, count, 2), u64);
   const Val low = cast(squares(key, 2 * position + 1, count, 2), u64);
   return cast((high << 32 | low) >> 11, f64) * 0x1p-53;
@@ -81,10 +82,11 @@ void normal(Kernel& k, const NormalSpec& spec) {
   const Val offset = k.scalar("offset", u64);
   const Val mean = k.scalar("mean", working);
   const Val stddev = k.scalar("stddev", working);
-  k.require((offset & 1) == (spec.odd_offset ? 1 : 0), "the offset's parity is fixed by the spec");
+  const bool is_odd = k.variant("odd_offset", spec.odd_offset);
+  k.require((offset & 1) == (is_odd ? 1 : 0), "the offset's parity is fixed by the spec");
 
   fill(k, spec.fill, [&](const Val& index, int width) {
-    const Val z = standard_normal(key, offset + cast(index, u64), width, spec.odd_offset);
+    const Val z = standard_normal(key, offset + cast(index, u64), width, is_odd);
     return cast(fma(cast(z, working), stddev, mean), spec.fill.dtype);
   });
 }

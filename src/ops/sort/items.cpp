@@ -8,6 +8,10 @@ namespace {
 
 View declare_keys(Kernel& k, const SortSpec& spec) {
   k.index_type(spec.index_type);
+  k.variant("stable", spec.stable);
+  k.variant("strided", spec.layout == Layout::strided);
+  k.variant("long_keys", size_of(spec.dtype) == 8);
+  k.variant("short_keys", size_of(spec.dtype) < 4);
   return k.in("keys", spec.dtype, {spec.rank, spec.layout});
 }
 
@@ -24,10 +28,12 @@ ViewSpec SortArguments::view_spec(std::string_view may_alias) const {
 
 void SortArguments::declare_outputs(Kernel& k, bool in_place) {
   in_place_ = in_place;
-  if (spec_.writes_keys) out_keys_.emplace(k.out("out_keys", spec_.dtype, view_spec("keys")));
-  if (spec_.payload == Payload::none) return;
-  if (spec_.payload == Payload::values)
+  if (k.variant("writes_keys", spec_.writes_keys))
+    out_keys_.emplace(k.out("out_keys", spec_.dtype, view_spec("keys")));
+  if (!k.variant("payload", spec_.payload != Payload::none)) return;
+  if (k.variant("reads_values", spec_.payload == Payload::values)) {
     values_.emplace(k.in("values", spec_.values_dtype, view_spec()));
+  }
   out_values_.emplace(
       k.out("out_values", spec_.out_values_dtype, view_spec(values_ ? "values" : "")));
 }

@@ -59,7 +59,7 @@ void merge_partition(Kernel& k, const MergeSpec& spec) {
 /// The search's results at the tile's start and at its end.
 std::pair<Val, Val> find_bounds(Kernel& k, const MergeSpec& spec, const SortArguments& arguments,
                                 const Place& place, const Val& after) {
-  if (spec.partition_team > 0) {
+  if (k.variant("partitioned", spec.partition_team > 0)) {
     const View starts = k.in("starts", spec.sort.index_type);
     const Val has_next = after < place.first_count + place.second_count;
     return {starts.load(group_id()),
@@ -95,9 +95,8 @@ Shares shares_of(const Place& place, const Val& count, const Val& start, const V
 
 /// The first share rising from position 0, and the second falling to the last position. Ranks in
 /// the second start at the tile's size, and any gap between the two ranks highest.
-std::vector<SortItem> load_bitonic(const Kernel& k, const SortSpec& spec,
-                                   const SortArguments& arguments, const View& row,
-                                   const Shares& shares) {
+std::vector<SortItem> load_bitonic(Kernel& k, const SortSpec& spec, const SortArguments& arguments,
+                                   const View& row, const Shares& shares) {
   const Val gap = cast(spec.tile - shares.first_count - shares.second_count, u32);
   const Val first_at = shares.first_start + to_index(thread_id());
   const Val second_at = shares.second_start + to_index(spec.tile - 1 - thread_id());
@@ -111,7 +110,7 @@ std::vector<SortItem> load_bitonic(const Kernel& k, const SortSpec& spec,
     };
     // A CPU would have to gather from a selected address, but loads either run as a vector.
     const Val number =
-        k.target().simt
+        k.variant("selects_address", k.target().simt)
             ? load(select(in_first, first_at + step, second_at - step), exists, arguments.padding())
             : load(first_at + step, in_first,
                    load(second_at - step, exists & !in_first, arguments.padding()));

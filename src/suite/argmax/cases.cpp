@@ -150,6 +150,18 @@ void add_variants(const Group& group) {
   }
 }
 
+/// argmin has kernels of its own, and integers compare in another way.
+void add_other_kernels(const Group& group) {
+  for (const bool smallest : {false, true}) {
+    for (const Tuning& variant : {Tuning{}, {{"wide_index", 1}, {"argmax.splits", 3}}}) {
+      const Group tuned = group.tuned(variant);
+      tuned.add(argmax_case({smallest, i16, {67, 132}, 0, data::few_values()}));
+      tuned.add(argmax_case({smallest, f32, {67, 132}, 0}));
+      tuned.add(argmax_case({smallest, f32, {3, 701}, 1, data::random(), Layout::flipped}));
+    }
+  }
+}
+
 void add_refusals(const Group& group) {
   const auto refuses = [&](const char* what, const Dims& shape, std::optional<int> axis,
                            DType indices, DType values, const Dims& result) {
@@ -227,6 +239,7 @@ void add_argmax_cases(std::vector<Case>& cases) {
     add_views(Group(cases, "views").tuned(form));
     add_outputs(Group(cases, "outputs").tuned(form));
     add_variants(Group(cases, "variants").tuned(form));
+    add_other_kernels(Group(cases, "variants").tuned(form));
   }
   add_refusals(Group(cases, "refusals"));
   add_huge(Group(cases, "huge", Tier::huge));

@@ -124,7 +124,7 @@ void add_merges(const Group& group) {
 void add_counting(const Group& group) {
   const Group counting = group.tuned({{"sort.counting", 1}});
   for (const DType dtype : all_dtypes) {
-    const Group typed = counting.standard_if(dtype == f32 || dtype == i64);
+    const Group typed = counting.standard_if(dtype == f32 || dtype == i64 || dtype == bf16);
     for (const SortOp op : {SortOp::sort, argsort, SortOp::sort_by_key}) {
       typed.add(sort_case({.op = op, .dtype = dtype, .shape = {2, 1025}, .data = data::nans()}));
       typed.add(sort_case({.op = op,
