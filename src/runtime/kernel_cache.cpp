@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include <lanewise/base/error.h>
+
 #include "base/float_mode.h"
 #include "base/hash.h"
 #include "ir/passes/passes.h"
@@ -26,6 +28,16 @@ class Stopwatch {
   std::mutex& mutex_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
+
+/// Null if the back end refuses the binary. A checksum shows only that it is what was written.
+std::unique_ptr<LoadedKernel> load_if_sound(const KernelBuild& build, const std::string& binary) {
+  try {
+    return build.load(binary);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::out_of_memory) throw;
+    return nullptr;
+  }
+}
 
 }  // namespace
 
@@ -96,12 +108,14 @@ std::shared_ptr<const LoadedKernel> KernelCache::load(const KernelBuild& build) 
   const std::lock_guard lock(binary.mutex);
   if (binary.loaded) return binary.loaded;
   if (const std::optional<std::string> cached = disk_.read(key)) {
-    binary.loaded = build.load(*cached);
+    binary.loaded = load_if_sound(build, *cached);
+  }
+  if (binary.loaded) {
     count(&CompileStats::from_disk);
   } else {
     const std::string compiled = build.compile();
+    disk_.write(key, compiled);  // First, so that a load that finds no room costs no compile.
     binary.loaded = build.load(compiled);
-    disk_.write(key, compiled);
     count(&CompileStats::compiled);
   }
   return binary.loaded;

@@ -40,8 +40,7 @@ Jit::Jit(const Target& target)
 }
 
 Jit::~Jit() {
-  Ref error = linker_ != nullptr ? api_.dispose_jit(linker_) : nullptr;
-  if (error != nullptr) api_.dispose_error_message(api_.get_error_message(error));
+  if (linker_ != nullptr) ignore(api_.dispose_jit(linker_));
 }
 
 std::string Jit::identity() const {
@@ -52,6 +51,10 @@ std::string Jit::take_message(char* message) const {
   std::string text = message != nullptr ? message : "";
   api_.dispose_message(message);
   return text;
+}
+
+void Jit::ignore(Ref error) const {
+  if (error != nullptr) api_.dispose_error_message(api_.get_error_message(error));
 }
 
 void Jit::check(Ref error, const char* step) const {
@@ -121,10 +124,14 @@ void* Jit::link(const std::string& object, const std::string& symbol) {
         "list the process's symbols");
     api_.add_generator(api_.get_main_dylib(linker_), process);
   }
+  const Owned tracker(api_.create_tracker(api_.get_main_dylib(linker_)), api_.release_tracker);
   Ref buffer = api_.create_buffer(object.data(), object.size(), symbol.c_str());
-  check(api_.add_object(linker_, api_.get_main_dylib(linker_), buffer), "load a kernel");
+  check(api_.add_object(linker_, tracker.get(), buffer), "load a kernel");
   uint64_t address = 0;
-  check(api_.lookup(linker_, &address, symbol.c_str()), "link a kernel");
+  Ref error = api_.lookup(linker_, &address, symbol.c_str());
+  // Its symbols would be in the way of a sound object's.
+  if (error != nullptr) ignore(api_.remove_tracked(tracker.get()));
+  check(error, "link a kernel");
   return reinterpret_cast<void*>(address);
 }
 

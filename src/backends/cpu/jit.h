@@ -26,12 +26,14 @@ class Jit {
   std::string compile(const std::string& module, const std::string& entry,
                       const std::string& symbol) const;
   /// The address of `symbol`, which must be new. It is valid for as long as this object lives.
+  /// An object that fails to link leaves nothing behind.
   void* link(const std::string& object, const std::string& symbol);
 
  private:
   using Ref = LlvmApi::Ref;
 
   std::string take_message(char* message) const;
+  void ignore(Ref error) const;
   void check(Ref error, const char* step) const;
   void check(int failed, char*& message, const char* step) const;
   Ref create_target_machine() const;

@@ -66,7 +66,10 @@ struct LlvmApi {
   Ref (*create_process_generator)(Ref*, char, void*, void*) =
       library["LLVMOrcCreateDynamicLibrarySearchGeneratorForProcess"];
   void (*add_generator)(Ref, Ref) = library["LLVMOrcJITDylibAddGenerator"];
-  Ref (*add_object)(Ref, Ref, Ref) = library["LLVMOrcLLJITAddObjectFile"];
+  Ref (*create_tracker)(Ref) = library["LLVMOrcJITDylibCreateResourceTracker"];
+  Ref (*remove_tracked)(Ref) = library["LLVMOrcResourceTrackerRemove"];
+  void (*release_tracker)(Ref) = library["LLVMOrcReleaseResourceTracker"];
+  Ref (*add_object)(Ref, Ref, Ref) = library["LLVMOrcLLJITAddObjectFileWithRT"];
   Ref (*lookup)(Ref, uint64_t*, const char*) = library["LLVMOrcLLJITLookup"];
 };
 
