@@ -1,6 +1,7 @@
 #include "runtime/disk_cache.h"
 
 #include <algorithm>
+#include <chrono>
 #include <fstream>
 #include <random>
 #include <vector>
@@ -17,6 +18,8 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view extension = ".kernel";
 constexpr uintmax_t max_entry_bytes = 256 << 20;
+/// A temporary file of this age has lost its writer. A wrong guess costs only that entry.
+constexpr std::chrono::minutes abandoned_after{10};
 
 /// The checksum covers the key too, so that an entry under another's name is refused.
 std::string header(const std::string& key, std::string_view binary) {
@@ -95,13 +98,20 @@ void DiskCache::evict() const {
   };
   std::vector<Entry> entries;
   int64_t total = 0;
+  const fs::file_time_type now = fs::file_time_type::clock::now();
   std::error_code error;
   for (fs::directory_iterator file(*folder_, error), end; !error && file != end;
        file.increment(error)) {
     std::error_code vanished;
     const auto bytes = static_cast<int64_t>(file->file_size(vanished));
     if (vanished || !is_ours(file->path().filename().string())) continue;
-    entries.push_back({file->last_write_time(vanished), bytes, file->path()});
+    const fs::file_time_type used = file->last_write_time(vanished);
+    if (vanished) continue;
+    if (file->path().extension() != extension && now - used > abandoned_after) {
+      fs::remove(file->path(), vanished);
+      continue;
+    }
+    entries.push_back({used, bytes, file->path()});
     total += bytes;
   }
   std::ranges::sort(entries, {}, &Entry::used);

@@ -26,7 +26,7 @@ class DiskCache {
   void write(const std::string& key, const std::string& binary);
 
  private:
-  /// Removes the entries that were used longest ago, if the folder is too large.
+  /// Removes what dead writers left, and the entries used longest ago if the folder is too large.
   void evict() const;
 
   std::optional<std::filesystem::path> folder_;
