@@ -13,8 +13,7 @@ Submission Queue::submit(const Device& device, SubmitOptions options,
   const std::lock_guard lock(mutex_);
   seal_latest();
   completion->serial = ++submitted_;
-  completion->log = log;
-  if (log) logs_.note_submitted(log, completion->serial);
+  if (log) logs_.note_submitted(log, completion);
   if (options.timed) completion->start = backend_.record_event(true);
   enqueue();
   if (options.timed) completion->end = backend_.record_event(true);
@@ -41,18 +40,24 @@ std::shared_ptr<MessageLog> Queue::log_of_this_thread() {
 void Queue::deliver_messages(const Completion& finished) {
   if (!logs_.any()) return;
   const std::lock_guard lock(mutex_);
-  logs_.deliver(finished.serial, finished.log.lock().get());
+  logs_.deliver(finished.serial, &finished);
 }
 
 void Queue::finish() {
-  synchronize();
+  std::unique_lock lock(mutex_);
+  seal_latest();
+  const int64_t serial = submitted_;
+  const std::unique_ptr<Event> done = backend_.record_event(false);
+  lock.unlock();
+  done->wait();
   if (!logs_.any()) return;
-  const std::lock_guard lock(mutex_);
-  logs_.deliver(submitted_, nullptr);
+  lock.lock();
+  logs_.deliver(serial, nullptr);
 }
 
 void Queue::run(const Work& work) {
   std::unique_lock lock(mutex_);
+  seal_latest();
   backend_.enqueue(work);
   const std::unique_ptr<Event> done = backend_.record_event(false);
   lock.unlock();
@@ -61,6 +66,7 @@ void Queue::run(const Work& work) {
 
 void Queue::modify(const Copy& download, const std::function<void()>& change) {
   const std::lock_guard lock(mutex_);
+  seal_latest();
   backend_.enqueue({{download}});
   backend_.record_event(false)->wait();
   change();

@@ -22,7 +22,6 @@ class Completion {
   std::unique_ptr<Event> start;  ///< Only if timed.
   std::unique_ptr<Event> end;    ///< Guarded by the queue's lock until it is set.
   int64_t serial = 0;            ///< Its position among the device's submissions.
-  std::weak_ptr<MessageLog> log;
 };
 
 /// Puts the threads' submissions in one order.

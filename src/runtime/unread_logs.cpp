@@ -2,49 +2,86 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 #include <lanewise/base/error.h>
 
-namespace lanewise::runtime {
+#include "runtime/queue.h"
 
-std::shared_ptr<MessageLog> UnreadLogs::of_this_thread() {
-  const std::thread::id self = std::this_thread::get_id();
-  for (Entry& entry : entries_) {
-    if (entry.thread != self || !entry.is_threads_own) continue;
-    entry.last = INT64_MAX;  // It must stay until the submission is noted.
-    return entry.log;
-  }
-  if (!spare_) spare_ = std::make_shared<MessageLog>(backend_);
-  entries_.push_back({.log = std::move(spare_), .thread = self, .is_threads_own = true});
-  return entries_.back().log;
+namespace lanewise::runtime {
+namespace {
+
+/// Each takes a mebibyte, which on a GPU is pinned.
+constexpr int most_unread_logs = 64;
+
+/// Unlike a thread's id, this never passes to a later thread.
+const std::shared_ptr<const void>& this_thread() {
+  thread_local const std::shared_ptr<const void> token = std::make_shared<char>();
+  return token;
 }
 
-void UnreadLogs::note_submitted(const std::shared_ptr<MessageLog>& log, int64_t serial) {
-  const std::thread::id self = std::this_thread::get_id();
-  auto entry = std::ranges::find_if(
-      entries_, [&](const Entry& known) { return known.log == log && known.thread == self; });
-  if (entry == entries_.end()) entry = entries_.insert(entry, {log, self});
-  entry->first = std::min(entry->first, serial);
-  entry->last = serial;
+}  // namespace
+
+bool UnreadLogs::Entry::is_of_this_thread() const { return thread.lock() == this_thread(); }
+
+std::shared_ptr<MessageLog> UnreadLogs::of_this_thread() {
+  const auto entry = std::ranges::find_if(entries_, &Entry::takes_more);
+  return entry != entries_.end() ? entry->log : std::make_shared<MessageLog>(backend_);
+}
+
+void UnreadLogs::note_submitted(const std::shared_ptr<MessageLog>& log,
+                                const std::shared_ptr<Completion>& submission) {
+  const auto known = std::ranges::find(entries_, log, &Entry::log);
+  if (known != entries_.end() && known->takes_more()) {
+    known->latest = submission;
+    known->last = submission->serial;
+    return;
+  }
+  const auto is_unread = [](const Entry& entry) { return entry.log != nullptr; };
+  if (known != entries_.end() || std::ranges::count_if(entries_, is_unread) >= most_unread_logs) {
+    wait_and_read_all();
+  }
+  entries_.push_back({log, "", this_thread(), submission, submission->serial, submission->serial});
   any_ = true;
 }
 
-void UnreadLogs::deliver(int64_t finished, const MessageLog* also) {
+void UnreadLogs::read(Entry& entry) const {
+  if (!entry.log) return;
+  const MessageLog::Contents contents = std::exchange(entry.log, nullptr)->take(catalog_);
+  entry.failure = contents.failure.value_or("");
+  if (contents.printed.empty()) return;
+  std::fwrite(contents.printed.data(), 1, contents.printed.size(), stdout);
+  std::fflush(stdout);
+}
+
+void UnreadLogs::wait_and_read_all() {
+  backend_.record_event(false)->wait();
+  for (Entry& entry : entries_) read(entry);
+  std::erase_if(entries_, [](const Entry& entry) { return entry.failure.empty(); });
+}
+
+void UnreadLogs::deliver(int64_t finished, const Completion* held) {
+  const auto is_due = [&](const Entry& entry) {
+    const bool is_held = held != nullptr && entry.last == held->serial;
+    return entry.first <= finished && (is_held || entry.is_of_this_thread());
+  };
+  const auto is_still_written = [&](const Entry& entry) {
+    return is_due(entry) && entry.last > finished && entry.log && !entry.log->is_empty();
+  };
+  if (std::ranges::any_of(entries_, is_still_written)) wait_and_read_all();
+
   std::string failures;
-  std::erase_if(entries_, [&](const Entry& entry) {
-    const bool is_mine = entry.thread == std::this_thread::get_id() || entry.log.get() == also;
-    if (!is_mine || entry.first > finished) return false;
-    if (!entry.log->is_empty()) {
-      backend_.record_event(false)->wait();  // Later work may be writing it.
-      const MessageLog::Contents contents = entry.log->take(catalog_);
-      std::fwrite(contents.printed.data(), 1, contents.printed.size(), stdout);
-      std::fflush(stdout);
-      if (contents.failure) failures += (failures.empty() ? "" : "\n") + *contents.failure;
+  for (Entry& entry : entries_) {
+    if (entry.last <= finished) read(entry);
+    if (entry.failure.empty()) continue;
+    if (is_due(entry)) {
+      failures += (failures.empty() ? "" : "\n") + std::exchange(entry.failure, "");
+    } else if (entry.thread.expired() && entry.latest.expired()) {
+      std::fprintf(stderr, "lanewise: no thread is left to hear of this:\n%s\n",
+                   std::exchange(entry.failure, "").c_str());
     }
-    if (entry.last > finished) return false;
-    if (entry.is_threads_own) spare_ = entry.log;
-    return true;
-  });
+  }
+  std::erase_if(entries_, [](const Entry& entry) { return !entry.log && entry.failure.empty(); });
   any_ = !entries_.empty();
   if (!failures.empty()) throw Error(ErrorCode::kernel_fault, failures);
 }

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <thread>
+#include <string>
 #include <vector>
 
 #include "runtime/backend.h"
@@ -11,9 +11,12 @@
 
 namespace lanewise::runtime {
 
-/// The logs that submitted work may write. Each host thread and each graph has its own, so that a
-/// failed assertion does not reach a thread that had no part in it. All but `any` need the queue's
-/// lock.
+class Completion;
+
+/// The logs that submitted work may write, and the failures from them that no thread has heard of.
+///
+/// A log does not tell which submission wrote it. So one serves several only if they are of one
+/// thread and all but the last have been dropped. All but `any` need the queue's lock.
 class UnreadLogs {
  public:
   UnreadLogs(Backend& backend, const MessageCatalog& catalog)
@@ -21,26 +24,35 @@ class UnreadLogs {
 
   bool any() const { return any_.load(std::memory_order_relaxed); }
 
-  /// The log for this thread's next submission.
+  /// A log for this thread's next submission.
   std::shared_ptr<MessageLog> of_this_thread();
-  void note_submitted(const std::shared_ptr<MessageLog>& log, int64_t serial);
+  /// Comes before the work is enqueued. If the log cannot serve it yet, this waits for the device.
+  void note_submitted(const std::shared_ptr<MessageLog>& log,
+                      const std::shared_ptr<Completion>& submission);
 
-  /// Reads this thread's logs and `also`, now that its work up to `finished` is done.
-  void deliver(int64_t finished, const MessageLog* also);
+  /// Takes the messages of this thread's work up to the serial `finished`, which is done, and those
+  /// of the submission `held`, if any.
+  void deliver(int64_t finished, const Completion* held);
 
  private:
   struct Entry {
-    std::shared_ptr<MessageLog> log;
-    std::thread::id thread;
-    bool is_threads_own = false;
-    int64_t first = INT64_MAX;  ///< The submissions that may have written it.
-    int64_t last = INT64_MAX;
+    std::shared_ptr<MessageLog> log;  ///< Null once it has been read.
+    std::string failure;
+    std::weak_ptr<const void> thread;  ///< It expires when the thread ends.
+    std::weak_ptr<Completion> latest;
+    int64_t first = 0;  ///< The serials of the submissions that may have written it.
+    int64_t last = 0;
+
+    bool is_of_this_thread() const;
+    bool takes_more() const { return log && is_of_this_thread() && latest.expired(); }
   };
+
+  void read(Entry& entry) const;
+  void wait_and_read_all();
 
   Backend& backend_;
   const MessageCatalog& catalog_;
   std::vector<Entry> entries_;
-  std::shared_ptr<MessageLog> spare_;
   std::atomic<bool> any_ = false;
 };
 
