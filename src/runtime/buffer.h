@@ -29,15 +29,18 @@ class Buffer {
 
   // Reading a result before submitting its commands is an easy mistake, and would give garbage.
 
-  void note_write_recorded() {
-    Contents unset = Contents::unset;
-    contents_.compare_exchange_strong(unset, Contents::promised, std::memory_order_relaxed);
-  }
+  /// Says whether it is the first write.
+  bool note_write_recorded() { return change(Contents::unset, Contents::promised); }
+  void note_first_write_withdrawn() { change(Contents::promised, Contents::unset); }
   void note_written() { contents_.store(Contents::set, std::memory_order_relaxed); }
   bool awaits_submit() const { return contents_ == Contents::promised; }
 
  private:
   enum class Contents : uint8_t { unset, promised, set };
+
+  bool change(Contents from, Contents to) {
+    return contents_.compare_exchange_strong(from, to, std::memory_order_relaxed);
+  }
 
   Device device_;
   MemoryPool* pool_ = nullptr;

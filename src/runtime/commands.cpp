@@ -59,7 +59,8 @@ void Commands::launch(const KernelDef& kernel, const LaunchShape& shape,
   const runtime::Binding binding(device_, signature, shape, arguments);
   const auto [x, y, z] = shape.groups.groups;
   if (x == 0 || y == 0 || z == 0) return;
-  const runtime::Program& program = cache.compile(traced, binding.loaded_scalars());
+  const runtime::Program& program = *device_.state().with_room_for(
+      [&] { return &cache.compile(traced, binding.loaded_scalars()); });
 
   runtime::Recording& list = recording();
   runtime::Launch launch{
@@ -119,14 +120,28 @@ Tensor Commands::zeroed_scratch(DType dtype, const Dims& shape) {
   return take_scratch(device_, recording(), device_.state().zeroed_memory, dtype, shape);
 }
 
+void Commands::all_or_nothing(const std::function<void()>& record) {
+  const runtime::Recording::Mark start = recording().mark();
+  try {
+    record();
+  } catch (...) {
+    recording().take_back_to(start);
+    throw;
+  }
+}
+
 Submission Commands::submit(SubmitOptions options) {
   runtime::DeviceState& state = device_.state();
   runtime::Recording& list = recording();
   try {
     std::shared_ptr<runtime::MessageLog> log;
-    if (list.needs_log()) list.use_log(*(log = state.queue.log_of_this_thread()));
-    Submission submission =
-        state.queue.submit(device_, options, log, [&] { state.backend->enqueue(list.work); });
+    if (list.needs_log()) {
+      log = state.with_room_for([&] { return state.queue.log_of_this_thread(); });
+      list.use_log(*log);
+    }
+    Submission submission = state.queue.submit(device_, options, log, [&] {
+      list.enqueue_by(state, [&] { state.backend->enqueue(list.work); });
+    });
     list.note_enqueued();
     list.clear();
     return submission;

@@ -25,16 +25,28 @@ runtime::DeviceState::DeviceState(std::string device_name, std::unique_ptr<Backe
       backend(std::move(device_backend)),
       queue(*backend, catalog),
       memory({[this](size_t bytes) { return backend->allocate(bytes); },
-              [this](void* block) { backend->free(block); }},
+              [this](void* block) { backend->free(block); }, [this] { zeroed_memory.trim(); }},
              bytes_to_pool(*backend)),
       zeroed_memory({[this](size_t bytes) {
                        void* block = backend->allocate(bytes);
                        if (block != nullptr) queue.run({{Zero{block, bytes}}});
                        return block;
                      },
-                     [this](void* block) { backend->free(block); }},
+                     [this](void* block) { backend->free(block); }, [this] { memory.trim(); }},
                     backend->total_memory() / 64),
       kernels(*backend, std::move(pipeline), catalog) {}
+
+runtime::DeviceState::~DeviceState() {
+  try {
+    queue.synchronize();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a failed device runs nothing
+  }
+}
+
+void runtime::DeviceState::trim_memory() {
+  memory.trim();
+  zeroed_memory.trim();
+}
 
 const std::string& Device::name() const { return state_->name; }
 const std::string& Device::description() const { return state_->backend->description(); }
@@ -46,12 +58,15 @@ void Device::compile(std::span<const KernelDef> kernels) const {
   std::atomic<size_t> next = 0;
   const auto work = [&] {
     for (size_t i = next++; i < kernels.size(); i = next++) {
-      state_->kernels.compile(state_->kernels.trace(kernels[i]), {});
+      runtime::TracedKernel& traced = state_->kernels.trace(kernels[i]);
+      state_->with_room_for([&] { state_->kernels.compile(traced, {}); });
     }
   };
   std::vector<std::future<void>> helpers;
   const size_t threads = std::min<size_t>(kernels.size(), std::thread::hardware_concurrency());
-  for (size_t i = 1; i < threads; ++i) helpers.push_back(std::async(std::launch::async, work));
+  // Deferred if no thread can be started.
+  constexpr std::launch policy = std::launch::async | std::launch::deferred;
+  for (size_t i = 1; i < threads; ++i) helpers.push_back(std::async(policy, work));
   work();
   for (std::future<void>& helper : helpers) helper.get();
 }
@@ -72,9 +87,6 @@ void Device::reset_peak_memory() const {
   state_->zeroed_memory.reset_peak();
 }
 
-void Device::trim_memory() const {
-  state_->memory.trim();
-  state_->zeroed_memory.trim();
-}
+void Device::trim_memory() const { state_->trim_memory(); }
 
 }  // namespace lanewise

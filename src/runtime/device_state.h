@@ -3,6 +3,8 @@
 #include <memory>
 #include <string>
 
+#include <lanewise/base/error.h>
+
 #include "runtime/backend.h"
 #include "runtime/kernel_cache.h"
 #include "runtime/memory_pool.h"
@@ -15,6 +17,22 @@ class DeviceState {
  public:
   DeviceState(std::string device_name, std::unique_ptr<Backend> device_backend,
               Pipeline pipeline = Pipeline::standard());
+  ~DeviceState();
+
+  void trim_memory();
+
+  /// Calls `action`, and once more with the pools emptied if it runs out of memory. It is for what
+  /// takes memory other than from a pool: a driver does so for kernels and graphs.
+  template <class Action>
+  decltype(auto) with_room_for(const Action& action) {
+    try {
+      return action();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::out_of_memory) throw;
+    }
+    trim_memory();
+    return action();
+  }
 
   const std::string name;
   const std::unique_ptr<Backend> backend;

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include <lanewise/runtime/graph.h>
 
 #include "runtime/device_state.h"
@@ -9,25 +11,31 @@ struct Graph::State {
   explicit State(Commands& commands) : device(commands.device()) {
     runtime::Backend& backend = *device.state().backend;
     runtime::Recording& list = commands.recording();
-    if (list.needs_log()) list.use_log(*(log = std::make_shared<runtime::MessageLog>(backend)));
-    enqueue = backend.make_replay(list.work);
+    device.state().with_room_for([&] {
+      if (list.needs_log()) list.use_log(*(log = std::make_shared<runtime::MessageLog>(backend)));
+      replay = backend.make_replay(list.work);
+    });
     recording = std::move(commands.recording_);
+  }
+
+  /// Under the queue's lock, so that no replay returns before the first has noted its writes.
+  void enqueue() const {
+    recording->enqueue_by(device.state(), replay);
+    if (!std::exchange(has_run, true)) recording->note_enqueued();
   }
 
   Device device;
   std::shared_ptr<runtime::MessageLog> log;
-  std::function<void()> enqueue;
   std::unique_ptr<runtime::Recording> recording;
-  mutable std::atomic_flag has_run;
+  std::function<void()> replay;
+  mutable bool has_run = false;
 };
 
 Graph::Graph(Commands& commands) : state_(std::make_shared<State>(commands)) {}
 
 Submission Graph::replay(SubmitOptions options) const {
-  Submission submission =
-      state_->device.state().queue.submit(state_->device, options, state_->log, state_->enqueue);
-  if (!state_->has_run.test_and_set()) state_->recording->note_enqueued();
-  return submission;
+  return state_->device.state().queue.submit(state_->device, options, state_->log,
+                                             [this] { state_->enqueue(); });
 }
 
 }  // namespace lanewise

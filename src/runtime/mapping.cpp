@@ -29,7 +29,11 @@ class StagedCopy {
       : tensor_(std::move(tensor)),
         device_(tensor_.device().state()),
         writes_(mode != MapMode::read),
-        dense_(device_.backend->staging(tensor_.size_bytes())) {
+        dense_(stage(tensor_.size_bytes())) {
+    // The destructor could not report that memory is short, so all of it is taken here.
+    if (!tensor_.is_contiguous() && !device_.backend->is_host_visible()) {
+      spanned_ = stage(runtime::reach_of(tensor_).span() * size_of(tensor_.dtype()));
+    }
     if (mode != MapMode::write) transfer(true);
   }
   StagedCopy(const StagedCopy&) = delete;
@@ -45,6 +49,10 @@ class StagedCopy {
   void* data() const { return dense_.get(); }
 
  private:
+  std::shared_ptr<void> stage(int64_t bytes) const {
+    return device_.with_room_for([&] { return device_.backend->staging(bytes); });
+  }
+
   void transfer(bool to_host) {
     if (tensor_.is_contiguous()) {
       const auto bytes = static_cast<size_t>(tensor_.size_bytes());
@@ -60,7 +68,6 @@ class StagedCopy {
     const runtime::Reach reach = runtime::reach_of(tensor_);
     const int64_t size = size_of(tensor_.dtype());
     const auto bytes = static_cast<size_t>(reach.span() * size);
-    if (!spanned_) spanned_ = device_.backend->staging(bytes);
     const Copy download{spanned_.get(), first + reach.lowest * size, bytes};
     first = static_cast<std::byte*>(spanned_.get()) - reach.lowest * size;
     if (!to_host) return device_.queue.modify(download, [&] { rearrange(first, false); });

@@ -29,6 +29,7 @@ void* MemoryPool::take(int64_t bytes) {
   }
   void* block = source_.allocate(size);
   if (block == nullptr) {
+    if (source_.make_room) source_.make_room();
     trim();
     block = source_.allocate(size);
   }
@@ -57,6 +58,7 @@ void MemoryPool::give_back(void* block, int64_t bytes) {
 }
 
 void MemoryPool::trim() {
+  const std::lock_guard one_at_a_time(trimming_);
   std::unordered_map<int64_t, std::vector<void*>> idle;
   {
     const std::lock_guard lock(mutex_);

@@ -17,6 +17,7 @@ class MemoryPool {
   struct Source {
     std::function<void*(size_t)> allocate;  ///< Null if memory is short.
     std::function<void(void*)> free;
+    std::function<void()> make_room;  ///< Empties other pools of the same memory. Optional.
   };
 
   /// It keeps at most `keep` bytes that are not in use.
@@ -28,6 +29,7 @@ class MemoryPool {
   /// Null if memory is short even with the pool emptied.
   void* take(int64_t bytes);
   void give_back(void* block, int64_t bytes);
+  /// The memory is free when this returns, even if another thread had begun to free it.
   void trim();
 
   MemoryStats stats() const;
@@ -38,6 +40,7 @@ class MemoryPool {
 
   Source source_;
   int64_t keep_;
+  std::mutex trimming_;
   mutable std::mutex mutex_;
   std::unordered_map<int64_t, std::vector<void*>> idle_;
   MemoryStats stats_;

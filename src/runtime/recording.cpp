@@ -3,7 +3,17 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/device_state.h"
+
 namespace lanewise::runtime {
+namespace {
+
+template <class T>
+void truncate(std::vector<T>& list, size_t length) {
+  while (list.size() > length) list.pop_back();
+}
+
+}  // namespace
 
 void Recording::use_log(const MessageLog& log) {
   const auto address = reinterpret_cast<uint64_t>(log.words());
@@ -12,14 +22,48 @@ void Recording::use_log(const MessageLog& log) {
 
 void Recording::note_use(const std::shared_ptr<Buffer>& buffer, bool writes) {
   if (std::ranges::find(scratch, buffer) != scratch.end()) return;
-  if (writes) buffer->note_write_recorded();
-  uses.push_back({buffer, writes});
+  uses.push_back({buffer, writes, writes && buffer->note_write_recorded()});
 }
 
 void Recording::note_enqueued() const {
   for (const Use& use : uses) {
     if (use.writes) use.buffer->note_written();
   }
+}
+
+void Recording::enqueue_by(DeviceState& device, const std::function<void()>& enqueue) const {
+  try {
+    enqueue();
+  } catch (const Error& error) {
+    note_enqueued();
+    if (error.code() == ErrorCode::device_failed) throw;
+    // A launch can make a driver allocate. With this, the caller's next try finds room.
+    if (error.code() == ErrorCode::out_of_memory) device.trim_memory();
+    Work zeroing;
+    for (const std::shared_ptr<Buffer>& block : scratch) {
+      if (block->pool() != &device.zeroed_memory || block->bytes() == 0) continue;
+      zeroing.commands.emplace_back(Zero{block->data(), static_cast<size_t>(block->bytes())});
+    }
+    device.backend->enqueue(zeroing);
+    throw;
+  }
+}
+
+Recording::Mark Recording::mark() const {
+  return {work.commands.size(), work.arguments.size(), kernels.size(),
+          uses.size(),          scratch.size(),        log_slots.size()};
+}
+
+void Recording::take_back_to(const Mark& mark) {
+  for (size_t i = mark.uses; i < uses.size(); ++i) {
+    if (uses[i].writes_first) uses[i].buffer->note_first_write_withdrawn();
+  }
+  truncate(work.commands, mark.commands);
+  truncate(work.arguments, mark.arguments);
+  truncate(kernels, mark.kernels);
+  truncate(uses, mark.uses);
+  truncate(scratch, mark.scratch);
+  truncate(log_slots, mark.log_slots);
 }
 
 void Recording::clear() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -16,6 +17,11 @@ struct Recording {
   struct Use {
     std::shared_ptr<Buffer> buffer;
     bool writes;
+    bool writes_first;
+  };
+  /// The length of each list.
+  struct Mark {
+    size_t commands, arguments, kernels, uses, scratch, log_slots;
   };
 
   Work work;
@@ -29,6 +35,11 @@ struct Recording {
   void use_log(const MessageLog& log);
   void note_use(const std::shared_ptr<Buffer>& buffer, bool writes);
   void note_enqueued() const;
+  /// Calls `enqueue` under the queue's lock. If that fails, it mends what a part of the work left.
+  void enqueue_by(DeviceState& device, const std::function<void()>& enqueue) const;
+
+  Mark mark() const;
+  void take_back_to(const Mark& mark);
   void clear();
 };
 

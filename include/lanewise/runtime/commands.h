@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <optional>
@@ -83,6 +84,10 @@ class Commands {
 
   /// Scratch that is all zeros when a launch starts, at no cost. The launch must leave it so.
   Tensor zeroed_scratch(DType dtype, const Dims& shape);
+
+  /// Calls `record`. If that throws, all that it recorded here is taken back, so that a call of
+  /// several launches is refused as a whole. `record` must not submit the list.
+  void all_or_nothing(const std::function<void()>& record);
 
   /// Hands the list to the device and empties it, ready for more. Work runs in the order of
   /// submission. On the cpu and check devices it has finished when this returns, and the check

@@ -145,13 +145,15 @@ void find_extreme(Commands& commands, bool least, const Tensor& x, const ArgmaxR
   checks.apart({"indices", out.indices}, {"values", out.values});
   if (x.size() == 0) return;
 
-  const Tensor indices = out.indices.defined() ? out.indices : commands.scratch(i64, shape);
-  const Tensor values = out.values.defined() ? out.values : commands.scratch(x.dtype(), shape);
-  const ArgmaxResult results{with_unit_axis(indices), with_unit_axis(as_numbers(values))};
-  Reducer reducer(commands, least);
-  if (!options.axis) return reducer.whole(as_numbers(x), results);
-  const int axis = runtime::checked_axis(checks.op(), *options.axis, x.rank());
-  reducer.along_last_axis({move_axis(as_numbers(x), axis, -1), results});
+  commands.all_or_nothing([&] {
+    const Tensor indices = out.indices.defined() ? out.indices : commands.scratch(i64, shape);
+    const Tensor values = out.values.defined() ? out.values : commands.scratch(x.dtype(), shape);
+    const ArgmaxResult results{with_unit_axis(indices), with_unit_axis(as_numbers(values))};
+    Reducer reducer(commands, least);
+    if (!options.axis) return reducer.whole(as_numbers(x), results);
+    const int axis = runtime::checked_axis(checks.op(), *options.axis, x.rank());
+    reducer.along_last_axis({move_axis(as_numbers(x), axis, -1), results});
+  });
 }
 
 ArgmaxResult find_extreme(Commands& commands, bool least, const Tensor& x,

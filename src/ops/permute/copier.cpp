@@ -204,7 +204,7 @@ class Copier {
 }  // namespace
 
 void record_copy(Commands& commands, const Tensor& x, const Tensor& out) {
-  if (x.size() > 0) Copier(commands).copy({x, out});
+  if (x.size() > 0) commands.all_or_nothing([&] { Copier(commands).copy({x, out}); });
 }
 
 }  // namespace lanewise::ops

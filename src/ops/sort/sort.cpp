@@ -69,11 +69,13 @@ void run_into(Commands& commands, const Call& call, const KeysAndValues& in,
   if (in.keys.size() == 0) return;
 
   ops::Sorter sorter(commands, in, out, axis, options.descending);
-  switch (call.stage) {
-    case Stage::whole: return sorter.sort();
-    case Stage::blocks: return sorter.sort_blocks();
-    case Stage::merge: return sorter.merge_runs(call.run);
-  }
+  commands.all_or_nothing([&] {
+    switch (call.stage) {
+      case Stage::whole: return sorter.sort();
+      case Stage::blocks: return sorter.sort_blocks();
+      case Stage::merge: return sorter.merge_runs(call.run);
+    }
+  });
 }
 
 KeysAndValues run_into_new(Commands& commands, const Call& call, const KeysAndValues& in,
