@@ -21,6 +21,9 @@ lanewise_configure_test(lanewise_test_support)
 set_source_files_properties(support/main.cpp PROPERTIES
   COMPILE_DEFINITIONS LANEWISE_TEST_CACHE_DIR="${kernel_cache}")
 
+# All that CTest runs.
+add_custom_target(test_programs)
+
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 list(REMOVE_ITEM folders support CMakeLists.txt)
 foreach(folder ${folders})
@@ -31,8 +34,14 @@ foreach(folder ${folders})
   add_executable(${folder}_test ${sources})
   target_link_libraries(${folder}_test PRIVATE lanewise_test_support)
   lanewise_configure_test(${folder}_test)
-  gtest_discover_tests(${folder}_test TEST_PREFIX ${folder}. NO_PRETTY_VALUES
+  add_dependencies(test_programs ${folder}_test)
+  set(discovery ${folder}_test TEST_PREFIX ${folder}. NO_PRETTY_VALUES
     DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES ${test_properties})
+  gtest_discover_tests(${discovery} TEST_FILTER -Exhaustion.*)
+  if(folder STREQUAL runtime)
+    # These take all of a GPU's memory, so no other test may run beside them.
+    gtest_discover_tests(${discovery} RUN_SERIAL ON TEST_FILTER Exhaustion.*)
+  endif()
 endforeach()
 
 # An example sees only what a user sees, and its exit status says whether its result was right.
@@ -42,6 +51,7 @@ foreach(source ${examples})
   add_executable(${name}_example ${source})
   lanewise_enable_warnings(${name}_example)
   target_link_libraries(${name}_example PRIVATE lanewise::lanewise)
+  add_dependencies(test_programs ${name}_example)
   add_test(NAME examples.${name} COMMAND ${name}_example)
   set_tests_properties(examples.${name} PROPERTIES ${test_properties})
 endforeach()
