@@ -3,6 +3,7 @@ project(lanewise VERSION 0.1.0 LANGUAGES CXX)
 
 option(LANEWISE_BUILD_COMMAND "Build the lanewise command" ${PROJECT_IS_TOP_LEVEL})
 option(LANEWISE_BUILD_TESTS "Build the tests, the examples and the command" ${PROJECT_IS_TOP_LEVEL})
+option(LANEWISE_BUILD_FUZZER "Build the fuzzer, which needs clang" OFF)
 option(LANEWISE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(LANEWISE_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
@@ -31,6 +32,10 @@ endif()
 if(LANEWISE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(LANEWISE_BUILD_FUZZER)
+  include(cmake/Fuzzer.cmake)
 endif()
 
 if(LANEWISE_INSTALL)

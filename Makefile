@@ -3,6 +3,8 @@
 BUILD ?= build
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
+FUZZ_READER ?= npy
+FUZZ_SECONDS ?= 300
 
 VENV := $(BUILD)/venv
 REPORTS := $(abspath $(BUILD))/reports
@@ -10,7 +12,8 @@ CXX_FILES = $(shell find $(wildcard include src tests examples bench) \
   -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 PYTHON_FOLDERS := $(wildcard bench scripts tests)
 
-.PHONY: command run test test-full lint format clean configure
+.PHONY: command run test test-sweeps test-sanitize test-sanitize-threads test-full fuzz
+.PHONY: lint format clean configure
 .NOTPARALLEL:  # Two installs at once would fight over the package manager.
 
 command: packages-build configure
@@ -31,8 +34,23 @@ test: packages-test configure $(VENV)/test.stamp
 	$(VENV)/bin/python scripts/test_summary.py $(REPORTS)/ctest.xml $(REPORTS)/pytest.xml && \
 	exit $$status
 
-test-full: export LANEWISE_TEST_FULL = 1
-test-full: test
+test-sweeps:
+	@LANEWISE_TEST_FULL=1 $(MAKE) --no-print-directory test
+
+# Each of these is named for its CMake preset.
+test-sanitize test-sanitize-threads: test-%: packages-test
+	@scripts/configure.sh $(BUILD)-$* --preset $* $(CMAKE_FLAGS)
+	@cmake --build $(BUILD)-$* --parallel $(JOBS) --target test_programs
+	@ctest --test-dir $(BUILD)-$* --parallel $(JOBS) --progress --output-on-failure --no-tests=error
+
+test-full: test-sweeps test-sanitize test-sanitize-threads
+
+fuzz: packages-fuzz
+	@scripts/configure.sh $(BUILD)-fuzz --preset fuzz
+	@cmake --build $(BUILD)-fuzz --parallel $(JOBS) --target fuzzer
+	@mkdir -p $(BUILD)-fuzz/corpus/$(FUZZ_READER)
+	cd $(BUILD)-fuzz && LANEWISE_FUZZ_READER=$(FUZZ_READER) bin/fuzzer corpus/$(FUZZ_READER) \
+	  -max_total_time=$(FUZZ_SECONDS) -timeout=10 -print_final_stats=1
 
 lint: packages-lint configure $(VENV)/lint.stamp
 	@echo clang-format; clang-format-19 --dry-run --Werror $(CXX_FILES)

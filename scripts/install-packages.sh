@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs the Debian or Ubuntu packages that are missing, and says which.
-# Usage: install-packages.sh [build | test | lint]     Each includes those before it.
+# Usage: install-packages.sh [build | test | lint | fuzz]
+# Each includes "build", and "lint" includes "test".
 # With LANEWISE_SKIP_INSTALL set, it does nothing.
 set -eu
 
@@ -35,7 +36,12 @@ missing_packages() {
   for package in libfmt-dev nlohmann-json3-dev libcli11-dev libgtest-dev libgmock-dev; do
     is_installed $package || echo $package
   done
-  if [ "$purpose" = build ]; then return; fi
+  if [ "$purpose" = fuzz ]; then
+    has_command clang++-19 || echo clang-19
+    is_installed libclang-rt-19-dev || echo libclang-rt-19-dev
+    has_command llvm-symbolizer-19 || echo llvm-19
+  fi
+  if [ "$purpose" = build ] || [ "$purpose" = fuzz ]; then return; fi
   python3 -c 'import ensurepip, venv' 2>/dev/null || echo python3-venv
   if [ "$purpose" = test ]; then return; fi
   for tool in clang-format-19 clang-tidy-19 shellcheck; do
@@ -72,8 +78,8 @@ go_on_if_possible() {
 }
 
 case $purpose in
-  build | test | lint) ;;
-  *) say "'$purpose' is not one of build, test and lint" && exit 2 ;;
+  build | test | lint | fuzz) ;;
+  *) say "'$purpose' is not one of build, test, lint and fuzz" && exit 2 ;;
 esac
 if [ -n "${LANEWISE_SKIP_INSTALL:-}" ]; then exit 0; fi
 
@@ -99,7 +105,7 @@ set --
 for package in $missing; do
   if ! name=$(release_name "$package"); then
     say "apt-get offers no suitable $package. Lanewise needs Debian 12, Ubuntu 22.04 or newer"
-    say "(24.04 for the linters), and a working 'apt-get update'."
+    say "(24.04 for linting and fuzzing), and a working 'apt-get update'."
     exit 1
   fi
   set -- "$@" "$name"

@@ -69,6 +69,14 @@ def test_a_complete_machine_is_left_alone() -> None:
     assert not Path("apt.log").exists()
 
 
+def test_fuzzing_gets_clang_and_its_runtime_but_no_python() -> None:
+    needed = "clang-19 libclang-rt-19-dev llvm-19"
+    make_machine(installed=f"libllvm19 {LIBRARIES}", offered=f"g++ python3-venv {TOOLS} {needed}")
+    assert install("fuzz")[0] == 0
+    assert newly_installed() >= set(needed.split())
+    assert "python3-venv" not in newly_installed()
+
+
 def test_a_release_that_is_too_old_is_refused() -> None:
     make_machine(offered=f"g++ libllvm11 {TOOLS} {LIBRARIES}", gcc=10)
     status, message = install("build")
