@@ -16,6 +16,9 @@ add_library(lanewise::lanewise ALIAS lanewise)
 lanewise_configure(lanewise)
 target_include_directories(lanewise PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(lanewise PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+# g++ warns that TSan ignores a fence. This one only drains the streaming stores of kernels.
+set_source_files_properties(src/backends/cpu/thread_pool.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 
 if(LANEWISE_BUILD_COMMAND OR LANEWISE_BUILD_TESTS)
   lanewise_sources(suite_sources suite)
