@@ -119,6 +119,8 @@ void use_structure(Kernel& k) {
     return_if(sum(total) == 7);
     break_if(sum(total) < 0);
   });
+  print("{} {}", {bytes, cast(total, i64)});
+  assert_that(total != 5, "{}", {total < 0});
   sink.keep({pack({total, thread_id()})});
 }
 

@@ -58,6 +58,18 @@ TEST_P(CudaSource, CompilesForTheLibraryKernels) {
 INSTANTIATE_TEST_SUITE_P(Nvrtc, CudaSource, testing::Values("sm_80", "sm_90a", "sm_120"),
                          [](const auto& test) { return test.param; });
 
+TEST(CudaIndices, HideFromTheCompilerWhatMayHaveWrappedBeforeItWasWidened) {
+  const auto source = [](bool is_index) {
+    const auto kernel = [=](Kernel& k) {
+      const Val widened = cast(cast(thread_id(), i8) + 100, i32) + 128;
+      k.out("y", i32).store(is_index ? widened : thread_id(), widened);
+    };
+    return kernel_source(define_kernel("widen", kernel), Target::named("sm_90a"));
+  };
+  EXPECT_THAT(source(true), HasSubstr("mov.b32"));
+  EXPECT_THAT(source(false), Not(HasSubstr("mov.b32")));
+}
+
 TEST(FeatureKernels, CompileOnTheDevice) {
   const Device device = Device::open_default();
   const auto loaded = [&] {
@@ -72,7 +84,7 @@ TEST(FeatureKernels, CompileOnTheDevice) {
 TEST(FeatureKernels, UseEveryOp) {
   std::vector<ir::Op> used;
   for (const KernelDef& kernel : feature_kernels()) {
-    for (const ir::Node& node : kernel.body()->trace(Target::named("sm_80")).nodes) {
+    for (const ir::Node& node : kernel.body()->trace(Device::open("check").target()).nodes) {
       used.push_back(node.op);
     }
   }

@@ -131,6 +131,19 @@ TEST_P(Memory, MaskedOffAddressesAreNotTouched) {
   EXPECT_EQ(y.at(0, 2).to_vector<int32_t>(), counting(64));
 }
 
+TEST_P(Memory, FollowsAByteThatWrappedBeforeItBecameAnIndex) {
+  const Tensor y = poisoned(i32, {64}, device());
+  const auto kernel = [](Kernel& k) {
+    k.threads(64);
+    const Val index = cast(cast(thread_id(), i8) + 100, i32) + 128;
+    k.out("y", i32).store(thread_id(), k.in("x", i32).load(index));
+  };
+  launch(kernel, {1}, {{"x", upload(counting(512), device())}, {"y", y}});
+  std::vector<int32_t> expected = counting(64, 228);
+  for (int32_t& index : expected) index %= 256;
+  EXPECT_EQ(y.to_vector<int32_t>(), expected);
+}
+
 TEST_P(Memory, FollowsAnIndexThatWrappedBeforeItWasWidened) {
   const Tensor y = poisoned(i32, {3, 32}, device());
   const auto kernel = [](Kernel& k) {

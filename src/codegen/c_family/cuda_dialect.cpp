@@ -114,6 +114,12 @@ std::string CudaDialect::intrinsic(const ir::Node& node, const std::vector<CValu
   return cuda_intrinsic(node, in);
 }
 
+std::string CudaDialect::before_widening(const CValue& value) const {
+  // In an address, NVVM takes a constant out of a widened sum as if the sum could not wrap. It does
+  // not look into an instruction, and the assembler drops this one.
+  return fmt::format(R"(PTX(i32, "mov.b32 %0, %1;", "=r", "r"(i32({}))))", value.text);
+}
+
 std::string CudaDialect::load(const ir::Node& node, const CAddress& address) const {
   const std::string pointer = fmt::format("(const {}*)({})", type_name(node.type), address.pointer);
   const CacheHint cache = node.attributes.cache;

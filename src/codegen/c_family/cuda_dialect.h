@@ -16,6 +16,7 @@ class CudaDialect final : public CDialect {
   std::string make_vector(ir::Type type, const std::string& elements) const override;
   std::string launch_value(const ir::Node& leaf) const override;
   std::string intrinsic(const ir::Node& node, const std::vector<CValue>& in) const override;
+  std::string before_widening(const CValue& value) const override;
   std::string load(const ir::Node& node, const CAddress& address) const override;
   std::string store(const ir::Node& node, const CAddress& address,
                     const CValue& value) const override;

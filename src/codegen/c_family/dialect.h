@@ -43,6 +43,9 @@ class CDialect {
   /// the operator will.
   virtual std::string intrinsic(const ir::Node& node, const std::vector<CValue>& in) const = 0;
 
+  /// A signed integer of at most 32 bits that is about to be widened and become part of an index.
+  virtual std::string before_widening(const CValue& value) const { return value.text; }
+
   virtual std::string load(const ir::Node& node, const CAddress& address) const = 0;
   virtual std::string store(const ir::Node& node, const CAddress& address,
                             const CValue& value) const = 0;

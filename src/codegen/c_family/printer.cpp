@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "base/join.h"
 #include "codegen/c_family/expressions.h"
+#include "ir/analysis/index_parts.h"
 
 namespace lanewise::codegen {
 namespace {
@@ -17,6 +18,7 @@ class Printer {
       : function_(function),
         dialect_(dialect),
         interface_(ir::interface_of(function)),
+        feeds_index_(ir::find_index_parts(function)),
         names_(function.size()) {}
 
   std::string run() {
@@ -70,12 +72,20 @@ class Printer {
 
   const std::string& new_name(Id id) { return names_[id] = fmt::format("v{}", next_number_++); }
 
+  bool widens_computed(const Node& node) const {
+    if (node.op != Op::cast || !is_integer(node.type.dtype)) return false;
+    const Node& from = function_[node.operands[0]];
+    return is_signed_integer(from.type.dtype) && from.type.bytes() < node.type.bytes() &&
+           ir::info(from.op).effect != ir::Effect::leaf;
+  }
+
   void print(const ir::Region& region) {
     for (const Id id : region) {
       const Node& node = function_[id];
       std::vector<CValue> in;
       for (const Id operand : node.operands)
         in.push_back({names_[operand], function_[operand].type});
+      if (feeds_index_[id] && widens_computed(node)) in[0].text = dialect_.before_widening(in[0]);
       if (ir::has_regions(node.op)) {
         print_control(id, in);
       } else if (ir::accesses_memory(node.op)) {
@@ -164,6 +174,7 @@ class Printer {
   const ir::Function& function_;
   const CDialect& dialect_;
   ir::Interface interface_;
+  std::vector<bool> feeds_index_;
   std::vector<std::string> names_;
   std::string text_;
   size_t depth_ = 1;
