@@ -12,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+DEFAULT_COMMAND = Path(__file__).resolve().parents[1] / "build/bin/lanewise"
 RUNS = 5
 INPUTS = {"row": "1000", "matrix": "256,256", "rows": "1024,1024", "long": "16777216"}
 CALLS = {
@@ -36,8 +37,7 @@ def seconds(command: list[str], folder: Path, cache: Path) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    default = Path(__file__).resolve().parents[1] / "build/bin/lanewise"
-    parser.add_argument("--lanewise", type=Path, default=default, help="the command to measure")
+    parser.add_argument("--lanewise", type=Path, default=DEFAULT_COMMAND, help="the command")
     parser.add_argument("--device", default="cpu", help="cpu, cuda or cuda:N")
     arguments = parser.parse_args()
 

@@ -119,6 +119,11 @@ Results measure_rows(const std::vector<Case>& rows, const std::vector<suite::Tun
 
 void run_bench(const BenchOptions& options) {
   const Device device = open_device(options.suite.device);
+  if (device.target().is_checked) {
+    refuse(
+        "bench: {} is an interpreter, whose times say nothing of {}; use it with `lanewise test`",
+        device.name(), device.target().name);
+  }
   const std::vector<Case> rows = chosen_rows(options, device);
   if (options.suite.list) {
     for (const Case& row : rows) fmt::print("{}\n", row.name());

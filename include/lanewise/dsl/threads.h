@@ -49,7 +49,8 @@ Val subgroup_reduce(const Operand& value, Combine combine);
 void subgroup_barrier(SourceLocation where = SourceLocation::here());
 /// Likewise for the whole group. Control flow around it must be the same for all its threads.
 void barrier(SourceLocation where = SourceLocation::here());
-/// Keeps this thread's earlier accesses before its later ones, as threads in `scope` see them.
+/// Makes the thread's earlier atomic reads acquire, and its later atomic writes release, as C++'s
+/// `acq_rel` fence does. It does not keep a store before a later load.
 void fence(Scope scope = Scope::device, SourceLocation where = SourceLocation::here());
 
 }  // namespace lanewise

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
 
 #include "backends/check/interpreter.h"
 #include "backends/check/stalls.h"
@@ -13,14 +14,21 @@ using State = Strand::State;
 
 constexpr uint64_t never = UINT64_MAX;
 
-Array make_array(const Run& run, const ir::Symbol& symbol, int dynamic_bytes) {
-  const int64_t count = symbol.is_dynamic() ? dynamic_bytes / size_of(symbol.dtype) : symbol.count;
-  const bool is_private = symbol.kind == ir::SymbolKind::private_array;
-  Array array{.highest = count - 1, .thread_stride = is_private ? count : 0};
-  if (!is_private) array.history = std::make_shared<History>(run.program, count);
-  array.own_data.resize(count * size_of(symbol.dtype) * (is_private ? run.threads : 1));
-  array.own_flags.resize(array.own_data.size());
-  array.data = array.own_data.data();
+Array make_array(const Run& run, const ir::Symbol& symbol, std::span<std::byte> shared_memory) {
+  const int size = size_of(symbol.dtype);
+  const int64_t count =
+      symbol.is_dynamic() ? (std::ssize(shared_memory) - symbol.offset) / size : symbol.count;
+  Array array{.highest = count - 1};
+  if (symbol.kind == ir::SymbolKind::private_array) {
+    array.thread_stride = count;
+    array.own_data.resize(count * size * run.threads);
+    array.data = array.own_data.data();
+  } else {
+    // Arrays overlap as they do on the target, so a wrong placement gives wrong results here too.
+    array.data = shared_memory.data() + symbol.offset;
+    array.history = std::make_shared<History>(run.program, count);
+  }
+  array.own_flags.resize(std::max<size_t>(count * size, array.own_data.size()));
   array.written = array.own_flags.data();
   return array;
 }
@@ -75,7 +83,7 @@ bool pass_barrier(Group& group) {
 
 }  // namespace
 
-std::unique_ptr<Group> make_group(const Run& run, int dynamic_bytes, uint64_t* launch_values) {
+std::unique_ptr<Group> make_group(const Run& run, int shared_bytes, uint64_t* launch_values) {
   const Program& program = run.program;
   auto group = std::make_unique<Group>();
   const int stride = std::min(run.threads, subgroup_size);
@@ -88,11 +96,12 @@ std::unique_ptr<Group> make_group(const Run& run, int dynamic_bytes, uint64_t* l
   if (run.schedule.is_reversed) std::ranges::reverse(group->subgroups);
 
   const std::vector<ir::Symbol>& symbols = program.function.signature.symbols;
+  group->shared_memory.resize(shared_bytes);
   group->arrays.resize(symbols.size());
   for (size_t i = 0; i < symbols.size(); ++i) {
     const ir::Usage& usage = program.interface.usage[i];
     if (symbols[i].is_parameter() || !(usage.is_read || usage.is_written)) continue;
-    group->arrays[i] = make_array(run, symbols[i], dynamic_bytes);
+    group->arrays[i] = make_array(run, symbols[i], group->shared_memory);
   }
   return group;
 }

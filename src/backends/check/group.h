@@ -8,7 +8,7 @@
 namespace lanewise::check {
 
 /// Room for one group at a time. `launch_values` must outlive it.
-std::unique_ptr<Group> make_group(const Run& run, int dynamic_bytes, uint64_t* launch_values);
+std::unique_ptr<Group> make_group(const Run& run, int shared_bytes, uint64_t* launch_values);
 
 void start_group(const Run& run, Group& group, uint32_t id);
 

@@ -26,7 +26,7 @@ class Scheduler {
  public:
   Scheduler(Run& run, int shared_bytes, uint64_t* launch_values)
       : run_(run),
-        dynamic_bytes_(shared_bytes - run.program.function.signature.shared_bytes),
+        shared_bytes_(shared_bytes),
         launch_values_(launch_values),
         total_(int64_t{run.groups[0]} * run.groups[1] * run.groups[2]),
         capacity_(resident_groups(run, shared_bytes)) {}
@@ -55,7 +55,7 @@ class Scheduler {
   bool start_up_to(int64_t count) {
     const int64_t before = started_;
     while (started_ < total_ && std::ssize(running_) < std::min(count, capacity_)) {
-      if (idle_.empty()) idle_.push_back(make_group(run_, dynamic_bytes_, launch_values_));
+      if (idle_.empty()) idle_.push_back(make_group(run_, shared_bytes_, launch_values_));
       running_.push_back(std::move(idle_.back()));
       idle_.pop_back();
       const int64_t id = run_.schedule.is_reversed ? total_ - 1 - started_ : started_;
@@ -80,7 +80,7 @@ class Scheduler {
   }
 
   Run& run_;
-  int dynamic_bytes_;
+  int shared_bytes_;
   uint64_t* launch_values_;
   int64_t total_;
   int64_t capacity_;

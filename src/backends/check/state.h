@@ -32,7 +32,7 @@ struct Array {
   /// By byte offset, the taint of an unspecified value that was stored there.
   std::unordered_map<int64_t, Taint> sources;
 
-  std::vector<std::byte> own_data;  ///< A view's are in the `Heap`.
+  std::vector<std::byte> own_data;  ///< Of private arrays.
   std::vector<uint8_t> own_flags;
 };
 
@@ -107,6 +107,7 @@ struct Subgroup {
 struct Group {
   uint32_t id = 0;  ///< Its position in the grid, with x fastest.
   std::vector<Subgroup> subgroups;
+  std::vector<std::byte> shared_memory;
   std::vector<Array> arrays;  ///< By symbol. Those of views are in the `Run`.
   Ordering ordering;
   std::unordered_map<const std::byte*, Released> released;
