@@ -30,6 +30,18 @@ ir::Id resolve_index(Trace& trace, const Operand& index, DType dtype) {
   return id;
 }
 
+/// For the check device: `position`, which was made from `index`, or the index itself if the
+/// conversion to the index type has cut it.
+ir::Id uncut(Trace& trace, const Operand& index, DType index_type, ir::Id position) {
+  if (!trace.target().is_checked) return position;
+  ir::Builder& b = trace.builder();
+  const ir::Id given = trace.resolve(index, index_type);
+  if (index_type == i64 || b.type_of(given).dtype == i32) return position;
+  const ir::Id whole = b.cast(given, i64);
+  const ir::Id fits = b.apply(Op::eq, {whole, b.cast(b.cast(given, i32), i64)});
+  return b.apply(Op::select, {fits, b.cast(position, i64), whole});
+}
+
 }  // namespace
 
 /// One access to a view of rank 1.
@@ -45,6 +57,7 @@ class View::Accessor {
     stride_ = trace_.unwrap(view.axes_[0].stride);
     position_ = resolve_index(trace_, index, view.offset_.dtype());
     index_ = b_.apply(Op::add, {offset, b_.apply(Op::mul, {position_, stride_})});
+    position_ = uncut(trace_, index, view.offset_.dtype(), position_);
   }
 
   Val load(const LoadOptions& options) {
@@ -179,6 +192,7 @@ View View::row(const Operand& position, int kept) const {
     const ir::Id distance = b.apply(Op::mul, {index, trace.unwrap(axes_[axis].stride)});
     offset = b.apply(Op::add, {offset, distance});
   }
+  if (!indices.empty()) indices[0] = uncut(trace, position, offset_.dtype(), indices[0]);
   std::vector<Val> dropped = dropped_;
   for (size_t axis = 0; axis < indices.size(); ++axis) {
     dropped.push_back(trace.wrap(indices[axis]));

@@ -38,6 +38,9 @@ std::optional<std::string> problem_with(const Message& message);
 /// The format filled in with the bits of all the values' elements.
 std::string text_of(const Message& message, std::span<const uint64_t> elements);
 
+inline constexpr std::string_view lines_are_lost =
+    "(the log is full, and further lines are lost)\n";
+
 /// What a failed assertion says, given its text.
 std::string failure_text(const std::string& text);
 

@@ -50,7 +50,7 @@ std::string read_prints(const MessageCatalog& catalog, const uint32_t* first, ui
   while (reader.position() < first + std::min<uint32_t>(claimed, layout::print_capacity)) {
     lines += reader.text(reader.entry().message) + "\n";
   }
-  if (claimed >= layout::print_capacity) lines += "(the log is full, and further lines are lost)\n";
+  if (claimed >= layout::print_capacity) lines += ir::lines_are_lost;
   return lines;
 }
 

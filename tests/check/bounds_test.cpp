@@ -58,6 +58,17 @@ TEST(Bounds, ARowWhoseOffsetWrapsAround) {
   });
 }
 
+TEST(Bounds, ALongIndexWhoseLowHalfIsInBounds) {
+  const auto far = [] { return cast(thread_id() % 4, i64) + (int64_t{1} << 32); };
+  const auto element = [&](const Val& i, const View& from) { return from.load(i); };  // here
+  const auto in_column = [&](const Views& v) { v.y.store(thread_id(), element(far(), v.x)); };
+  const auto in_row = [&](const Views& v) {
+    v.y.store(thread_id(), element(Val(0), v.matrix[far()]));
+  };
+  EXPECT_THAT(expect_fault("out-of-bounds", in_column, {{1, 1}}), HasSubstr("x[4294967296]"));
+  EXPECT_THAT(expect_fault("out-of-bounds", in_row, {{1, 1}}), HasSubstr("matrix[4294967296, 0]"));
+}
+
 TEST(Bounds, APrivateArrayThatWouldReachTheNextThreads) {
   expect_fault("out-of-bounds access to private array 'own'", [](const Views& v) {
     const View own = v.k.private_array("own", i32, {4});

@@ -103,6 +103,49 @@ TEST(Races, ABarrierBetweenGroups) {
   expect_fault("data race on tensor 'flags'", kernel, {{2, 64}});
 }
 
+TEST(Races, AWriteByOneOfManyGroupsThatRead) {
+  for (const int writer : {0, 2, 4}) {
+    const auto kernel = [&](const Views& v) {
+      v.y.store(group_id(), v.flags.load(0));               // and here
+      v.flags.store(0, 1, {.mask = group_id() == writer});  // here
+    };
+    expect_fault("data race", kernel, {{5, 1}});
+  }
+}
+
+TEST(NoRace, ACounterThatIsReadBetweenBarriers) {
+  expect_clean({64 * 300}, [](const Views& v) {
+    for (const Val round : range(300)) {
+      v.flags.atomic_add(0, 1);
+      barrier();
+      assert_that(v.flags.load(0) == 64 * (round + 1));
+      barrier();
+    }
+  });
+}
+
+TEST(NoRace, ABarrierAcrossTheGridInWhichEveryThreadFences) {
+  const auto kernel = [](const Views& v) {
+    const auto grid_barrier = [&](const Val& count) {
+      fence();
+      barrier();
+      when(thread_id() == 0, [&] {
+        v.flags.atomic_add(0, 1);
+        loop_while([&] { return v.flags.atomic_load(0) < count * group_count(); }, [] {});
+      });
+      barrier();
+      fence();
+    };
+    for (const Val round : range(2)) {
+      v.flags.store(1 + global_id(), round);
+      grid_barrier(2 * round + 1);
+      assert_that(v.flags.load(30 * 128 - global_id()) == round);
+      grid_barrier(2 * round + 2);
+    }
+  };
+  expect_clean({4 * 30, 1}, kernel, {{30, 128}, {"sm_90a"}});
+}
+
 TEST(Races, APlainReadOfACounter) {
   expect_fault("data race on tensor 'flags'", [](const Views& v) {
     v.flags.atomic_add(0, 1);                                        // and here

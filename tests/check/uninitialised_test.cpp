@@ -9,7 +9,7 @@ TEST(Uninitialised, AnOutputThatIsAddedTo) {
     v.y.store(thread_id(), old + 1);        // and here
   };
   EXPECT_THAT(expect_fault("uninitialised read of tensor 'y'", kernel),
-              AllOf(HasSubstr("thread 0 of group 0 loads element 0"), HasSubstr("to y[0]")));
+              AllOf(HasSubstr("thread 0 of group 0 loads y[0]"), HasSubstr("to y[0]")));
 }
 
 TEST(Uninitialised, TheHalfOfASharedArrayThatNoThreadFilled) {
@@ -88,6 +88,25 @@ TEST(Uninitialised, ValuesMayBeLoadedIfTheyAreDropped) {
                {{1, 1}});
 }
 
+TEST(Uninitialised, LanesAndBytesMayBeDroppedFromAVoteOrAPermutation) {
+  const auto kernel = [](const Views& v) {
+    v.y.store(thread_id(), thread_id(), {.mask = thread_id() < 8});
+    const Val value = v.y.load(thread_id());
+    const Val votes = ballot(value > 3) & 0xff;
+    const Val picked = byte_permute(votes, bitcast(v.y.load(99), u32), 0x1101);
+    v.flags.store(thread_id(), bitcast(picked + (match(value) & 0xff), i32),
+                  {.mask = thread_id() < 2});
+  };
+  expect_clean({0xf001, 0xf002}, kernel, {{1, 32}});
+}
+
+TEST(Uninitialised, TheLanesOfAVoteThatAreKept) {
+  expect_fault("uninitialised read", [](const Views& v) {
+    v.y.store(thread_id(), 1, {.mask = lane_id() < 8});
+    v.flags.store(thread_id(), bitcast(ballot(v.y.load(thread_id()) > 3) & 0x1ff, i32));  // here
+  });
+}
+
 void copy_all(Kernel& k) {
   k.out("to", i32).store(thread_id(), k.in("from", i32).load(thread_id()));
 }
@@ -110,7 +129,7 @@ class Tensors : public testing::Test {
 
 TEST_F(Tensors, AreUnwrittenEvenIfTheirMemoryWasInUseBefore) {
   upload(counting(8), device);
-  EXPECT_THAT(fault_of_reading(Tensor::empty(device, i32, {8})), HasSubstr("element 0"));
+  EXPECT_THAT(fault_of_reading(Tensor::empty(device, i32, {8})), HasSubstr("from[0]"));
 }
 
 TEST_F(Tensors, AreWrittenAsFarAsTheHostAndCopiesWroteThem) {
@@ -119,7 +138,11 @@ TEST_F(Tensors, AreWrittenAsFarAsTheHostAndCopiesWroteThem) {
   commands.zero(first.slice(0, 3, 5));
   const Tensor second = Tensor::zeros(device, i32, {8});
   commands.copy(first, second);
-  EXPECT_THAT(fault_of_reading(second), HasSubstr("element 5"));
+  EXPECT_THAT(fault_of_reading(second), HasSubstr("from[5]"));
+}
+
+TEST_F(Tensors, ShowTheHostNaNWhereNothingWrote) {
+  EXPECT_THAT(Tensor::empty(device, f32, {3}).to_vector<float>(), Each(testing::IsNan()));
 }
 
 TEST_F(Tensors, InOutsideMemoryCountAsWritten) {

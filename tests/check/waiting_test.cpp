@@ -57,6 +57,45 @@ TEST(Waiting, WithACountOfTries) {
   expect_clean({1}, kernel, on_nvidia({9, 1}));
 }
 
+TEST(Waiting, WithATimeoutThatIsFarOff) {
+  const auto kernel = [](const Views& v) {
+    Var tries = Val(0);
+    when(group_id() == 2, [&] {
+      for (const Val i : range(9000)) v.flags.store(1, v.flags.atomic_load(2) + i);
+      v.flags.atomic_store(0, 1);
+    });
+    const auto is_unset = [&] { return v.flags.atomic_load(0) == 0; };  // here
+    loop_while([&] { return is_unset() & (tries < INT32_MAX); }, [&] { tries += 1; });
+  };
+  expect_fault("wait without forward progress", kernel, without_progress({9, 1}));
+  expect_clean({1, 8999}, kernel, {{9, 1}, {"sm_90a"}});
+}
+
+TEST(Waiting, WithAPauseBetweenTries) {
+  const auto kernel = [](const Views& v) {
+    when(group_id() == 1, [&] { v.flags.atomic_store(0, 1); });  // and here
+    loop([&] {
+      break_if(v.flags.atomic_load(0) != 0);  // here
+      Var pause = Val(0);
+      loop_while([&] { return pause < 3; }, [&] { pause += 1; });
+    });
+  };
+  expect_fault("wait without forward progress", kernel, without_progress({2, 1}));
+  expect_clean({1}, kernel, on_nvidia({2, 1}));
+}
+
+TEST(Waiting, ForASemaphoreThatEachTryTakesAndGivesBack) {
+  const auto kernel = [](const Views& v) {
+    when(group_id() == 1, [&] { v.flags.atomic_add(0, 5); }).otherwise([&] {
+      loop([&] {
+        break_if(v.flags.atomic_add(0, -1) > 0);
+        v.flags.atomic_add(0, 1);
+      });
+    });
+  };
+  expect_clean({3}, kernel, on_nvidia({3, 1}));
+}
+
 TEST(Waiting, AsAWholeGroup) {
   const auto kernel = [](const Views& v) {
     const View seen = v.k.shared("seen", i32, {1});
@@ -126,6 +165,15 @@ TEST(Deadlock, AFlagThatNoThreadSets) {
   expect_fault("deadlock", kernel, {{3, 64}});
 }
 
+TEST(Deadlock, ThoughTheTriesAreCounted) {
+  const auto kernel = [](const Views& v) {
+    Var tries = Val(0);
+    loop_while([&] { return v.flags.atomic_load(0) == 0; }, [&] { tries += 1; });  // here
+    v.y.store(global_id(), tries);
+  };
+  expect_fault("deadlock", kernel, {{2, 64}});
+}
+
 TEST(Deadlock, TwoGroupsThatEachWaitFirst) {
   const auto kernel = [](const Views& v) {
     when(group_id() == 0, [&] {
@@ -169,7 +217,7 @@ TEST(EndlessLoop, AVariableThatIsNeverStepped) {
     Var i = thread_id();
     loop([&] { break_if(v.x.load(i) > 9); });  // here
   };
-  EXPECT_THAT(expect_fault("endless loop", kernel), HasSubstr("no variable and no memory changes"));
+  EXPECT_THAT(expect_fault("endless loop", kernel), HasSubstr("nothing that could end it changes"));
 }
 
 TEST(EndlessLoop, ACounterThatStepsOverItsEnd) {
@@ -207,7 +255,15 @@ TEST(EndlessLoop, ACounterThatOverflows) {
   });
 }
 
-TEST(StepLimit, StartsAnewWithEachGroupThatFinishes) {
+TEST(EndlessLoop, IsNotBlamedOnAnEarlierAtomic) {
+  const auto kernel = [](const Views& v) {
+    for (const Val i : range(2)) v.y.store(i, v.flags.atomic_load(5));
+    for (const Val i : range(60'000)) v.y.store(0, i);  // here
+  };
+  expect_fault("endless loop", kernel, {{1, 1}, {"metal"}});
+}
+
+TEST(StepLimit, IsForEachGroup) {
   const auto kernel = [](const Views& v) {
     Var total = Val(0);
     for (const Val i : range(20'000)) total += i & 1;

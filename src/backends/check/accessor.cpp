@@ -10,11 +10,13 @@
 namespace lanewise::check {
 namespace {
 
-std::string_view advice_for_race(const Actor& a, const Actor& b, bool are_both_atomic) {
+std::string_view advice_for_race(const Program& program, const Actor& a, const Actor& b,
+                                 bool are_both_atomic) {
   if (are_both_atomic) return "an atomic with Scope::group is not atomic for another group";
   if (a.group != b.group) {
-    return "between groups, only an atomic that is released and then acquired orders accesses";
+    return "between groups, only a release and an acquire with Scope::device order accesses";
   }
+  if (program.has_atomics) return "no barrier orders them, nor a release and an acquire";
   if (a.thread / subgroup_size != b.thread / subgroup_size) return "no barrier() lies between them";
   return "no barrier() lies between them, nor the subgroup_barrier() that lanes need at least";
 }
@@ -85,7 +87,7 @@ Taint Accessor::unwritten_taint(int lane, int element) const {
     if (stored != array_.sources.end()) source = stored->second;
   }
   step_.registers().keep_taints();
-  return marks | (source != 0 ? source : new_source(step_, lane, index_of(lane, element)));
+  return marks | (source != 0 ? source : new_source(step_, lane, subscript(lane, element)));
 }
 
 void Accessor::write_taint(int lane, int element, Taint taint) const {
@@ -150,7 +152,7 @@ void Accessor::report_race(int lane, int element, const Stamp& earlier) const {
   }
   std::optional<Suspicion>& suspicion = step_.run.suspicion;
   if (suspicion && suspicion->history == array_.history.get()) suspicion.reset();
-  report.note(advice_for_race(first, second, are_both_atomic)).raise();
+  report.note(advice_for_race(program, first, second, are_both_atomic)).raise();
 }
 
 }  // namespace lanewise::check

@@ -12,7 +12,7 @@
 namespace lanewise::check {
 
 struct Settings {
-  /// The rounds of loops, each counted once for a subgroup, within which some group must finish.
+  /// The rounds of loops, each counted once for a subgroup, within which a group must finish.
   int64_t step_limit = 10'000'000;
   /// The only schedule to use. Tests set it.
   std::optional<Schedule> schedule;

@@ -14,6 +14,8 @@ class Clock {
   Clock(uint64_t key, uint32_t time);
 
   bool is_empty() const { return root_ == nullptr; }
+  /// Whether one is a copy of the other. Equal clocks that were made apart are not.
+  bool is_copy_of(const Clock& other) const { return root_ == other.root_; }
   uint32_t operator[](uint64_t key) const;
   /// Takes the later time for each key.
   void join(const Clock& other) { root_ = joined(root_, other.root_); }

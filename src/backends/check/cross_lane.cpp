@@ -37,8 +37,9 @@ void shuffle(const Step& step) {
     const bool exists = has(step.lanes, source);
     results[lane] = exists ? values[source] : 0;
     if (exists && !registers.has_taints()) continue;
-    const Taint taint = exists ? registers.taints(step.operand(0))[source]
-                               : new_source(step, lane, source) | all_bytes(step.node().type.dtype);
+    const Taint taint =
+        exists ? registers.taints(step.operand(0))[source]
+               : new_source(step, lane, std::to_string(source)) | all_bytes(step.node().type.dtype);
     registers.taints(step.instruction.result)[lane] = taint;
   }
 }
@@ -68,6 +69,20 @@ uint64_t reduce(const Step& step) {
   return converted(values[0], wide, dtype);
 }
 
+/// A lane spoils a whole reduction, but only its own bit of a vote.
+void combine_taints(const Step& step, int count) {
+  const Op op = step.node().op;
+  const Taint* in = step.registers().taints(step.operand(0));
+  const Taint any = *std::max_element(in, in + count);
+  Taint marks = 0;
+  for (int lane = 0; lane < count; ++lane) marks |= in[lane] != 0 ? only(lane / 8) : 0;
+  for (int lane = 0; lane < count; ++lane) {
+    const bool is_spoilt = op == Op::subgroup_reduce || (op == Op::match && in[lane] != 0);
+    step.registers().taints(step.instruction.result)[lane] =
+        remarked(any, is_spoilt ? all_bytes(step.node().type.dtype) : marks);
+  }
+}
+
 }  // namespace
 
 void cross_lanes(const Step& step) {
@@ -80,12 +95,7 @@ void cross_lanes(const Step& step) {
   } else {
     std::fill_n(step.out(), count, op == Op::ballot ? lanes_that_hold(step, 1) : reduce(step));
   }
-  if (Registers& registers = step.registers(); registers.has_taints()) {
-    const Taint* in = registers.taints(step.operand(0));
-    const Taint any =
-        remarked(*std::max_element(in, in + count), all_bytes(step.node().type.dtype));
-    std::fill_n(registers.taints(step.instruction.result), count, any);
-  }
+  if (step.registers().has_taints()) combine_taints(step, count);
 }
 
 }  // namespace lanewise::check

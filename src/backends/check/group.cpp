@@ -108,6 +108,7 @@ std::unique_ptr<Group> make_group(const Run& run, int shared_bytes, uint64_t* la
 
 void start_group(const Run& run, Group& group, uint32_t id) {
   group.id = id;
+  group.steps = 0;
   group.ordering.reset(id, run.threads);
   group.released.clear();
   group.sources.resize(1);  // 0 stands for no source.
@@ -121,8 +122,7 @@ void start_group(const Run& run, Group& group, uint32_t id) {
   for (Subgroup& subgroup : group.subgroups) {
     subgroup.registers.drop_taints();
     subgroup.strands = {{0, subgroup.lanes}};
-    subgroup.polls.clear();
-    subgroup.polls_this_turn = subgroup.delays = 0;
+    subgroup.turn_used = subgroup.delays = 0;
   }
 }
 

@@ -5,11 +5,17 @@
 #include "backends/cpu/host.h"
 
 namespace lanewise::check {
+namespace {
+
+/// What the host sees of memory that nothing wrote: a NaN in every float type.
+constexpr int poison = 0xff;
+
+}  // namespace
 
 void* Heap::allocate(size_t bytes) {
   Block block{bytes, {cpu::allocate_aligned(bytes), std::free}, {std::calloc(bytes, 1), std::free}};
   if (!block.data || !block.flags) return nullptr;
-  void* memory = block.data.get();
+  void* memory = std::memset(block.data.get(), poison, bytes);
   const std::lock_guard lock(mutex_);
   blocks_.emplace(reinterpret_cast<uintptr_t>(memory), std::move(block));
   return memory;
@@ -42,7 +48,11 @@ void Heap::zero(void* to, size_t bytes) {
   set_flags(to, bytes, true);
 }
 
-void Heap::discard(void* memory, size_t bytes) { set_flags(memory, bytes, false); }
+void Heap::discard(void* memory, size_t bytes) {
+  if (bytes == 0) return;
+  std::memset(memory, poison, bytes);
+  set_flags(memory, bytes, false);
+}
 
 void Heap::set_flags(void* memory, size_t bytes, bool is_written) {
   if (uint8_t* flags = written(memory)) std::memset(flags, is_written ? 1 : 0, bytes);

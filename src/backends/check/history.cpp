@@ -49,11 +49,15 @@ History::Cell& History::cell_of(int64_t element) {
   const int thread = thread_of(access);
   Stamp race = unordered_part(cell.write, thread, ordering);
   if (race.lanes == 0 && access.writes != 0) race = racing_read(cell.reads, thread, ordering);
-  if (race.lanes == 0 && cell.atomics != 0) race = racing_atomic(cell.atomics, access, ordering);
+  const bool is_atomic = ir::is_atomic(instruction_of(access).node->op);
+  cell.has_narrow_atomic |= instruction_of(access).is_narrow;
+  if (race.lanes == 0 && cell.atomics != 0 && (!is_atomic || cell.has_narrow_atomic)) {
+    race = racing_atomic(cell.atomics, access, ordering);
+  }
   if (race.lanes != 0) return race;
 
-  if (ir::is_atomic(instruction_of(access).node->op)) {
-    add_atomic(cell.atomics, access);
+  if (is_atomic) {
+    add_atomic(cell.atomics, access, ordering);
   } else if (access.writes == 0) {
     add_read(cell.reads, access, ordering);
   } else {
@@ -81,18 +85,15 @@ Stamp History::racing_read(List reads, int thread, const Ordering& ordering) con
 }
 
 Stamp History::racing_atomic(List atomics, const Stamp& access, const Ordering& ordering) const {
-  const ir::Node& node = *instruction_of(access).node;
-  if (ir::is_atomic(node.op) && !program_.has_narrow_scope) return {};
+  const Instruction& own = instruction_of(access);
   // A thread that has seen the element's value is after the writes that made it, with no fence.
   bool has_seen_the_rest = false;
   for (List at = atomics; at != 0; at = entries_[at].older) {
     const Stamp& earlier = entries_[at].stamp;
     const Instruction& instruction = instruction_of(earlier);
-    const bool are_both_atomic =
-        ir::is_atomic(node.op) &&
-        (earlier.group == access.group || (node.attributes.scope != Scope::group &&
-                                           instruction.node->attributes.scope != Scope::group));
-    if (are_both_atomic) continue;
+    const bool share_a_scope =
+        earlier.group == access.group || !(own.is_narrow || instruction.is_narrow);
+    if (ir::is_atomic(own.node->op) && share_a_scope) continue;
     const Stamp race = unordered_part(earlier, thread_of(access), ordering);
     const bool conflicts = earlier.writes != 0 ? !has_seen_the_rest : access.writes != 0;
     if (race.lanes != 0 && conflicts) return race;
@@ -108,20 +109,31 @@ void History::add_read(List& reads, const Stamp& access, const Ordering& orderin
     entries_[at].stamp.lanes |= access.lanes;
     return;
   }
+  if (!program_.has_ordering && reads != 0 && entries_[reads].stamp.group != access.group) {
+    // Any write races with one of two groups' reads.
+    while (entries_[reads].older != 0) pop(entries_[reads].older);
+  }
   // A write that is ordered after this read is also after the reads that precede it.
   while (reads != 0 && ordering.unordered(entries_[reads].stamp, thread_of(access)) == 0)
     pop(reads);
   push(reads, access);
 }
 
-void History::add_atomic(List& atomics, const Stamp& access) {
-  if (access.writes != 0 && instruction_of(access).is_used) {
-    // This update has seen the earlier ones, so it stands for them.
-    while (atomics != 0 && entries_[atomics].stamp.writes != 0) pop(atomics);
-  } else if (atomics != 0 && differ_only_in_lanes(entries_[atomics].stamp, access)) {
+void History::add_atomic(List& atomics, const Stamp& access, const Ordering& ordering) {
+  const Instruction& own = instruction_of(access);
+  const bool sees_earlier_writes = access.writes != 0 && own.is_used;
+  const auto stands_for = [&](const Stamp& earlier) {
+    if (earlier.writes > access.writes || instruction_of(earlier).is_narrow != own.is_narrow)
+      return false;
+    return (sees_earlier_writes && earlier.writes != 0) ||
+           ordering.unordered(earlier, thread_of(access)) == 0;
+  };
+  if (!sees_earlier_writes && atomics != 0 &&
+      differ_only_in_lanes(entries_[atomics].stamp, access)) {
     entries_[atomics].stamp.lanes |= access.lanes;
     return;
   }
+  while (atomics != 0 && stands_for(entries_[atomics].stamp)) pop(atomics);
   push(atomics, access);
 }
 

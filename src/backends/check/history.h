@@ -34,6 +34,7 @@ class History {
     Stamp write;  ///< The last plain one. The lists hold what came after it.
     List reads = 0;
     List atomics = 0;
+    bool has_narrow_atomic = false;
   };
   static constexpr int page_size = 256;
   using Page = std::array<Cell, page_size>;
@@ -46,7 +47,7 @@ class History {
   Stamp racing_read(List reads, int thread, const Ordering& ordering) const;
   Stamp racing_atomic(List atomics, const Stamp& access, const Ordering& ordering) const;
   void add_read(List& reads, const Stamp& access, const Ordering& ordering);
-  void add_atomic(List& atomics, const Stamp& access);
+  void add_atomic(List& atomics, const Stamp& access, const Ordering& ordering);
   void push(List& list, const Stamp& stamp);
   void pop(List& list);
 

@@ -45,7 +45,11 @@ void send_message(const Step& step) {
           .add(step.actor(lane), "finds it false")
           .raise();
     }
-    if (!step.run.suspicion) step.run.printed += text + "\n";
+    constexpr size_t max_printed = 64 << 20;
+    std::string& printed = step.run.printed;
+    if (step.run.suspicion || printed.size() >= max_printed) continue;
+    printed += text + "\n";
+    if (printed.size() >= max_printed) printed += ir::lines_are_lost;
   }
 }
 

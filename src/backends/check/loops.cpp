@@ -54,15 +54,18 @@ uint64_t hash_of_carried(const Step& step, int lane) {
 /// would be the same again. It takes two, since other subgroups may be part of a round behind.
 bool is_idle(const Step& step) {
   LoopProgress& progress = step.subgroup.loops[step.instruction.loop];
+  Lanes moved = 0;
   for (const int lane : EachLane{step.lanes}) {
     const uint64_t hash = hash_of_carried(step, lane);
-    if (std::exchange(progress.lanes[lane].hash, hash) != hash) ++step.run.changes;
+    if (std::exchange(progress.lanes[lane].hash, hash) != hash) moved |= only(lane);
   }
+  // Other threads' rounds may depend on these variables, with no change to memory for a while.
+  if (moved != 0 && step.run.program.loops[step.instruction.loop].is_collective) ++step.run.changes;
   bool all_are_idle = true;
   for (const int lane : EachLane{step.lanes}) {
     LoopProgress::Lane& own = progress.lanes[lane];
     const bool is_unchanged = std::exchange(own.changes, step.run.changes) == step.run.changes;
-    own.idle_rounds = is_unchanged ? own.idle_rounds + 1 : 0;
+    own.idle_rounds = is_unchanged && !has(moved, lane) ? own.idle_rounds + 1 : 0;
     all_are_idle = all_are_idle && own.idle_rounds >= 2;
   }
   return all_are_idle;
@@ -73,6 +76,8 @@ bool is_idle(const Step& step) {
 void enter_loop(const Step& step) {
   LoopProgress& progress = step.subgroup.loops[step.instruction.loop];
   progress.rounds = 0;
+  progress.polls.clear();
+  progress.latest_poll.reset();
   if (step.node().op == ir::Op::loop) {
     for (const int lane : EachLane{step.lanes}) progress.lanes[lane].idle_rounds = -1;
     return;
@@ -99,26 +104,28 @@ Lanes lanes_in_range(const Step& step) {
 State end_round(const Step& step) {
   Run& run = step.run;
   Subgroup& subgroup = step.subgroup;
-  ++subgroup.loops[step.instruction.loop].rounds;
-  if (++run.steps > run.step_limit) report_step_limit(step);
+  LoopProgress& progress = subgroup.loops[step.instruction.loop];
+  ++progress.rounds;
+  // The second limit is for many groups that take turns for ever.
+  if (++step.group.steps > run.step_limit || ++run.steps / 10 > run.step_limit)
+    report_step_limit(step);
   if (step.node().op == ir::Op::range) {
     step_counter(step);
   } else {
     const bool sleeps = is_idle(step);
     if (sleeps) {
       std::vector<Poll>& awaited = step.group.awaited;
-      awaited.insert(awaited.end(), subgroup.polls.begin(), subgroup.polls.end());
+      awaited.insert(awaited.end(), progress.polls.begin(), progress.polls.end());
       step.group.asleep_since = std::min(step.group.asleep_since, run.changes);
     }
-    subgroup.polls.clear();
+    progress.polls.clear();
     if (sleeps) return State::asleep;
   }
-  // A loop that counts its tries is never idle, and may be waiting all the same.
-  constexpr int polls_per_turn = 64;
-  if (!run.target.has_forward_progress || subgroup.polls_this_turn < polls_per_turn) {
-    return State::ready;
-  }
-  subgroup.polls_this_turn = 0;
+  // A loop that counts towards a timeout is never idle, and may be waiting all the same.
+  constexpr int turn_length = 1024;
+  if (subgroup.turn_used < turn_length) return State::ready;
+  subgroup.turn_used = 0;
+  if (!run.target.has_forward_progress) return State::ready;
   return State::yielding;
 }
 

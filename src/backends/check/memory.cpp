@@ -89,11 +89,15 @@ void synchronise(const Step& step, const Accessor& accessor, int lane, bool writ
 
 void note_poll(const Step& step, const Accessor& accessor, int lane, uint64_t bits) {
   constexpr size_t max_polls = 4096;  // A group that waits for more is woken by any change.
-  Subgroup& subgroup = step.subgroup;
-  ++subgroup.polls_this_turn;
-  if (subgroup.polls.size() == max_polls) return;
-  subgroup.polls.push_back({step.actor(lane), accessor.index_of(lane, 0),
-                            accessor.address_of(lane, 0), step.node().type.bytes(), bits});
+  const Poll poll{step.actor(lane), accessor.index_of(lane, 0), accessor.address_of(lane, 0),
+                  step.node().type.bytes(), bits};
+  const std::vector<Loop>& loops = step.run.program.loops;
+  for (int loop = step.instruction.loop; loop >= 0; loop = loops[loop].outer) {
+    if (loops[loop].node->op == Op::range) continue;
+    LoopProgress& progress = step.subgroup.loops[loop];
+    progress.latest_poll = poll;
+    if (progress.polls.size() < max_polls) progress.polls.push_back(poll);
+  }
 }
 
 template <class Bits>
@@ -109,8 +113,7 @@ void access_in_lane(const Step& step, Accessor& accessor, int lane) {
     step.out()[lane] = old;
     if (step.registers().has_taints())
       step.registers().taints(step.instruction.result)[lane] = taint;
-    const bool may_be_waiting = step.instruction.is_used && step.instruction.loop >= 0;
-    if (may_be_waiting && bits.value_or(old) == old) note_poll(step, accessor, lane, old);
+    if (step.instruction.is_used && bits.value_or(old) == old) note_poll(step, accessor, lane, old);
   }
   if (step.run.program.has_ordering) synchronise(step, accessor, lane, bits.has_value());
   if (bits) accessor.write(lane, 0, static_cast<Bits>(*bits), 0);
@@ -175,11 +178,16 @@ void access_atomically(const Step& step) {
   for (size_t i = 1; i < step.node().operands.size(); ++i) {
     expect_specified(step, step.operand(i), step.lanes, "passes it to an atomic");
   }
+  const uint64_t changes = step.run.changes;
   for (Lanes rest = step.lanes; rest != 0;) {
     const int lane = step.run.schedule.is_reversed ? highest(rest) : lowest(rest);
     with_bits_of(accessor.symbol().dtype,
                  [&]<class Bits>(Bits) { access_in_lane<Bits>(step, accessor, lane); });
     rest &= ~only(lane);
+  }
+  // One that changes memory is seldom a wait, but can be: a semaphore takes and gives back.
+  if (step.instruction.is_used && step.instruction.loop >= 0) {
+    step.subgroup.turn_used += step.run.changes == changes ? 16 : 1;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 namespace lanewise::check {
 namespace {
@@ -59,10 +60,16 @@ void Ordering::share(int first, int count) {
   // A fence and its atomic may be in different threads with a barrier between them, either way
   // round. C++ and PTX do not promise that, but GPUs work so and many kernels rely on it.
   Thread all;
-  for (const Thread& member : members) {
-    all.acquired.join(member.acquired);
-    all.seen.join(member.seen);
-    all.fenced.join(member.fenced);
+  const auto gather = [&](const auto& clock_of) {
+    Clock previous;
+    for (Thread& member : members) {
+      if (!clock_of(member).is_copy_of(previous)) clock_of(all).join(previous = clock_of(member));
+    }
+  };
+  gather([](Thread& thread) -> Clock& { return thread.acquired; });
+  for (Clock Scoped::* scope : {&Scoped::group, &Scoped::device}) {
+    gather([&](Thread& thread) -> Clock& { return thread.seen.*scope; });
+    gather([&](Thread& thread) -> Clock& { return thread.fenced.*scope; });
   }
   std::ranges::fill(members, all);
 }
@@ -79,11 +86,19 @@ void Ordering::subgroup_barrier(int subgroup) {
 
 void Ordering::fence(int thread, Scope scope) {
   Thread& state = state_of(thread);
-  state.acquired.join(state.seen.group);
-  if (scope != Scope::group) state.acquired.join(state.seen.device);
-  const Clock past = past_of(thread);
-  state.fenced.group.join(past);
-  if (scope != Scope::group) state.fenced.device.join(past);
+  Clock& seen = state.seen.group;
+  if (scope != Scope::group) join_again(seen, std::exchange(state.seen.device, {}), last_joins_[0]);
+  join_again(state.acquired, std::exchange(seen, {}), last_joins_[1]);
+  state.fenced.group = past_of(thread);
+  if (scope != Scope::group) state.fenced.device = state.fenced.group;
+}
+
+void Ordering::join_again(Clock& clock, const Clock& other, Join& last) {
+  if (!clock.is_copy_of(last.first) || !other.is_copy_of(last.second)) {
+    last = {clock, other, clock};
+    last.result.join(other);
+  }
+  clock = last.result;
 }
 
 void Ordering::read(int thread, const Released& source, const ir::Attributes& how) {
@@ -98,10 +113,7 @@ void Ordering::read(int thread, const Released& source, const ir::Attributes& ho
 
 void Ordering::write(int thread, Released& sink, const ir::Attributes& how) {
   Scoped released = state_of(thread).fenced;
-  if (includes(how.order, MemoryOrder::release)) {
-    const Clock past = past_of(thread);
-    released.join({past, past});
-  }
+  if (includes(how.order, MemoryOrder::release)) released.group = released.device = past_of(thread);
   if (!released.group.is_empty()) sink.to_group[group_].join(released.group);
   if (how.scope != Scope::group) sink.to_device.join(released.device);
 }

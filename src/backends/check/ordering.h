@@ -63,11 +63,6 @@ class Ordering {
   struct Scoped {
     Clock group;
     Clock device;
-
-    void join(const Scoped& other) {
-      group.join(other.group);
-      device.join(other.device);
-    }
   };
   struct Thread {
     Clock acquired;
@@ -75,6 +70,15 @@ class Ordering {
     Scoped fenced;  ///< What came before its last fence, which a relaxed write releases.
   };
 
+  struct Join {
+    Clock first;
+    Clock second;
+    Clock result;
+  };
+
+  /// After a barrier, each thread's fence joins the same clocks. They must also get the same
+  /// result, and not equal ones that the next barrier would have to compare.
+  static void join_again(Clock& clock, const Clock& other, Join& last);
   Thread& state_of(int thread);
   Lanes not_acquired(const Stamp& earlier, Lanes lanes, int thread) const;
   /// All that comes before the thread's next access.
@@ -86,6 +90,7 @@ class Ordering {
   uint32_t now_ = 0;
   uint32_t last_barrier_ = 0;
   std::array<uint32_t, subgroup_size> last_subgroup_barrier_{};
+  std::array<Join, 2> last_joins_;
   std::vector<Thread> threads_;  // Empty until a thread needs its entry.
 };
 

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
+
+#include "ir/analysis/inputs.h"
 
 namespace lanewise::check {
 namespace {
@@ -14,11 +17,28 @@ bool is_launch_value(Op op) {
   return op == Op::constant || ir::is_argument(op) || op == Op::group_size || op == Op::group_count;
 }
 
+Loop describe_loop(const ir::Function& function, Id id, int outer) {
+  Loop loop{&function[id], outer};
+  if (function[id].op == Op::range) return loop;
+  std::vector<Id> steering;
+  std::set<Id> written;
+  ir::walk(function, function[id].regions[0], [&](Id nested) {
+    const ir::Node& node = function[nested];
+    loop.is_collective |= node.op >= Op::shuffle && node.op <= Op::barrier;
+    if (node.op >= Op::load) steering.push_back(nested);
+    if (node.op == Op::write && node.operands[0] < id) written.insert(node.operands[0]);
+  });
+  const std::vector<bool> steers = ir::find_inputs(function, std::move(steering));
+  for (const Id variable : written) {
+    if (steers[variable]) loop.carried.push_back({variable, function[variable].type});
+  }
+  return loop;
+}
+
 /// Lays the regions out in a line. Until `assign_rows`, a register's row is its node's id.
 class Flattener {
  public:
-  explicit Flattener(Program& program)
-      : program_(program), function_(program.function), made_in_(function_.size(), -1) {}
+  explicit Flattener(Program& program) : program_(program), function_(program.function) {}
 
   void run() {
     for (const Id id : ir::used_leaves(function_)) {
@@ -48,6 +68,12 @@ class Flattener {
       const std::vector<Id>& located = function_[node.operands[0]].operands;
       for (size_t i = 1; i < located.size(); ++i) made.operands.push_back(value(located[i]));
     }
+    program_.has_ordering |= node.attributes.order != MemoryOrder::relaxed;
+    if (ir::is_atomic(node.op)) {
+      program_.has_atomics = true;
+      made.is_narrow = node.attributes.scope == Scope::group &&
+                       function_.symbol_of(node).kind == ir::SymbolKind::view;
+    }
     if (ir::is_elementwise(node.op)) made.evaluate = ir::Evaluator(function_, node);
     program_.instructions.push_back(std::move(made));
     return here() - 1;
@@ -62,7 +88,6 @@ class Flattener {
 
   void flatten(const ir::Region& region) {
     for (const Id id : region) {
-      made_in_[id] = loop_;
       switch (function_[id].op) {
         case Op::locate: break;
         case Op::when: flatten_branch(id); break;
@@ -70,7 +95,7 @@ class Flattener {
         case Op::loop: flatten_loop(id); break;
         case Op::break_if: breaks_.push_back(add(Action::leave_if, id)); break;
         case Op::return_if: returns_.push_back(add(Action::leave_if, id)); break;
-        default: note_traits(function_[id]); add(Action::execute, id);
+        default: add(Action::execute, id);
       }
     }
   }
@@ -86,7 +111,7 @@ class Flattener {
   }
 
   void flatten_loop(Id id) {
-    program_.loops.push_back({&function_[id], loop_, ir::contains_op(function_, id, Op::barrier)});
+    program_.loops.push_back(describe_loop(function_, id, loop_));
     const int outer = std::exchange(loop_, static_cast<int>(program_.loops.size()) - 1);
     const std::vector<int> outer_breaks = std::exchange(breaks_, {});
     const int head = add(Action::enter_loop, id) + 1;
@@ -98,26 +123,8 @@ class Flattener {
     loop_ = outer;
   }
 
-  void note_traits(const ir::Node& node) {
-    program_.has_ordering |= node.attributes.order != MemoryOrder::relaxed;
-    if (ir::is_atomic(node.op)) {
-      program_.has_atomics = true;
-      program_.has_narrow_scope |= node.attributes.scope == Scope::group &&
-                                   function_.symbol_of(node).kind == ir::SymbolKind::view;
-    }
-    if (node.op != Op::write) return;
-    const Id variable = node.operands[0];
-    for (int at = loop_; at != made_in_[variable]; at = program_.loops[at].outer) {
-      std::vector<Register>& carried = program_.loops[at].carried;
-      if (std::ranges::count(carried, variable, &Register::row) == 0) {
-        carried.push_back(value(variable));
-      }
-    }
-  }
-
   Program& program_;
   const ir::Function& function_;
-  std::vector<int> made_in_;  // By node, the innermost loop around it.
   int loop_ = -1;
   std::vector<int> breaks_;
   std::vector<int> returns_;

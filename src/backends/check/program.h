@@ -35,14 +35,16 @@ struct Instruction {
   int target = 0;
   int loop = -1;           ///< The innermost loop that it is part of.
   bool is_used = false;    ///< Whether another instruction needs the result.
+  bool is_narrow = false;  ///< Whether it is an atomic on a view with the scope of a group.
   ir::Evaluator evaluate;  ///< For an elementwise op.
 };
 
 struct Loop {
   const ir::Node* node = nullptr;
   int outer = -1;
-  bool has_barrier = false;
-  std::vector<Register> carried;  ///< The variables that it writes and that outlive a round.
+  bool is_collective = false;  ///< Whether it has a barrier, a shuffle or the like.
+  /// The variables that outlive a round and that steer it. A mere count of tries is not among them.
+  std::vector<Register> carried;
 };
 
 /// A value that is the same for a whole launch.
@@ -67,8 +69,7 @@ struct Program {
   int rows = 0;
 
   bool has_atomics = false;
-  bool has_ordering = false;      ///< Whether it has a fence, or an atomic that is not relaxed.
-  bool has_narrow_scope = false;  ///< Whether it has an atomic on a view with the scope of a group.
+  bool has_ordering = false;  ///< Whether it has a fence, or an atomic that is not relaxed.
 };
 
 }  // namespace lanewise::check

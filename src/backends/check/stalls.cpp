@@ -32,7 +32,8 @@ Actor first_of(const Group& group, const Subgroup& subgroup, Lanes lanes, int in
 }
 
 /// A sleeping strand is at the start of its loop's body.
-std::optional<Actor> sleeper_without_poll(const Run& run, const Group& group, bool minds_barriers) {
+std::optional<Actor> sleeper_without_poll(const Run& run, const Group& group,
+                                          bool may_wait_for_others) {
   for (const Subgroup& subgroup : group.subgroups) {
     for (const Strand& strand : subgroup.strands) {
       if (strand.state != State::asleep) continue;
@@ -42,7 +43,7 @@ std::optional<Actor> sleeper_without_poll(const Run& run, const Group& group, bo
                has(strand.lanes, poll.actor.thread % subgroup_size);
       });
       const Loop& loop = run.program.loops[run.program.instructions[actor.instruction].loop];
-      if (!polls && !(minds_barriers && loop.has_barrier)) return actor;
+      if (!polls && !(may_wait_for_others && loop.is_collective)) return actor;
     }
   }
   return std::nullopt;
@@ -51,7 +52,7 @@ std::optional<Actor> sleeper_without_poll(const Run& run, const Group& group, bo
 [[noreturn]] void report_idle_loop(const Run& run, const Actor& actor) {
   Report(run, actor.instruction, "endless loop")
       .add(actor, "repeats the loop")
-      .note("no variable and no memory changes from one round to the next")
+      .note("nothing that could end it changes from one round to the next")
       .raise();
 }
 
@@ -125,16 +126,16 @@ void report_step_limit(const Step& step) {
   const auto entry = std::ranges::find(program.instructions, longest, &Instruction::loop);
   const Actor actor = first_of(step.group, step.subgroup, step.lanes,
                                static_cast<int>(entry - program.instructions.begin()));
-  const std::vector<Poll>& polls = step.subgroup.polls;
-  const bool waits = !polls.empty() && !step.run.target.has_forward_progress;
+  const std::optional<Poll>& poll = step.subgroup.loops[longest].latest_poll;
+  const bool waits = poll && !step.run.target.has_forward_progress;
 
-  Report report(step.run, waits ? polls.back().actor.instruction : actor.instruction,
+  Report report(step.run, waits ? poll->actor.instruction : actor.instruction,
                 waits ? "wait without forward progress" : "endless loop");
   report.add(actor, fmt::format("is in round {} of the loop", step.subgroup.loops[longest].rounds));
-  if (!polls.empty()) report.add(polls.back().actor, waiting(step.run, polls.back()));
+  if (poll) report.add(poll->actor, waiting(step.run, *poll));
   if (waits) report.note(no_progress(step.run));
   report
-      .note(fmt::format("no group has finished within the limit of {} steps, which "
+      .note(fmt::format("the group has not finished within the limit of {} steps, which "
                         "LANEWISE_CHECK_STEPS can raise",
                         step.run.step_limit))
       .raise();

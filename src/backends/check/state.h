@@ -47,10 +47,10 @@ inline Actor actor_of(const Stamp& stamp) {
   return {stamp.group, stamp.thread_of(lowest(stamp.lanes)), static_cast<int>(stamp.instruction)};
 }
 
-/// Where an unspecified value came from: a load of `index`, or a shuffle from that lane.
+/// Where an unspecified value came from.
 struct Source {
   Actor actor;
-  int64_t index = 0;
+  std::string place;  ///< The subscript of a load, or the lane of a shuffle.
 };
 
 /// An atomic access that read `bits` and changed nothing, as one does that waits.
@@ -86,6 +86,8 @@ struct LoopProgress {
   };
 
   int64_t rounds = 0;
+  std::vector<Poll> polls;  ///< Of this round, if the loop is open.
+  std::optional<Poll> latest_poll;
   std::array<Lane, subgroup_size> lanes;
 };
 
@@ -98,8 +100,7 @@ struct Subgroup {
 
   /// Whether some lanes have had to wait, so that the others are no sign of where they will go.
   bool is_scattered = false;
-  std::vector<Poll> polls;  ///< Of this round of an open loop.
-  int polls_this_turn = 0;
+  int turn_used = 0;     ///< Grows with each atomic in a loop, by which it may be waiting.
   int delays = 0;        ///< How often it has let others go before an atomic write.
   Lanes is_delayed = 0;  ///< The lanes that have done so for the write that they are at.
 };
@@ -111,6 +112,7 @@ struct Group {
   std::vector<Array> arrays;  ///< By symbol. Those of views are in the `Run`.
   Ordering ordering;
   std::unordered_map<const std::byte*, Released> released;
+  int64_t steps = 0;  ///< Rounds of loops.
   std::vector<Source> sources;
   std::vector<Poll> awaited;  ///< What its sleeping strands polled.
   uint64_t asleep_since = 0;  ///< `Run::changes` when the first of them fell asleep.
@@ -134,7 +136,7 @@ struct Run {
 
   std::vector<Array> views;  ///< By symbol.
   std::unordered_map<const std::byte*, Released> released;
-  uint64_t changes = 0;  ///< Counts the changes to memory and to the variables of open loops.
+  uint64_t changes = 0;  ///< Counts the changes to memory and to the variables of collective loops.
   int64_t steps = 0;     ///< Rounds of loops since a group last finished.
   std::string printed;
   std::optional<Suspicion> suspicion;

@@ -48,6 +48,13 @@ Taint elementwise_taint(const Step& step, int at) {
   if ((op == Op::shl || op == Op::shr) && in[1] == 0) {
     return remarked(any, shifted(op, dtype, any, step.in(1)[at]));
   }
+  if (op == Op::byte_permute && in[2] == 0) {
+    const Lanes bytes = (in[0] & 0xf) | (in[1] & 0xf) << 4;
+    Taint marks = 0;
+    for (int i = 0; i < 4; ++i)
+      marks |= has(bytes, static_cast<int>(step.in(2)[at] >> (4 * i)) & 7) ? only(i) : 0;
+    return remarked(any, marks);
+  }
   const bool keeps_bytes = op == Op::cast && is_integer(dtype) && is_integer(from) &&
                            (size_of(dtype) <= size_of(from) || is_unsigned_integer(from));
   return remarked(any, all_bytes(dtype) & (keeps_bytes ? any : byte_marks));
@@ -68,10 +75,10 @@ Taint bitcast_taint(const Step& step, int element, int lane) {
 
 }  // namespace
 
-Taint new_source(const Step& step, int lane, int64_t index) {
-  constexpr size_t max_sources = 1 << 24;
+Taint new_source(const Step& step, int lane, std::string place) {
+  constexpr size_t max_sources = 1 << 22;
   std::vector<Source>& sources = step.group.sources;
-  if (sources.size() < max_sources) sources.push_back({step.actor(lane), index});
+  if (sources.size() < max_sources) sources.push_back({step.actor(lane), std::move(place)});
   step.registers().keep_taints();
   return static_cast<Taint>(sources.size() - 1) << 8;
 }
@@ -89,11 +96,11 @@ void spread_taints(const Step& step) {
 
 void report_taint(const Step& step, int lane, Taint taint, std::string_view use) {
   if (step.run.suspicion) return;
-  const auto& [actor, index] = step.group.sources[taint >> 8];
+  const auto& [actor, place] = step.group.sources[taint >> 8];
   const ir::Node& node = *step.run.program.instructions[actor.instruction].node;
   if (!ir::accesses_memory(node.op)) {
     Report(step.run, actor.instruction, "shuffle from a lane that does not exist")
-        .add(actor, fmt::format("takes a value from lane {}", index))
+        .add(actor, fmt::format("takes a value from lane {}", place))
         .add(step.actor(lane), use)
         .note(fmt::format("the group has {} threads, so its last subgroup is short",
                           step.run.threads))
@@ -101,11 +108,13 @@ void report_taint(const Step& step, int lane, Taint taint, std::string_view use)
   }
   const ir::Symbol& symbol = step.run.program.function.symbol_of(node);
   Report report(step.run, actor.instruction, "uninitialised read of " + name_of(symbol));
-  report.add(actor,
-             fmt::format("{} element {}, which nothing has written,", verb_of(node.op), index));
+  report.add(actor, fmt::format("{} {}{}, which nothing has written,", verb_of(node.op),
+                                symbol.name, place));
   if (!use.empty()) report.add(step.actor(lane), use);
   const History* history = array_of(step.run, step.group, node.attributes.symbol).history.get();
   if (history == nullptr) report.raise();
+  constexpr int64_t last_steps = 100'000;  // The value may well make a loop endless.
+  step.run.step_limit = std::min(step.run.step_limit, last_steps);
   step.run.suspicion.emplace(Suspicion{history, report.error()});
 }
 

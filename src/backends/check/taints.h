@@ -8,8 +8,8 @@
 
 namespace lanewise::check {
 
-/// A taint, with no byte marked yet, for what the lane loads from `index` or takes from that lane.
-Taint new_source(const Step& step, int lane, int64_t index);
+/// A taint, with no byte marked yet, for what the lane loads or shuffles from `place`.
+Taint new_source(const Step& step, int lane, std::string place);
 
 /// Gives the result of an elementwise op or a bitcast its taints.
 void spread_taints(const Step& step);

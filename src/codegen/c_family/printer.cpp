@@ -3,7 +3,7 @@
 #include "base/fail.h"
 #include "base/join.h"
 #include "codegen/c_family/expressions.h"
-#include "ir/analysis/index_parts.h"
+#include "ir/analysis/inputs.h"
 
 namespace lanewise::codegen {
 namespace {
@@ -12,13 +12,22 @@ using ir::Id;
 using ir::Node;
 using ir::Op;
 
+/// For each node, whether the index of some access is computed from it.
+std::vector<bool> find_index_parts(const ir::Function& function) {
+  std::vector<Id> indices;
+  ir::walk(function, function.body, [&](Id id) {
+    if (ir::accesses_memory(function[id].op)) indices.push_back(function[id].operands[0]);
+  });
+  return ir::find_inputs(function, std::move(indices));
+}
+
 class Printer {
  public:
   Printer(const ir::Function& function, const CDialect& dialect)
       : function_(function),
         dialect_(dialect),
         interface_(ir::interface_of(function)),
-        feeds_index_(ir::find_index_parts(function)),
+        feeds_index_(find_index_parts(function)),
         names_(function.size()) {}
 
   std::string run() {

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/function.h"
+
+namespace lanewise::ir {
+
+/// For each node, whether it is one of `pending` or one of those is computed from it, by way of
+/// operands and assignments. The conditions around an assignment do not count.
+std::vector<bool> find_inputs(const Function& function, std::vector<Id> pending);
+
+}  // namespace lanewise::ir
