@@ -20,7 +20,7 @@ TEST(Devices, OpenOnceAndTheDefaultIsTheFirstPresent) {
 TEST(Devices, CheckStandsInForAnyTarget) {
   EXPECT_EQ(Device::open("check"), Device::open("check:sm_90a"));
   for (const std::string& name : Target::names()) {
-    const Target& target = Device::open("check:" + name).target();
+    const Target target = Device::open("check:" + name).target();
     EXPECT_TRUE(target.is_checked);
     EXPECT_EQ(target.name, name);
     EXPECT_EQ(target.max_shared_bytes, Target::named(name).max_shared_bytes);

@@ -125,7 +125,7 @@ TEST(Registries, FindKernelsByNameAndDtype) {
   registry.add({"a", "", {f32}, define});
   EXPECT_EQ(registry.entries().front().name, "a");
 
-  const Target& target = device().target();
+  const Target target = device().target();
   const auto results =
       run_kernel(device(), registry.find("b", i32, target), {1},
                  {.inputs = {{"x", counting(2)}}, .scalars = {{"scale", 2}, {"shift", 1}}});
