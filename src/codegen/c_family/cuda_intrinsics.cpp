@@ -48,7 +48,10 @@ std::string float_intrinsic(Op op, const std::vector<CValue>& in) {
     return call(fmt::format("{}{}", name, is_single ? "f" : ""), in);
   };
   switch (op) {
-    case Op::mul: return call(is_single ? "__fmul_rn" : "__dmul_rn", in);  // It is never fused.
+    case Op::mul:
+      return call(is_single ? "__fmul_rn" : "__dmul_rn", in);  // It is never fused.
+    // With `/`, NVVM takes a number over a constant zero never to be NaN.
+    case Op::div: return call(is_single ? "__fdiv_rn" : "__ddiv_rn", in);
     case Op::abs: return library("fabs");
     case Op::min: return library("fmin");
     case Op::max: return library("fmax");
@@ -71,6 +74,11 @@ std::string integer_intrinsic(Op op, const std::vector<CValue>& in) {
   };
   const auto sign = [&](int i) { return in[i].type.dtype == i32 ? 's' : 'u'; };
   switch (op) {
+    case Op::abs:
+      // Of the lowest i16, the 16-bit instruction gives a result that widens to a positive one.
+      if (!is_signed_integer(dtype) || size_of(dtype) >= 4) return "";
+      return fmt::format(R"({}(PTX(i32, "abs.s32 %0, %1;", "=r", "r"(i32({})))))", dtype,
+                         in[0].text);
     case Op::min:
     case Op::max: return call(ir::info(op).name, in);
     case Op::mul_high:

@@ -23,14 +23,14 @@ Value float_to_integer(Assembler& out, const Value& x, DType from, DType to) {
   const auto is = [&](std::string_view test, double bound) {
     return out.compare(test, x, out.constant(from, encode_float(from, bound), count));
   };
-  Value result = out.convert(is_signed ? "fptosi" : "fptoui", x, x.shape.of(element_of(to)));
-  const auto replace = [&](const Value& where, uint64_t bits) {
-    result = out.select(where, out.constant(to, bits, count), result);
-  };
-  replace(is("fcmp oge", limit), highest_bits(to));
-  replace(is("fcmp ole", is_signed ? -limit : 0), lowest_bits(to));
-  replace(is("fcmp uno", 0), 0);
-  return result;
+  // A number that does not fit is never converted. LLVM does not always confine the poison.
+  const Value fits =
+      out.binary("and", is("fcmp olt", limit), is("fcmp ogt", is_signed ? -limit : 0));
+  const Value fitting = out.select(fits, x, out.constant(from, 0, count));
+  Value result = out.convert(is_signed ? "fptosi" : "fptoui", fitting, x.shape.of(element_of(to)));
+  result = out.select(is("fcmp oge", limit), out.constant(to, highest_bits(to), count), result);
+  if (!is_signed) return result;
+  return out.select(is("fcmp ole", -limit), out.constant(to, lowest_bits(to), count), result);
 }
 
 Value convert(Assembler& out, const Value& x, DType from, DType to) {

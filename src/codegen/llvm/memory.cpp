@@ -1,5 +1,7 @@
 #include "codegen/llvm/memory.h"
 
+#include "base/arithmetic.h"
+
 namespace lanewise::codegen::llvm {
 namespace {
 
@@ -195,8 +197,10 @@ Value move_pieces(Subgroup& subgroup, const Pieces& pieces, const Value& value, 
   // AVX2 masks accesses of words. AVX-512 masks any, and its gathers are fast.
   const int vector_bytes = subgroup.target.vector_bytes;
   const bool is_word = size_of(pieces.dtype) >= 4;
-  const bool has_instruction = pieces.indices ? vector_bytes == 64 && is_word && pieces.width == 1
-                                              : vector_bytes >= (is_word ? 32 : 64);
+  // LLVM pads other counts with gathers of undefined indices, which it may encode illegally.
+  const bool gathers =
+      vector_bytes == 64 && is_word && pieces.width == 1 && is_power_of_two(pieces.count);
+  const bool has_instruction = pieces.indices ? gathers : vector_bytes >= (is_word ? 32 : 64);
   if (has_instruction) return move_by_instruction(subgroup, pieces, value, loads);
   return move_by_loop(subgroup.out, pieces, value, loads);
 }

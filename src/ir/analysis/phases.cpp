@@ -56,7 +56,11 @@ class Splitter {
     std::set<Id> inputs;
     walk(function_, run, [&](Id id) {
       own.insert(id);
-      for (const Id operand : function_[id].operands) {
+      std::vector<Id> needed = function_[id].operands;
+      // An address is made from the index's base, and its constant.
+      if (accesses_memory(function_[id].op))
+        needed.push_back(split_index(function_, needed[0]).base);
+      for (const Id operand : needed) {
         if (!own.contains(operand)) carry(operand, inputs);
       }
     });

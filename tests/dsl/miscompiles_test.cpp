@@ -1,0 +1,92 @@
+// Small kernels that one of the compilers, ours included, is inclined to get wrong.
+
+#include <lanewise/codegen/inspect.h>
+
+#include "support/kernels.h"
+
+namespace lanewise {
+namespace {
+
+/// What each of 64 threads makes of its element of `x`, as an i64.
+std::vector<int64_t> results_of(const Tensor& x, const std::function<Val(const Val&)>& compute) {
+  const Tensor y = poisoned(i64, {64}, x.device());
+  const auto kernel = [&](Kernel& k) {
+    k.threads(64);
+    const Val value = k.in("x", x.dtype()).load(thread_id());
+    k.out("y", i64).store(thread_id(), cast(compute(value), i64));
+  };
+  launch(kernel, {1}, {{"x", x}, {"y", y}});
+  return y.to_vector<int64_t>();
+}
+
+template <class T>
+void expect_lowest_stays_negative() {
+  constexpr T lowest = std::numeric_limits<T>::lowest();
+  const Tensor x = upload(std::vector<T>(64, lowest));
+  EXPECT_THAT(results_of(x, [](const Val& value) { return abs(value); }), Each(lowest));
+  EXPECT_THAT(results_of(x, [](const Val& value) { return abs(value) < 0; }), Each(1));
+}
+
+TEST(Miscompiles, TheAbsoluteValueOfTheLowestIntegerWraps) {
+  expect_lowest_stays_negative<int8_t>();
+  expect_lowest_stays_negative<int16_t>();
+  expect_lowest_stays_negative<int32_t>();
+  expect_lowest_stays_negative<int64_t>();
+}
+
+TEST(Miscompiles, AWholeZeroOverAConstantZeroIsNaN) {
+  for (const DType dtype : {f32, f64}) {
+    const auto compute = [&](const Val& zero) { return is_nan(cast(cast(zero, dtype) / 0, f64)); };
+    EXPECT_THAT(results_of(upload(std::vector<uint16_t>(64)), compute), Each(1));
+  }
+}
+
+TEST(Miscompiles, AnIndexWithAConstantSurvivesABarrier) {
+  const Tensor y = poisoned(i32, {64});
+  const auto kernel = [](Kernel& k) {
+    k.threads(64);
+    const View x = k.in("x", i32);
+    const Val index = x.load(thread_id()) + 3;
+    const Val before = x.load(index);
+    barrier();
+    k.out("y", i32).store(thread_id(), x.load(index) * 2 - before);
+  };
+  launch(kernel, {1}, {{"x", upload(counting(70))}, {"y", y}});
+  EXPECT_EQ(y.to_vector<int32_t>(), counting(64, 3));
+}
+
+TEST(Miscompiles, OnlyAPowerOfTwoOfElementsIsGatheredByInstruction) {
+  const auto source = [](int width) {
+    const auto kernel = [=](Kernel& k) {
+      const Val mask = iota(i32, width) < thread_id();
+      const Val loaded = k.in("x", i32).load(thread_id() * 7, {.width = width, .mask = mask});
+      k.out("y", i32).store(thread_id(), sum(loaded));
+    };
+    return kernel_source(define_kernel("gather", kernel), Target::named("avx512"));
+  };
+  EXPECT_THAT(source(4), HasSubstr("masked.gather"));
+  EXPECT_THAT(source(3), Not(HasSubstr("masked.gather")));
+}
+
+class Saturation : public OnEachTarget {};
+INSTANTIATE_TEST_SUITE_P(On, Saturation, testing::ValuesIn(OnEachTarget::targets()),
+                         OnEachTarget::name_of_test);
+
+TEST_P(Saturation, HoldsForARepeatedHalfThatIsWidenedAfterwards) {
+  const auto kernel = [](Kernel& k) {
+    k.threads(64);
+    const Val half = k.in("x", f16).load(group_id(), {.mask = subgroup_id() == 0});
+    const Val words = cast(cast(splat(half, 4), u8), u32);
+    k.out("y", u32).store(4 * global_id(), words + cast(thread_id(), u32));
+  };
+  // NaN of both signs, both infinities, and -3.
+  const Tensor x = upload<uint16_t>({0x7e00, 0xfe00, 0x7c00, 0xfc00, 0xc200}, device());
+  const Tensor y = poisoned(u32, {5, 64, 4}, device());
+  launch(kernel, {5}, {{"x", x.viewed_as(f16)}, {"y", y}});
+  for (int i = 0; i < 5; ++i) {
+    EXPECT_THAT(y.at(0, i).at(0, 0).to_vector<uint32_t>(), Each(i == 2 ? 255 : 0));
+  }
+}
+
+}  // namespace
+}  // namespace lanewise
