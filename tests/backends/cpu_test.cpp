@@ -73,5 +73,11 @@ TEST_F(Cpu, ReportsAModuleThatDoesNotCompile) {
               HasSubstr("could not parse a kernel"));
 }
 
+#if defined(__x86_64__)
+TEST(Jit, UsesNoArithmeticOnHalves) {
+  EXPECT_THAT(cpu::Jit(Target::named("cpu")).identity(), HasSubstr(",-avx512fp16"));
+}
+#endif
+
 }  // namespace
 }  // namespace lanewise

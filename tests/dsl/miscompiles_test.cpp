@@ -36,7 +36,9 @@ TEST(Miscompiles, TheAbsoluteValueOfTheLowestIntegerWraps) {
 
 TEST(Miscompiles, AWholeZeroOverAConstantZeroIsNaN) {
   for (const DType dtype : {f32, f64}) {
-    const auto compute = [&](const Val& zero) { return is_nan(cast(cast(zero, dtype) / 0, f64)); };
+    const auto compute = [&](const Val& zero) {
+      return is_nan(cast(cast(0 / zero, dtype) / 0, f64));
+    };
     EXPECT_THAT(results_of(upload(std::vector<uint16_t>(64)), compute), Each(1));
   }
 }

@@ -31,6 +31,8 @@ Jit::Jit(const Target& target)
       processor_(take_message(api_.get_host_cpu_name())),
       features_(take_message(api_.get_host_cpu_features())) {
 #if defined(__x86_64__)
+  // LLVM 17 turns some comparisons of halves around. Kernels compute in f32, and lose nothing.
+  features_ += ",-avx512fp16";
   // A narrower target than the host's gets only its own instructions.
   if (target.vector_bytes < 64) features_ += ",-avx512f";
   if (target.vector_bytes < 32) features_ += ",-avx2";
