@@ -35,7 +35,9 @@ def main() -> None:
             run(f"uniform --shape {shape} -o {file}.npy", "cpu")
         print(f"{'call':26}" + "".join(f"{target:>9}" for target in TARGETS))
         for label, call in CALLS.items():
-            times = [statistics.median(run(call, target) for _ in range(RUNS)) for target in TARGETS]
+            times = [
+                statistics.median(run(call, target) for _ in range(RUNS)) for target in TARGETS
+            ]
             print(f"{label:26}" + "".join(f"{time:8.2f}s" for time in times), flush=True)
 
 
