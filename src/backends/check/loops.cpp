@@ -50,7 +50,7 @@ uint64_t hash_of_carried(const Step& step, int lane) {
   return hash;
 }
 
-/// Whether nothing at all has changed during the last rounds of an open loop, so that the next
+/// Whether nothing that steers an open loop has changed during its last rounds, so that the next
 /// would be the same again. It takes two, since other subgroups may be part of a round behind.
 bool is_idle(const Step& step) {
   LoopProgress& progress = step.subgroup.loops[step.instruction.loop];
@@ -107,8 +107,8 @@ State end_round(const Step& step) {
   LoopProgress& progress = subgroup.loops[step.instruction.loop];
   ++progress.rounds;
   // The second limit is for many groups that take turns for ever.
-  if (++step.group.steps > run.step_limit || ++run.steps / 10 > run.step_limit)
-    report_step_limit(step);
+  const int64_t steps = std::max(++step.group.steps, ++run.steps / 10);
+  if (steps > run.step_limit) report_step_limit(step);
   if (step.node().op == ir::Op::range) {
     step_counter(step);
   } else {
