@@ -4,6 +4,7 @@
 
 #include "base/environment.h"
 #include "base/fail.h"
+#include "base/load_once.h"
 
 namespace lanewise::cpu {
 namespace {
@@ -69,9 +70,6 @@ LlvmApi load() {
 
 }  // namespace
 
-const LlvmApi& LlvmApi::get() {
-  static const LlvmApi api = load();
-  return api;
-}
+const LlvmApi& LlvmApi::get() { return load_once<load>(); }
 
 }  // namespace lanewise::cpu

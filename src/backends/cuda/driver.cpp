@@ -1,6 +1,7 @@
 #include "backends/cuda/driver.h"
 
 #include "base/fail.h"
+#include "base/load_once.h"
 
 namespace lanewise::cuda {
 namespace {
@@ -29,10 +30,7 @@ Driver load() {
 
 }  // namespace
 
-const Driver& Driver::get() {
-  static const Driver driver = load();
-  return driver;
-}
+const Driver& Driver::get() { return load_once<load>(); }
 
 void Driver::throw_for(Result result, const char* doing) const {
   fail(result == result_out_of_memory ? ErrorCode::out_of_memory : ErrorCode::device_failed,
