@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdio>
 
 #include "base/fail.h"
 #include "ir/message.h"
@@ -98,6 +99,12 @@ MessageLog::Contents MessageLog::take(const MessageCatalog& catalog) {
   Contents contents{read_prints(catalog, words() + layout::prints, claimed)};
   if (has_failed) contents.failure = read_failure(catalog, words() + layout::failure);
   return contents;
+}
+
+void show_printed(const std::string& printed) {
+  if (printed.empty()) return;
+  std::fwrite(printed.data(), 1, printed.size(), stdout);
+  std::fflush(stdout);
 }
 
 }  // namespace lanewise::runtime

@@ -50,4 +50,7 @@ class MessageLog {
   std::shared_ptr<void> memory_;
 };
 
+/// Writes what kernels printed to standard output.
+void show_printed(const std::string& printed);
+
 }  // namespace lanewise::runtime

@@ -49,9 +49,7 @@ void UnreadLogs::read(Entry& entry) const {
   if (!entry.log) return;
   const MessageLog::Contents contents = std::exchange(entry.log, nullptr)->take(catalog_);
   entry.failure = contents.failure.value_or("");
-  if (contents.printed.empty()) return;
-  std::fwrite(contents.printed.data(), 1, contents.printed.size(), stdout);
-  std::fflush(stdout);
+  show_printed(contents.printed);
 }
 
 void UnreadLogs::wait_and_read_all() {

@@ -44,12 +44,6 @@ void shuffle(const Step& step) {
   }
 }
 
-Lanes lanes_that_hold(const Step& step, uint64_t bits) {
-  Lanes found = 0;
-  for (const int lane : EachLane{step.lanes}) found |= step.in(0)[lane] == bits ? only(lane) : 0;
-  return found;
-}
-
 /// Combines lanes 16 apart, then 8 apart and so on.
 uint64_t reduce(const Step& step) {
   const DType dtype = step.node().type.dtype;
@@ -91,9 +85,9 @@ void cross_lanes(const Step& step) {
   const int count = std::popcount(step.lanes);
   if (op == Op::match) {
     for (int lane = 0; lane < count; ++lane)
-      step.out()[lane] = lanes_that_hold(step, step.in(0)[lane]);
+      step.out()[lane] = step.lanes_that_hold(step.in(0)[lane]);
   } else {
-    std::fill_n(step.out(), count, op == Op::ballot ? lanes_that_hold(step, 1) : reduce(step));
+    std::fill_n(step.out(), count, op == Op::ballot ? step.lanes_that_hold(1) : reduce(step));
   }
   if (step.registers().has_taints()) combine_taints(step, count);
 }

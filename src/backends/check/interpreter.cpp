@@ -20,18 +20,15 @@ namespace {
 using ir::Op;
 using State = Strand::State;
 
-Lanes lanes_that_hold(const Step& step, std::string_view use) {
+Lanes true_lanes(const Step& step, std::string_view use) {
   expect_specified(step, step.operand(0), step.lanes, use);
-  const uint64_t* condition = step.in(0);
-  Lanes found = 0;
-  for (const int lane : EachLane{step.lanes}) found |= condition[lane] != 0 ? only(lane) : 0;
-  return found;
+  return step.lanes_that_hold(1);
 }
 
 void send_message(const Step& step) {
   const ir::Message& message =
       step.run.program.function.signature.messages[step.node().attributes.bits];
-  for (const int lane : EachLane{lanes_that_hold(step, "asserts on it")}) {
+  for (const int lane : EachLane{true_lanes(step, "asserts on it")}) {
     std::vector<uint64_t> elements;
     for (size_t i = 1; i < step.instruction.operands.size(); ++i) {
       expect_specified(step, step.operand(i), only(lane), "prints it");
@@ -142,8 +139,8 @@ class Interpreter {
   void branch(const Step& step) {
     Lanes onward = step.lanes;
     switch (step.instruction.action) {
-      case Action::skip_unless: onward = lanes_that_hold(step, "branches on it"); break;
-      case Action::leave_if: onward &= ~lanes_that_hold(step, "branches on it"); break;
+      case Action::skip_unless: onward = true_lanes(step, "branches on it"); break;
+      case Action::leave_if: onward &= ~true_lanes(step, "branches on it"); break;
       case Action::jump: onward = 0; break;
       case Action::enter_loop: enter_loop(step); break;
       case Action::test_range: onward = lanes_in_range(step); break;

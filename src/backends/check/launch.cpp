@@ -1,7 +1,6 @@
 #include "backends/check/launch.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <cstring>
 #include <span>
 
@@ -9,6 +8,7 @@
 #include "backends/check/scheduler.h"
 #include "base/fail.h"
 #include "runtime/layout.h"
+#include "runtime/message_log.h"
 
 namespace lanewise::check {
 namespace {
@@ -71,12 +71,12 @@ class CheckedLaunch {
         if (run.suspicion) throw Error(run.suspicion->error);
         check_scratch(run);
       } catch (...) {
-        show(run.printed);
+        runtime::show_printed(run.printed);
         clean_scratch();
         if (run.suspicion) throw Error(run.suspicion->error);  // What followed may be its effect.
         throw;
       }
-      if (&schedule == &schedules.back()) show(run.printed);
+      if (&schedule == &schedules.back()) runtime::show_printed(run.printed);
     }
   }
 
@@ -169,12 +169,6 @@ class CheckedLaunch {
         std::ranges::fill(span_of(bound.symbol, views_[bound.symbol].data), std::byte{0});
       }
     }
-  }
-
-  static void show(const std::string& printed) {
-    if (printed.empty()) return;
-    std::fwrite(printed.data(), 1, printed.size(), stdout);
-    std::fflush(stdout);
   }
 
   const Program& program_;

@@ -166,6 +166,14 @@ struct Step {
   uint64_t* out() const { return registers()[instruction.result]; }
   int thread(int lane) const { return subgroup.index * subgroup_size + lane; }
   Actor actor(int lane) const { return {group.id, thread(lane), position}; }
+
+  /// The lanes whose first operand has these bits.
+  Lanes lanes_that_hold(uint64_t bits) const {
+    const uint64_t* values = in(0);
+    Lanes found = 0;
+    for (const int lane : EachLane{lanes}) found |= values[lane] == bits ? only(lane) : 0;
+    return found;
+  }
 };
 
 inline Array& array_of(Run& run, Group& group, int symbol) {

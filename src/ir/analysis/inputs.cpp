@@ -1,28 +1,30 @@
 #include "ir/analysis/inputs.h"
 
-#include <map>
+#include <utility>
 
 namespace lanewise::ir {
 
-std::vector<bool> find_inputs(const Function& function, std::vector<Id> pending) {
-  std::multimap<Id, Id> assigned;
-  walk(function, function.body, [&](Id id) {
-    const Node& node = function[id];
-    if (node.op == Op::write) assigned.emplace(node.operands[0], node.operands[1]);
-  });
-
-  std::vector<bool> is_input(function.size());
+std::vector<bool> find_needed(const Function& function, std::vector<Id> pending,
+                              const std::vector<std::vector<Id>>& needs) {
+  std::vector<bool> is_needed(function.size());
   while (!pending.empty()) {
     const Id id = pending.back();
     pending.pop_back();
-    if (is_input[id]) continue;
-    is_input[id] = true;
+    if (is_needed[id]) continue;
+    is_needed[id] = true;
     pending.insert(pending.end(), function[id].operands.begin(), function[id].operands.end());
-    for (auto [write, end] = assigned.equal_range(id); write != end; ++write) {
-      pending.push_back(write->second);
-    }
+    pending.insert(pending.end(), needs[id].begin(), needs[id].end());
   }
-  return is_input;
+  return is_needed;
+}
+
+std::vector<bool> find_inputs(const Function& function, std::vector<Id> pending) {
+  std::vector<std::vector<Id>> assigned(function.size());
+  walk(function, function.body, [&](Id id) {
+    const Node& node = function[id];
+    if (node.op == Op::write) assigned[node.operands[0]].push_back(node.operands[1]);
+  });
+  return find_needed(function, std::move(pending), assigned);
 }
 
 }  // namespace lanewise::ir

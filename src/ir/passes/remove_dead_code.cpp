@@ -1,5 +1,7 @@
+#include <utility>
 #include <vector>
 
+#include "ir/analysis/inputs.h"
 #include "ir/passes/passes.h"
 
 namespace lanewise::ir {
@@ -32,17 +34,7 @@ std::vector<bool> find_live(const Function& function) {
       for (const Id nested : region) needs[nested].push_back(id);
     }
   });
-
-  std::vector<bool> live(function.size());
-  while (!pending.empty()) {
-    const Id id = pending.back();
-    pending.pop_back();
-    if (live[id]) continue;
-    live[id] = true;
-    pending.insert(pending.end(), function[id].operands.begin(), function[id].operands.end());
-    pending.insert(pending.end(), needs[id].begin(), needs[id].end());
-  }
-  return live;
+  return find_needed(function, std::move(pending), needs);
 }
 
 }  // namespace
