@@ -215,6 +215,15 @@ void Kernel::resident_groups(int count, SourceLocation where) {
   trace_.builder().signature().resident_groups = count;
 }
 
+void Kernel::cluster(int size, SourceLocation where) {
+  const int most = Trace::at(where).target().has_async_units ? 8 : 1;
+  if (size < 1 || size > most) {
+    trace_.reject(
+        fmt::format("a cluster has 1 to {} groups on {}, not {}", most, target().name, size));
+  }
+  trace_.builder().signature().cluster_size = size;
+}
+
 void Kernel::require(const Operand& condition, std::string message) {
   ir::Builder& b = Trace::at(condition).builder();
   const ir::Id id = trace_.resolve(condition);

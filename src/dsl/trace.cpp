@@ -77,6 +77,12 @@ ir::Id Trace::resolve_integer(const Operand& operand, DType dtype, const char* r
   return builder_.cast(resolve(operand, dtype), dtype);
 }
 
+ir::Id Trace::resolve_count(const Operand& operand, const char* role) {
+  const ir::Id id = resolve_integer(operand, i32, role);
+  if (builder_.type_of(id).width != 1) reject(fmt::format("{} must be a scalar", role));
+  return id;
+}
+
 ir::Id Trace::broadcast(ir::Id value, int width) {
   return builder_.type_of(value).width == 1 ? builder_.slice(value, 0, width) : value;
 }
@@ -112,6 +118,17 @@ void Trace::close() {
 ir::Function Trace::finish() {
   check_no_abandoned_loop();
   return builder_.finish();
+}
+
+void add_counted(ir::Op op, int count, SourceLocation where) {
+  Trace& trace = Trace::at(where);
+  if (count < 0) trace.reject(fmt::format("a count cannot be {}", count));
+  trace.builder().add({op, {}, {}, {.bits = static_cast<uint64_t>(count)}});
+}
+
+void check_row_bytes(const Trace& trace, int row_bytes) {
+  if (row_bytes == 32 || row_bytes == 64 || row_bytes == 128) return;
+  trace.reject(fmt::format("a panel's rows have 32, 64 or 128 bytes, not {}", row_bytes));
 }
 
 Val apply(ir::Op op, std::initializer_list<const Operand*> operands) {

@@ -36,6 +36,18 @@ class Trace {
   Val wrap(ir::Id id) const;
   ir::Id unwrap(const Val& value) const;
 
+  ir::Id variable(const Var& variable) const { return unwrap(variable.slot_); }
+
+  /// An element of an array or a view.
+  struct Place {
+    int symbol;
+    ir::Id index;
+  };
+  /// The view must have a rank of 1 and a stride of 1.
+  Place place(const View& view, const Operand& index);
+  /// The view must be as it was declared.
+  int symbol_of_whole(const View& view);
+
   /// An operand by itself: a number has its own type.
   ir::Id resolve(const Operand& operand) { return resolve(operand, operand.dtype_); }
   /// An operand, where a number takes `dtype`.
@@ -46,6 +58,8 @@ class Trace {
   ir::Id resolve_integer(const Operand& operand, DType dtype, const char* role);
   /// Operands that must share a type, with numbers and scalars made to fit it.
   std::vector<ir::Id> unify(std::initializer_list<const Operand*> operands);
+  /// A scalar integer operand as an i32.
+  ir::Id resolve_count(const Operand& operand, const char* role);
   ir::Id broadcast(ir::Id value, int width);
 
   /// Makes the current line the caller of what follows, and gives the previous caller.
@@ -70,6 +84,12 @@ class Trace {
   int caller_ = -1;
   std::optional<ir::Id> abandoned_loop_;
 };
+
+/// A statement without operands, with a number that must not be negative.
+void add_counted(ir::Op op, int count, SourceLocation where);
+
+/// Rejects a panel that the swizzle does not serve.
+void check_row_bytes(const Trace& trace, int row_bytes);
 
 /// An elementwise op on operands of one type.
 Val apply(ir::Op op, std::initializer_list<const Operand*> operands);

@@ -89,6 +89,13 @@ class View::Accessor {
     return trace_.wrap(b_.add(std::move(node)));
   }
 
+  Trace::Place place() {
+    if (b_.function().constant(stride_) != 1) {
+      trace_.reject(fmt::format("'{}' must have a last stride of 1 here", symbol().name));
+    }
+    return {view_.symbol_, index_at(0)};
+  }
+
  private:
   const ir::Symbol& symbol() const { return b_.signature().symbols[view_.symbol_]; }
 
@@ -141,6 +148,19 @@ class View::Accessor {
   ir::Id position_;
   ir::Id index_;
 };
+
+Trace::Place Trace::place(const View& view, const Operand& index) {
+  return View::Accessor(view, index).place();
+}
+
+int Trace::symbol_of_whole(const View& view) {
+  unwrap(view.offset_);
+  if (!view.dropped_.empty()) {
+    reject(fmt::format("a box is placed in the whole of '{}', which cannot be indexed first",
+                       builder_.signature().symbols[view.symbol_].name));
+  }
+  return view.symbol_;
+}
 
 const View::Axis& View::axis_at(int axis, SourceLocation where) const {
   if (axis < -rank() || axis >= rank()) {

@@ -47,6 +47,39 @@ void Function::reject(int origin, const std::string& problem) const {
   throw Error(ErrorCode::invalid_kernel, heading(origin) + problem + callers(origin));
 }
 
+std::vector<MemoryUse> memory_uses(const Node& node) {
+  const Op op = node.op;
+  const Attributes& of = node.attributes;
+  const auto read = [&](int symbol, Id index) { return MemoryUse{symbol, index, true, false}; };
+  const auto write = [&](int symbol, Id index) { return MemoryUse{symbol, index, false, true}; };
+  const auto update = [&](int symbol, Id index) { return MemoryUse{symbol, index, true, true}; };
+  const std::vector<Id>& in = node.operands;
+  switch (op) {
+    case Op::load:
+    case Op::atomic_load:
+    case Op::load_matrices: return {read(of.symbol, in[0])};
+    case Op::store:
+    case Op::atomic_store:
+    case Op::store_matrices: return {write(of.symbol, in[0])};
+    case Op::multiply_async:
+      if (of.source < 0) return {read(of.symbol, in[0])};
+      return {read(of.symbol, in[0]), read(of.source, in[1])};
+    case Op::copy_async: return {write(of.symbol, in[0]), read(of.source, in[1])};
+    case Op::load_box:
+      return {write(of.symbol, in[0]), read(of.source, no_id), update(of.barrier, in[1])};
+    case Op::store_box: return {read(of.symbol, in[0]), write(of.source, no_id)};
+    default: break;
+  }
+  if (is_atomic(op) || is_phase_op(op)) return {update(of.symbol, in[0])};
+  return {};
+}
+
+int starting_registers(const Signature& signature) {
+  constexpr int of_processor = 65536;
+  const int threads = signature.max_threads * std::max(signature.resident_groups, 1);
+  return std::min(of_processor / threads / 8 * 8, 256);
+}
+
 bool contains_op(const Function& function, Id id, Op op) {
   bool found = false;
   walk(function, id, [&](Id nested) { found = found || function[nested].op == op; });

@@ -36,6 +36,24 @@ struct Type {
 /// As in "f32" or "bf16x8".
 std::string to_string(Type type);
 
+/// How a matrix lies in shared memory: as panels of `rows` rows of `row_bytes` each, one after the
+/// other, with their pieces of 16 bytes permuted as `swizzled` says.
+struct Panels {
+  int rows = 0;
+  int row_bytes = 0;
+  bool is_transposed = false;  ///< Whether the depth of a product runs down the rows.
+
+  bool operator==(const Panels&) const = default;
+};
+
+/// Where the byte at this offset from the start of an array of panels is stored.
+constexpr int64_t swizzled(int64_t offset, int row_bytes) {
+  return offset ^ ((offset >> 3) & (row_bytes - 16));
+}
+
+/// The swizzle repeats after this many bytes, so an array of panels is aligned to them.
+inline constexpr int panel_alignment = 1024;
+
 /// The trace-time parts of a node. Each op uses few of them.
 struct Attributes {
   uint64_t bits = 0;  ///< Of each element of a constant, zero-extended.
@@ -47,7 +65,13 @@ struct Attributes {
   MemoryOrder order = MemoryOrder::relaxed;
   Scope scope = Scope::device;
   CacheHint cache = CacheHint::normal;
-  std::vector<int> picks;  ///< For each element of a swizzle, its position in the operand.
+  int source = -1;             ///< A second symbol.
+  int barrier = -1;            ///< The symbol of the phase barrier that a `load_box` completes on.
+  DType element = u32;         ///< Of a matrix.
+  bool is_transposed = false;  ///< For `load_matrices`.
+  bool is_multicast = false;   ///< Whether a `load_box` goes to every group of the cluster.
+  std::array<Panels, 2> panels;  ///< Of a and b in a `multiply_async`.
+  std::vector<int> picks;        ///< For each element of a swizzle, its position in the operand.
 
   bool operator==(const Attributes&) const = default;
 };
@@ -107,6 +131,15 @@ struct Message {
   int origin = -1;
 };
 
+/// A shape in which the last two axes of a view are copied. The launch passes a tensor map for it.
+struct Box {
+  int view = 0;
+  int rows = 0;
+  int row_bytes = 0;
+
+  bool operator==(const Box&) const = default;
+};
+
 /// What a kernel declares: its parameters, its arrays and its launch contract.
 struct Signature {
   std::string name;
@@ -114,10 +147,12 @@ struct Signature {
   std::vector<Requirement> requirements;
   std::set<std::pair<std::string, bool>> variants;  ///< Named choices, and whether each was taken.
   std::vector<Message> messages;
+  std::vector<Box> boxes;
   int log = -1;                ///< The view that `expand_messages` adds, which the runtime passes.
   std::optional<int> threads;  ///< Absent if the launch chooses.
   int max_threads = 0;
   int resident_groups = 0;  ///< Groups that should fit a processor at once. 0 for no advice.
+  int cluster_size = 1;     ///< Consecutive groups along x that run together.
   int shared_bytes = 0;     ///< Set by `place_shared`. A dynamic array starts here.
   DType index_type = i32;
 
@@ -169,11 +204,25 @@ void walk(const Function& function, const Region& region, const Visit& visit) {
   for (const Id id : region) walk(function, id, visit);
 }
 
+/// One array or view that a node touches.
+struct MemoryUse {
+  int symbol = 0;
+  Id index = no_id;  ///< None for the view of a box.
+  bool reads = false;
+  bool writes = false;
+};
+
+/// Those of `symbol`, `source` and `barrier`, in that order.
+std::vector<MemoryUse> memory_uses(const Node& node);
+
 /// Whether the node is an `op`, or one is nested in it.
 bool contains_op(const Function& function, Id id, Op op);
 
 /// Whether the region has a `break_if` that is in no loop of the region's own.
 bool breaks_within(const Function& function, const Region& region);
+
+/// The registers of each thread until `set_registers` changes them.
+int starting_registers(const Signature& signature);
 
 /// Whether a range runs while its counter is above the stop.
 bool counts_down(const Function& function, const Node& range);

@@ -99,6 +99,30 @@ constexpr auto table = std::to_array<OpInfo>({
     {Op::subgroup_reduce, "subgroup_reduce", 1, observes, own, any},
     {Op::subgroup_barrier, "subgroup_barrier", 0, statement, own, any},
     {Op::barrier, "barrier", 0, statement, own, any},
+    {Op::cluster_barrier, "cluster_barrier", 0, statement, own, any},
+
+    {Op::mma, "mma", 3, observes, own, any},
+    {Op::load_matrices, "load_matrices", 1, observes, own, any},
+    {Op::store_matrices, "store_matrices", 2, statement, own, any},
+    {Op::multiply_async, "multiply_async", -1, statement, own, any},
+    {Op::wait_multiplies, "wait_multiplies", 0, statement, own, any},
+
+    {Op::copy_async, "copy_async", 3, statement, own, any},
+    {Op::commit_copies, "commit_copies", 0, statement, own, any},
+    {Op::wait_copies, "wait_copies", 0, statement, own, any},
+    {Op::load_box, "load_box", -1, statement, own, any},
+    {Op::store_box, "store_box", -1, statement, own, any},
+    {Op::wait_box_stores, "wait_box_stores", 0, statement, own, any},
+    {Op::proxy_fence, "proxy_fence", 0, statement, own, any},
+
+    {Op::init_phases, "init_phases", 1, statement, own, any},
+    {Op::arrive, "arrive", 2, statement, own, any},
+    {Op::arrive_remote, "arrive_remote", 2, statement, own, any},
+    {Op::wait_phase, "wait_phase", 2, statement, own, any},
+
+    {Op::set_registers, "set_registers", 0, statement, own, any},
+    {Op::wait_for_earlier, "wait_for_earlier", 0, statement, own, any},
+    {Op::let_later_start, "let_later_start", 0, statement, own, any},
 
     {Op::when, "when", 1, statement, own, any},
     {Op::range, "range", 3, statement, same, words},

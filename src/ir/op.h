@@ -103,6 +103,38 @@ enum class Op : uint8_t {
   subgroup_reduce,
   subgroup_barrier,
   barrier,
+  cluster_barrier,
+
+  // Matrices, which a whole subgroup works on. Elements of `Attributes::element` travel in u32
+  // words. The first index is into `symbol`, and a second one into `source`.
+  mma,             // a, b, sums
+  load_matrices,   // index
+  store_matrices,  // index, words
+  // b's index, a's index, whether to add; the f32 variables of the sums; a's u32 variables, if
+  // there
+  // is no `source`. `bits` is the depth.
+  multiply_async,
+  wait_multiplies,  // Each wait leaves the latest `bits` of its kind unfinished.
+
+  // Copies that go on in the background.
+  copy_async,  // index, the source's index, how many elements to read. It writes `alignment` bytes.
+  commit_copies,
+  wait_copies,
+  load_box,   // index, the barrier's index, the corner. `bits` is a position in `Signature::boxes`.
+  store_box,  // index, the corner. The view is the `source` of these two.
+  wait_box_stores,
+  proxy_fence,
+
+  // Phase barriers, which are elements of a shared array of u64.
+  init_phases,    // index. `bits` is the number of arrivals in a phase.
+  arrive,         // index, expected bytes
+  arrive_remote,  // index, rank in the cluster
+  wait_phase,     // index, parity
+
+  // Resources, and neighbouring launches.
+  set_registers,  // `bits` of them.
+  wait_for_earlier,
+  let_later_start,
 
   // Control flow.
   when,       // condition; two regions
@@ -149,6 +181,11 @@ constexpr bool is_elementwise(Op op) { return op >= Op::add && op <= Op::fast_rs
 constexpr bool is_atomic(Op op) { return op >= Op::atomic_load && op <= Op::atomic_combine; }
 constexpr bool accesses_memory(Op op) { return op >= Op::load && op <= Op::atomic_combine; }
 constexpr bool is_shuffle(Op op) { return op >= Op::shuffle && op <= Op::shuffle_down; }
+/// Whether only some targets have the op.
+constexpr bool is_extension(Op op) {
+  return op >= Op::cluster_barrier && op <= Op::let_later_start;
+}
+constexpr bool is_phase_op(Op op) { return op >= Op::init_phases && op <= Op::wait_phase; }
 constexpr bool has_regions(Op op) { return op >= Op::when && op <= Op::loop; }
 constexpr bool is_loop(Op op) { return op == Op::range || op == Op::loop; }
 /// Whether the op is a leaf whose value the launch passes as an argument.

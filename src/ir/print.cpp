@@ -36,6 +36,16 @@ std::string attribute_text(const Node& node) {
   if (attributes.alignment > 0) parts.push_back(fmt::format("align {}", attributes.alignment));
   if (attributes.cache != CacheHint::normal) parts.emplace_back(name_of(attributes.cache));
   if (attributes.unroll > 0) parts.push_back(fmt::format("unroll {}", attributes.unroll));
+  if (attributes.element != u32) parts.emplace_back(name_of(attributes.element));
+  if (is_extension(node.op) && attributes.bits != 0)
+    parts.push_back(std::to_string(attributes.bits));
+  if (attributes.is_transposed) parts.emplace_back("transposed");
+  if (attributes.is_multicast) parts.emplace_back("multicast");
+  for (const Panels& panels : attributes.panels) {
+    if (panels.rows == 0) continue;
+    parts.push_back(fmt::format("{} rows of {} bytes{}", panels.rows, panels.row_bytes,
+                                panels.is_transposed ? " transposed" : ""));
+  }
   for (const int pick : attributes.picks) parts.push_back(std::to_string(pick));
   return parts.empty() ? "" : fmt::format(" [{}]", join(parts, ", "));
 }
@@ -51,6 +61,11 @@ class Printer {
                     signature.threads ? "" : "up to ", signature.max_threads, signature.index_type);
     if (!signature.variant().empty()) line(1, "variant " + signature.variant());
     for (const Symbol& symbol : signature.symbols) line(1, symbol_text(symbol));
+    if (signature.cluster_size > 1) line(1, fmt::format("cluster {}", signature.cluster_size));
+    for (const Box& box : signature.boxes) {
+      line(1, fmt::format("box of {}: {} rows of {} bytes", signature.symbols[box.view].name,
+                          box.rows, box.row_bytes));
+    }
     for (const Requirement& requirement : signature.requirements) {
       line(1, fmt::format("require {}", to_string(requirement, signature)));
     }
@@ -78,7 +93,9 @@ class Printer {
       text = fmt::format("{}: {} = ", value(id), to_string(node.type));
     }
     text += info(node.op).name;
-    if (accesses_memory(node.op)) text += fmt::format(" {},", function_.symbol_of(node).name);
+    for (const MemoryUse& use : memory_uses(node)) {
+      text += fmt::format(" {},", function_.signature.symbols[use.symbol].name);
+    }
     if (node.op == Op::message) {
       const Message& message = function_.signature.messages[node.attributes.bits];
       text += fmt::format(" {} {:?},", message.is_assertion ? "fails" : "prints", message.format);

@@ -23,7 +23,11 @@ Target nvidia(std::string_view name, int architecture) {
           .max_resident_threads = data_centre || architecture == 80 ? 2048 : 1536,
           .max_shared_bytes = shared_kib * kib,
           .has_forward_progress = true,
-          .has_bf16_rounding = true};
+          .has_bf16_rounding = true,
+          .matrix_atom = MatrixAtom::m16n8,
+          .has_async_copy = true,
+          .has_async_units = name == "sm_90a",
+          .has_early_start = architecture >= 90};
 }
 
 Target metal() {
@@ -35,7 +39,8 @@ Target metal() {
           .max_views = 30,  // Of 31 buffer slots, one carries the scalars.
           .has_f64 = false,
           .has_64_bit_atomics = false,
-          .has_ordered_atomics = false};
+          .has_ordered_atomics = false,
+          .matrix_atom = MatrixAtom::m8n8};
 }
 
 Target cpu(std::string_view name, int vector_bytes) {

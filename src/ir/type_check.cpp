@@ -56,6 +56,7 @@ class TypeCheck {
 
   void check_own_rule() const {
     if (accesses_memory(node_.op)) return check_memory();
+    if (is_extension(node_.op)) return check_extension();
     if (node_.op >= Op::shuffle && node_.op <= Op::subgroup_reduce) return check_subgroup();
     switch (node_.op) {
       case Op::dot4:
@@ -81,6 +82,24 @@ class TypeCheck {
       case Op::break_if:
       case Op::return_if: return expect_type(operand(0), condition_type, "condition");
       default: return;
+    }
+  }
+
+  /// The language checks shapes and limits, in its own terms, before it makes these ops.
+  void check_extension() const {
+    for (const MemoryUse& use : memory_uses(node_)) {
+      const Symbol& buffer = function_.signature.symbols[use.symbol];
+      expect(!use.writes || buffer.access != Access::in, "writes '{}', which is declared with in()",
+             buffer.name);
+      const bool is_global =
+          use.symbol == node_.attributes.source && node_.op != Op::multiply_async;
+      expect(buffer.kind == (is_global ? SymbolKind::view : SymbolKind::shared_array) &&
+                 !buffer.is_dynamic(),
+             "needs {} in place of '{}'", is_global ? "a view" : "a shared array of a fixed size",
+             buffer.name);
+      expect(buffer.alignment >= node_.attributes.alignment,
+             "needs the rows of '{}' to be aligned to {} bytes", buffer.name,
+             node_.attributes.alignment);
     }
   }
 

@@ -44,6 +44,14 @@ struct BoundView {
   bool is_zeroed_scratch = false;
 };
 
+struct BoxedTensor {
+  void* data = nullptr;
+  DType dtype = f32;
+  Dims shape;
+  Dims strides;
+  ir::Box box;
+};
+
 struct Launch {
   const LoadedKernel* kernel = nullptr;
   std::array<int32_t, 3> groups{};
@@ -110,6 +118,10 @@ class Backend {
   virtual std::shared_ptr<void> staging(size_t bytes) = 0;
   /// A little memory that both the host and kernels can use, at the same address.
   virtual std::shared_ptr<void> mailbox(size_t bytes) { return staging(bytes); }
+
+  /// Writes the `ir::tensor_map_bytes` by which a kernel copies boxes of a tensor, if the device
+  /// needs any.
+  virtual void write_tensor_map(const BoxedTensor& /*tensor*/, std::byte* /*map*/) const {}
 
   virtual std::unique_ptr<KernelBuild> start_build(const ir::Function& lowered) = 0;
 

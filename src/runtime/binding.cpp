@@ -54,6 +54,7 @@ Binding::Binding(const Device& device, const ir::Signature& signature, const Lau
       loaded_scalars_.push_back(static_cast<int>(i));
     }
   }
+  for (const ir::Box& box : signature.boxes) check_boxed(box.view);
   check_overlaps();
   check_requirements();
 }
@@ -67,6 +68,10 @@ void Binding::check_shape() {
       refuse("{}: the grid has {} groups along axis {}, and may have 0 to {}", name, groups, axis,
              target.max_groups[axis]);
     }
+  }
+  if (shape_.groups.groups[0] % signature_.cluster_size != 0) {
+    refuse("{}: the grid has {} groups along axis 0, which must be a multiple of the cluster's {}",
+           name, shape_.groups.groups[0], signature_.cluster_size);
   }
   threads_ = shape_.threads != 0 ? shape_.threads : signature_.threads.value_or(0);
   if (signature_.threads && threads_ != *signature_.threads) {
@@ -152,6 +157,18 @@ void Binding::check_layout(const ir::Symbol& symbol, const Tensor& tensor) const
          [] { return "an output's elements must not overlap"; });
 }
 
+void Binding::check_boxed(int symbol) const {
+  const Tensor& view = *tensor(symbol);
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    const int64_t extent = view.extent(axis);
+    if (extent == 1 || (extent > 1 && extent <= INT32_MAX && view.stride(axis) > 0)) continue;
+    refuse(
+        "{}: '{}' has the shape {} with strides {}, but a view that is copied in boxes needs "
+        "extents from 1 to 2^31 - 1 and positive strides",
+        signature_.name, signature_.symbols[symbol].name, view.shape(), view.strides());
+  }
+}
+
 void Binding::check_overlaps() const {
   const auto writes = [](const ir::Symbol& symbol) {
     return symbol.kind == SymbolKind::view && symbol.access != Access::in;
@@ -224,6 +241,13 @@ void Binding::pack(const ir::Interface& interface, std::byte* block) const {
   static_assert(std::endian::native == std::endian::little);
   for (const ir::Slot& slot : interface.slots) {
     if (slot.symbol >= std::ssize(bound_)) continue;  // The log, which is chosen later.
+    if (slot.is_tensor_map()) {
+      const Tensor& view = *tensor(slot.symbol);
+      device_.state().backend->write_tensor_map(
+          {view.data(), view.dtype(), view.shape(), view.strides(), signature_.boxes[slot.axis]},
+          block + slot.offset);
+      continue;
+    }
     const uint64_t value = value_of(slot.source, slot.symbol, slot.axis);
     std::memcpy(block + slot.offset, &value, slot.size);
   }

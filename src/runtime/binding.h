@@ -20,6 +20,7 @@ class Binding {
   int threads() const { return threads_; }
   /// The scalar parameters that were given tensors, by symbol.
   const std::vector<int>& loaded_scalars() const { return loaded_scalars_; }
+  size_t symbols() const { return bound_.size(); }
   /// Null for a symbol that has none.
   const Tensor* tensor(size_t symbol) const { return bound_[symbol].tensor; }
 
@@ -40,6 +41,7 @@ class Binding {
   void bind(const Argument& argument);
   void check_tensor(const ir::Symbol& symbol, const Tensor& tensor) const;
   void check_layout(const ir::Symbol& symbol, const Tensor& tensor) const;
+  void check_boxed(int symbol) const;
   void check_overlaps() const;
   void check_requirements() const;
   uint64_t value_of(ir::Op source, int symbol, int axis) const;

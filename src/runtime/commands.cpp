@@ -69,9 +69,11 @@ void Commands::launch(const KernelDef& kernel, const LaunchShape& shape,
       .threads = binding.threads(),
       .shared_bytes = program.shared_bytes + shape.shared_bytes,
       .arguments_at = list.work.arguments.size(),
-      .argument_bytes = static_cast<size_t>(program.interface.argument_bytes)};
+      .argument_bytes = static_cast<size_t>(program.interface.argument_bytes),
+      .cluster_size = signature.cluster_size};
   list.work.arguments.resize(launch.arguments_at + round_up(program.interface.argument_bytes, 8));
   binding.pack(program.interface, list.work.arguments.data() + launch.arguments_at);
+  launch.starts_early = list.chain.add(list.work.commands.size(), program.interface, binding);
   if (program.log_offset) list.log_slots.push_back(launch.arguments_at + *program.log_offset);
   if (device_.target().is_checked) launch.views = binding.views();
   list.work.commands.emplace_back(std::move(launch));

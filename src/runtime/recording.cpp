@@ -64,6 +64,7 @@ void Recording::take_back_to(const Mark& mark) {
   truncate(uses, mark.uses);
   truncate(scratch, mark.scratch);
   truncate(log_slots, mark.log_slots);
+  chain.clear();
 }
 
 void Recording::clear() {
@@ -73,6 +74,7 @@ void Recording::clear() {
   uses.clear();
   scratch.clear();
   log_slots.clear();
+  chain.clear();
 }
 
 }  // namespace lanewise::runtime

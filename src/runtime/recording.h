@@ -9,6 +9,7 @@
 #include "runtime/backend.h"
 #include "runtime/buffer.h"
 #include "runtime/message_log.h"
+#include "runtime/overlap_chain.h"
 
 namespace lanewise::runtime {
 
@@ -30,6 +31,7 @@ struct Recording {
   /// A block is free again when this is its only owner.
   std::vector<std::shared_ptr<Buffer>> scratch;
   std::vector<size_t> log_slots;  ///< The places in the arguments that take a log's address.
+  OverlapChain chain;
 
   bool needs_log() const { return !log_slots.empty(); }
   void use_log(const MessageLog& log);

@@ -77,6 +77,10 @@ class Kernel {
   /// Advice to use few enough registers for `count` groups to share a multiprocessor.
   void resident_groups(int count, SourceLocation where = SourceLocation::here());
 
+  /// Makes each `size` consecutive groups along x, up to 8, run together. The grid must be a
+  /// multiple of it. Above 1, it needs `Target::has_async_units`.
+  void cluster(int size, SourceLocation where = SourceLocation::here());
+
   /// Refuses, with this message, any launch for which the condition is false. The host evaluates
   /// it, so it may use only extents, strides, scalars, `group_size` and `group_count`.
   void require(const Operand& condition, std::string message);

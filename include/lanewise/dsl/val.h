@@ -108,6 +108,8 @@ class Var {
   Var& operator>>=(const Operand& value);
 
  private:
+  friend class dsl::Trace;
+
   Val slot_;
 };
 

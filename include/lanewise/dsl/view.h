@@ -77,6 +77,7 @@ class View {
 
  private:
   friend class Kernel;
+  friend class dsl::Trace;
   class Accessor;
 
   struct Axis {

@@ -14,6 +14,9 @@ inline constexpr int subgroup_size = 32;
 /// The language in which a target's compiler takes kernels.
 enum class SourceLanguage : uint8_t { cuda, metal, llvm };
 
+/// The shape of the product that a subgroup computes in one `mma`, as rows and columns.
+enum class MatrixAtom : uint8_t { none, m8n8, m16n8 };
+
 /// What a kind of processor can do. Kernels ask these fields and never look at the name.
 struct Target {
   std::string name;
@@ -45,6 +48,14 @@ struct Target {
   bool has_forward_progress = false;
   /// Whether one instruction rounds f32 to bf16.
   bool has_bf16_rounding = false;
+  MatrixAtom matrix_atom = MatrixAtom::none;
+  /// Whether it has `copy_async` and `load_matrices`.
+  bool has_async_copy = false;
+  /// Whether it has units that copy and multiply whole tiles while the threads go on, and what goes
+  /// with them: `load_box`, `multiply_async`, `store_matrices`, phase barriers and clusters.
+  bool has_async_units = false;
+  /// Whether a launch can start before the one ahead of it has finished.
+  bool has_early_start = false;
   /// Whether the check device runs the kernel, as a stand-in for this processor.
   bool is_checked = false;
 

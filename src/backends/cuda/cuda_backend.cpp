@@ -4,6 +4,7 @@
 
 #include "backends/cuda/context.h"
 #include "backends/cuda/nvrtc.h"
+#include "backends/cuda/tensor_map.h"
 #include "base/fail.h"
 #include "base/join.h"
 #include "codegen/source.h"
@@ -18,13 +19,27 @@ constexpr int64_t max_pinned_bytes = 256 << 20;
 struct CudaKernel final : runtime::LoadedKernel {
   std::shared_ptr<void> module;
   Handle function = nullptr;
+  /// Of its arguments in the packed block, if it has a tensor map. The driver places one by rules
+  /// of its own, so the block cannot be passed whole.
+  std::vector<int> offsets;
 };
+
+std::vector<int> offsets_to_pass(const ir::Function& lowered) {
+  std::vector<int> offsets;
+  if (lowered.signature.boxes.empty()) return offsets;
+  for (const ir::Slot& slot : ir::interface_of(lowered).slots) offsets.push_back(slot.offset);
+  return offsets;
+}
 
 class CudaBuild final : public runtime::KernelBuild {
  public:
   CudaBuild(const Context& context, const Nvrtc& nvrtc, const Target& target,
-            codegen::Source source)
-      : context_(context), nvrtc_(nvrtc), target_(target), source_(std::move(source)) {}
+            const ir::Function& lowered)
+      : context_(context),
+        nvrtc_(nvrtc),
+        target_(target),
+        source_(codegen::emit(lowered, target)),
+        offsets_(offsets_to_pass(lowered)) {}
 
   std::optional<std::string> identity() const override {
     return fmt::format("{} {} {}\n{}", nvrtc_.version(), target_.name, join(Nvrtc::options, " "),
@@ -39,6 +54,7 @@ class CudaBuild final : public runtime::KernelBuild {
     const Context::Scope scope(context_);
     const Driver& driver = context_.driver;
     auto kernel = std::make_unique<CudaKernel>();
+    kernel->offsets = offsets_;
     Handle module = nullptr;
     driver.check(driver.load_module(&module, binary.data()), "loading a kernel");
     kernel->module = context_.own(module, driver.unload_module);
@@ -55,6 +71,7 @@ class CudaBuild final : public runtime::KernelBuild {
   const Nvrtc& nvrtc_;
   const Target& target_;
   codegen::Source source_;
+  std::vector<int> offsets_;
 };
 
 class CudaEvent final : public runtime::Event {
@@ -110,13 +127,16 @@ struct StreamWriter {
     if (launch.starts_early) attributes.at(count++) = {launch_programmatic_serialization, {1}};
     const LaunchConfig config{launch.groups, {launch.threads, 1, 1}, launch.shared_bytes,
                               stream,        attributes.data(),      count};
+    const auto& kernel = static_cast<const CudaKernel&>(*launch.kernel);
+    std::byte* block = const_cast<std::byte*>(work.arguments.data()) + launch.arguments_at;
+    std::vector<void*> each;
+    for (const int offset : kernel.offsets) each.push_back(block + offset);
     // The driver takes a packed block as a list of tagged values: 1 its address, 2 its size.
     size_t bytes = launch.argument_bytes;
-    std::array<void*, 5> packed{reinterpret_cast<void*>(1),
-                                const_cast<std::byte*>(work.arguments.data()) + launch.arguments_at,
-                                reinterpret_cast<void*>(2), &bytes, nullptr};
-    Handle function = static_cast<const CudaKernel&>(*launch.kernel).function;
-    driver.check(driver.launch(&config, function, nullptr, bytes > 0 ? packed.data() : nullptr),
+    std::array<void*, 5> packed{reinterpret_cast<void*>(1), block, reinterpret_cast<void*>(2),
+                                &bytes, nullptr};
+    driver.check(driver.launch(&config, kernel.function, each.empty() ? nullptr : each.data(),
+                               each.empty() && bytes > 0 ? packed.data() : nullptr),
                  "launching a kernel");
   }
 
@@ -184,8 +204,13 @@ class CudaBackend final : public runtime::Backend {
     return block;
   }
 
+  void write_tensor_map(const runtime::BoxedTensor& tensor, std::byte* map) const override {
+    const Context::Scope scope(context_);
+    cuda::write_tensor_map(driver_, tensor, map);
+  }
+
   std::unique_ptr<runtime::KernelBuild> start_build(const ir::Function& lowered) override {
-    return std::make_unique<CudaBuild>(context_, nvrtc_, target_, codegen::emit(lowered, target_));
+    return std::make_unique<CudaBuild>(context_, nvrtc_, target_, lowered);
   }
 
   void enqueue(const runtime::Work& work) override {

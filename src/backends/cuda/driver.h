@@ -82,6 +82,11 @@ struct Driver {
   Result (*set_function_attribute)(Handle, int, int) = library["cuFuncSetAttribute"];
   Result (*launch)(const LaunchConfig*, Handle, void**, void**) = library["cuLaunchKernelEx"];
 
+  Result (*encode_tensor_map)(void* map, int type, unsigned rank, void* data,
+                              const uint64_t* extents, const uint64_t* strides, const uint32_t* box,
+                              const uint32_t* steps, int interleave, int swizzle, int promotion,
+                              int fill) = library["cuTensorMapEncodeTiled"];
+
   Result (*create_stream)(Handle*, unsigned) = library["cuStreamCreate"];
   Result (*destroy_stream)(Handle) = library["cuStreamDestroy_v2"];
   Result (*synchronize_stream)(Handle) = library["cuStreamSynchronize"];

@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/join.h"
+#include "codegen/c_family/cuda_extensions.h"
 #include "codegen/c_family/cuda_intrinsics.h"
 #include "codegen/source.h"
 
@@ -35,6 +36,8 @@ static __device__ __forceinline__ To as(From from) {
   [&] { type result; asm(code : out(result) : __VA_ARGS__); return result; }()
 )";
 
+constexpr std::string_view tensor_map_type = "\nstruct alignas(64) TensorMap { u64 words[16]; };\n";
+
 std::string_view constraint_of(DType dtype) {
   if (is_float(dtype)) return dtype == f32 ? "f" : "d";
   return size_of(dtype) == 8 ? "l" : "r";
@@ -57,16 +60,17 @@ std::string atomic_operation(const ir::Node& node, DType dtype) {
 
 std::string CudaDialect::heading(const ir::Interface& interface) const {
   const auto parameter = [&](const ir::Slot& slot) {
+    if (slot.is_tensor_map()) return fmt::format("const __grid_constant__ TensorMap {}", slot.name);
     if (!slot.is_pointer()) return fmt::format("{} {}", slot.dtype, slot.name);
     const ir::Usage& usage = interface.usage[slot.symbol];
     return fmt::format("{}{}* {}{}", usage.is_written ? "" : "const ", stored_as(slot.dtype),
                        usage.is_exclusive ? "__restrict__ " : "", slot.name);
   };
   const int resident = signature_.resident_groups;
-  return fmt::format("{}\nextern \"C\" __global__ void __launch_bounds__({}{}) {}(\n    {})",
-                     prelude, signature_.max_threads,
-                     resident > 0 ? fmt::format(", {}", resident) : "", entry_name(signature_),
-                     join(interface.slots, ",\n    ", parameter));
+  return fmt::format("{}{}\nextern \"C\" __global__ void __launch_bounds__({}{}) {}(\n    {})",
+                     prelude, signature_.boxes.empty() ? "" : tensor_map_type,
+                     signature_.max_threads, resident > 0 ? fmt::format(", {}", resident) : "",
+                     entry_name(signature_), join(interface.slots, ",\n    ", parameter));
 }
 
 std::vector<std::string> CudaDialect::prologue() const {
@@ -74,7 +78,7 @@ std::vector<std::string> CudaDialect::prologue() const {
   std::vector<std::string> statements{
       fmt::format("__builtin_assume(threadIdx.x < {});", signature_.max_threads)};
   if (signature_.shared_bytes > 0 || signature_.has_dynamic_shared()) {
-    statements.emplace_back("extern __shared__ __align__(16) u8 shared_memory[];");
+    statements.emplace_back("extern __shared__ __align__(1024) u8 shared_memory[];");
   }
   statements.emplace_back(
       signature_.has_full_subgroups()
@@ -161,6 +165,15 @@ std::string CudaDialect::atomic(const ir::Node& node, const CAddress& address,
                      ptx_scope(node.attributes.scope), space, atomic_operation(node, dtype), slots,
                      stores ? "" : fmt::format("\"={}\"({})", constraint_of(dtype), result),
                      inputs);
+}
+
+std::string CudaDialect::extension(const CExtension& call) const {
+  return cuda_extension(call, signature_);
+}
+
+std::string CudaDialect::pin(const CValue& variable) const {
+  return fmt::format(R"(asm volatile("" : "+{}"({})))", constraint_of(variable.type.dtype),
+                     variable.text);
 }
 
 }  // namespace lanewise::codegen

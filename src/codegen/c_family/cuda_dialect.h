@@ -22,6 +22,8 @@ class CudaDialect final : public CDialect {
                     const CValue& value) const override;
   std::string atomic(const ir::Node& node, const CAddress& address, const std::vector<CValue>& in,
                      const std::string& result) const override;
+  std::string extension(const CExtension& call) const override;
+  std::string pin(const CValue& variable) const override;
 
  private:
   const ir::Signature& signature_;

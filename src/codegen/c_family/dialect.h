@@ -20,6 +20,14 @@ struct CAddress {
   const ir::Symbol& buffer;
 };
 
+/// An op that only some targets have.
+struct CExtension {
+  const ir::Node& node;
+  std::vector<CValue> in;
+  std::vector<CAddress> addresses;  ///< For each of `ir::memory_uses`.
+  CValue result;                    ///< Declared already, if the op has one.
+};
+
 /// What differs between the languages of the C family. Each dialect defines the names of the
 /// dtypes, such as `i32`, as types, and `as<T>(value)` as a bitcast. f16 and bf16 are only moved.
 class CDialect {
@@ -52,6 +60,12 @@ class CDialect {
   /// A statement, which assigns `result` unless the op has none.
   virtual std::string atomic(const ir::Node& node, const CAddress& address,
                              const std::vector<CValue>& in, const std::string& result) const = 0;
+
+  /// A statement.
+  virtual std::string extension(const CExtension& call) const = 0;
+  /// A statement that keeps the uses of a variable on their side of the asynchronous ops that name
+  /// it.
+  virtual std::string pin(const CValue& variable) const = 0;
 
   std::string type_name(ir::Type type) const {
     return type.width > 1 ? vector_type(type) : std::string(name_of(type.dtype));

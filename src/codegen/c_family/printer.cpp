@@ -16,9 +16,22 @@ using ir::Op;
 std::vector<bool> find_index_parts(const ir::Function& function) {
   std::vector<Id> indices;
   ir::walk(function, function.body, [&](Id id) {
-    if (ir::accesses_memory(function[id].op)) indices.push_back(function[id].operands[0]);
+    for (const ir::MemoryUse& use : ir::memory_uses(function[id])) {
+      if (use.index != ir::no_id) indices.push_back(use.index);
+    }
   });
   return ir::find_inputs(function, std::move(indices));
+}
+
+/// For each node, whether it is a variable that a matrix unit uses in the background.
+std::vector<bool> find_pinned(const ir::Function& function) {
+  std::vector<bool> is_pinned(function.size());
+  ir::walk(function, function.body, [&](Id id) {
+    if (function[id].op != Op::multiply_async) return;
+    for (const Id operand : function[id].operands)
+      is_pinned[operand] = function[operand].op == Op::var;
+  });
+  return is_pinned;
 }
 
 class Printer {
@@ -28,6 +41,7 @@ class Printer {
         dialect_(dialect),
         interface_(ir::interface_of(function)),
         feeds_index_(find_index_parts(function)),
+        is_pinned_(find_pinned(function)),
         names_(function.size()) {}
 
   std::string run() {
@@ -99,10 +113,29 @@ class Printer {
         print_control(id, in);
       } else if (ir::accesses_memory(node.op)) {
         print_access(id, in);
+      } else if (ir::is_extension(node.op)) {
+        print_extension(id, in);
       } else {
+        if (node.op == Op::read) pin(node.operands[0]);
         print_plain(id, in);
+        if (node.op == Op::var || node.op == Op::write)
+          pin(node.op == Op::var ? id : node.operands[0]);
       }
     }
+  }
+
+  void pin(Id variable) {
+    if (is_pinned_[variable])
+      line("{};", dialect_.pin({names_[variable], function_[variable].type}));
+  }
+
+  void print_extension(Id id, const std::vector<CValue>& in) {
+    const Node& node = function_[id];
+    if (node.type.width > 0) line("{} {};", dialect_.type_name(node.type), new_name(id));
+    CExtension call{node, in, {}, {names_[id], node.type}};
+    for (const ir::MemoryUse& use : ir::memory_uses(node))
+      call.addresses.push_back(address_of(use));
+    line("{};", dialect_.extension(call));
   }
 
   void print_plain(Id id, const std::vector<CValue>& in) {
@@ -130,19 +163,21 @@ class Printer {
     return intrinsic.empty() ? c_operator(node, in) : intrinsic;
   }
 
-  CAddress address_of(const Node& node) const {
-    const ir::SplitIndex index = ir::split_index(function_, node.operands[0]);
-    std::string pointer = buffer_name(node.attributes.symbol);
+  CAddress address_of(const ir::MemoryUse& use) const {
+    const ir::Symbol& buffer = function_.signature.symbols[use.symbol];
+    std::string pointer = buffer_name(use.symbol);
+    if (use.index == ir::no_id) return {pointer, buffer};
+    const ir::SplitIndex index = ir::split_index(function_, use.index);
     if (function_.constant(index.base) != 0) pointer += " + " + names_[index.base];
     if (index.offset != 0) {
       pointer += fmt::format(" {} {}", index.offset < 0 ? '-' : '+', std::abs(index.offset));
     }
-    return {pointer, function_.symbol_of(node)};
+    return {pointer, buffer};
   }
 
   void print_access(Id id, const std::vector<CValue>& in) {
     const Node& node = function_[id];
-    const CAddress address = address_of(node);
+    const CAddress address = address_of(ir::memory_uses(node)[0]);
     const std::string type = dialect_.type_name(node.type);
     if (ir::is_atomic(node.op)) {
       if (node.type.width > 0) line("{} {};", type, new_name(id));
@@ -184,6 +219,7 @@ class Printer {
   const CDialect& dialect_;
   ir::Interface interface_;
   std::vector<bool> feeds_index_;
+  std::vector<bool> is_pinned_;
   std::vector<std::string> names_;
   std::string text_;
   size_t depth_ = 1;

@@ -9,25 +9,32 @@
 namespace lanewise::ir {
 namespace {
 
-std::vector<Usage> find_usage(const Function& function) {
+Interface find_usage(const Function& function) {
   const std::vector<Symbol>& symbols = function.signature.symbols;
-  std::vector<Usage> usage(symbols.size());
+  Interface found{.usage = std::vector<Usage>(symbols.size())};
   bool synchronises = false;
   walk(function, function.body, [&](Id id) {
     const Op op = function[id].op;
-    synchronises = synchronises || is_atomic(op) || op == Op::fence || op == Op::barrier ||
-                   op == Op::subgroup_barrier;
-    if (!accesses_memory(op)) return;
-    Usage& use = usage[function[id].attributes.symbol];
-    use.is_read = use.is_read || (op != Op::store && op != Op::atomic_store);
-    use.is_written = use.is_written || (op != Op::load && op != Op::atomic_load);
+    synchronises = synchronises || is_atomic(op) || op == Op::fence || is_phase_op(op) ||
+                   (op >= Op::subgroup_barrier && op <= Op::cluster_barrier);
+    found.waits_for_earlier |= op == Op::wait_for_earlier;
+    found.lets_later_start |= op == Op::let_later_start;
+    for (const MemoryUse& use : memory_uses(function[id])) {
+      Usage& usage = found.usage[use.symbol];
+      usage.is_read |= use.reads;
+      usage.is_written |= use.writes;
+      usage.is_read_early |= use.reads && !found.waits_for_earlier;
+    }
   });
   for (size_t i = 0; i < symbols.size(); ++i) {
+    Usage& usage = found.usage[i];
     const bool is_aliased = std::ranges::count(symbols, symbols[i].name, &Symbol::may_alias) > 0;
-    usage[i].is_exclusive =
-        !is_aliased && symbols[i].may_alias.empty() && !(synchronises && usage[i].is_written);
+    // An earlier launch may still be writing it, so its loads must stay after the wait.
+    const bool is_awaited = found.waits_for_earlier && !usage.is_read_early;
+    usage.is_exclusive = !is_aliased && symbols[i].may_alias.empty() && !is_awaited &&
+                         !(synchronises && usage.is_written);
   }
-  return usage;
+  return found;
 }
 
 // The suffixes keep an author's names apart from each other and from every keyword.
@@ -37,6 +44,10 @@ std::string slot_name(const Symbol& symbol, Op source, int axis) {
 }
 
 }  // namespace
+
+std::string tensor_map_name(const Signature& signature, int box) {
+  return fmt::format("{}_map{}", signature.symbols[signature.boxes[box].view].name, box);
+}
 
 std::vector<Id> used_leaves(const Function& function) {
   std::vector<Id> leaves;
@@ -58,7 +69,7 @@ const Slot& Interface::slot_of(const Node& leaf) const {
 }
 
 Interface interface_of(const Function& function) {
-  Interface result{.usage = find_usage(function)};
+  Interface result = find_usage(function);
   const std::vector<Symbol>& symbols = function.signature.symbols;
   for (size_t i = 0; i < symbols.size(); ++i) {
     if (symbols[i].kind != SymbolKind::view) continue;
@@ -77,6 +88,14 @@ Interface interface_of(const Function& function) {
                             .dtype = leaf.type.dtype,
                             .size = leaf.type.bytes(),
                             .name = slot_name(function.symbol_of(leaf), leaf.op, axis)});
+  }
+  for (int i = 0; i < std::ssize(function.signature.boxes); ++i) {
+    const int view = function.signature.boxes[i].view;
+    result.slots.push_back({.symbol = view,
+                            .source = Op::load_box,
+                            .axis = i,
+                            .size = tensor_map_bytes,
+                            .name = tensor_map_name(function.signature, i)});
   }
   std::ranges::sort(result.slots, {}, [](const Slot& slot) {
     return std::tuple(!slot.is_pointer(), slot.symbol, slot.source, slot.axis);

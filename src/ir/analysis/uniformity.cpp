@@ -86,6 +86,10 @@ void Uniformity::visit(const Region& region) {
       const Spread& first = spreads_[node.operands[0]];
       depths_[id] = around_.size();
       update(spreads_[id], first_visit_ ? first : settled(merge(spreads_[id], first)));
+    } else if (node.op == Op::multiply_async) {
+      for (const Id operand : node.operands) {
+        if (function_[operand].op == Op::var) update(spreads_[operand], unknown);
+      }
     } else if (node.op == Op::break_if) {
       Agreement& loop = controls_[around_.back()];
       update(loop, std::max(loop, spreads_[node.operands[0]].agreement));
@@ -144,7 +148,7 @@ Spread Uniformity::spread_of_leaf(const Node& node) const {
 
 Spread Uniformity::spread_of(const Node& node) const {
   if (node.op == Op::read) return spreads_[node.operands[0]];
-  if (is_atomic(node.op)) return unknown;
+  if (is_atomic(node.op) || is_extension(node.op)) return unknown;
   if (node.op == Op::load && function_.symbol_of(node).kind == SymbolKind::private_array) {
     return unknown;
   }

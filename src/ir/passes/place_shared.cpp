@@ -7,10 +7,12 @@
 namespace lanewise::ir {
 namespace {
 
-/// The first and last stretch between outermost barriers in which an array is used.
+/// The first and last stretch between outermost barriers in which an array is used, and the
+/// alignment that those uses need.
 struct Lifetime {
   int first = INT32_MAX;
   int last = -1;
+  int alignment = max_alignment;
 
   bool is_used() const { return last >= 0; }
   bool overlaps(const Lifetime& other) const { return first <= other.last && other.first <= last; }
@@ -22,9 +24,18 @@ std::vector<Lifetime> find_lifetimes(const Function& function) {
   for (const Id outermost : function.body) {
     if (function[outermost].op == Op::barrier) ++stretch;
     walk(function, outermost, [&](Id id) {
-      if (!accesses_memory(function[id].op)) return;
-      Lifetime& lifetime = lifetimes[function[id].attributes.symbol];
-      lifetime = {std::min(lifetime.first, stretch), stretch};
+      const Op op = function[id].op;
+      for (const MemoryUse& use : memory_uses(function[id])) {
+        Lifetime& lifetime = lifetimes[use.symbol];
+        // A barrier does not end what goes on in the background.
+        const bool lasts = op >= Op::multiply_async;
+        lifetime.first = lasts ? 0 : std::min(lifetime.first, stretch);
+        lifetime.last = lasts ? INT32_MAX : std::max(lifetime.last, stretch);
+        const bool has_panels =
+            op == Op::multiply_async || op == Op::load_box || op == Op::store_box;
+        if (has_panels && use.symbol != function[id].attributes.barrier)
+          lifetime.alignment = panel_alignment;
+      }
     });
   }
   return lifetimes;
@@ -47,6 +58,7 @@ Function place_shared(Function function) {
         symbols[i].offset = std::max(symbols[i].offset, end_of(symbols[j]));
       }
     }
+    symbols[i].offset = static_cast<int>(round_up(symbols[i].offset, lifetimes[i].alignment));
     total = std::max(total, end_of(symbols[i]));
   }
   for (Symbol& symbol : symbols) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <unordered_map>
+#include <utility>
 
 #include "ir/passes/passes.h"
 #include "ir/rewriter.h"
@@ -20,12 +21,15 @@ class SplitVectors : public Rewriter {
     switch (node.op) {
       case Op::bitcast: return reinterpret(node.operands[0], node.type.dtype);
       case Op::pack:
+      case Op::mma:
+      case Op::load_matrices:
       case Op::swizzle: return scattered(b_.add(std::move(node)));
       case Op::load:
       case Op::store: return split_access(node);
       case Op::var:
       case Op::read:
       case Op::write: return split_variable(node);
+      case Op::multiply_async: return b_.add(with_split_variables(std::move(node)));
       default: break;
     }
     if (!is_elementwise(node.op)) return b_.add(std::move(node));
@@ -83,6 +87,18 @@ class SplitVectors : public Rewriter {
       b_.apply(Op::write, {variables[i], b_.slice(node.operands[1], i)});
     }
     return no_id;
+  }
+
+  Node with_split_variables(Node node) const {
+    for (const Id operand : std::exchange(node.operands, {})) {
+      const auto split = variables_.find(operand);
+      if (split == variables_.end()) {
+        node.operands.push_back(operand);
+      } else {
+        node.operands.insert(node.operands.end(), split->second.begin(), split->second.end());
+      }
+    }
+    return node;
   }
 
   /// Moves as many bytes at a time as the alignment and the mask allow.

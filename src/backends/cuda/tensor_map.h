@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstddef>
+
+#include "backends/cuda/driver.h"
+#include "runtime/backend.h"
+
+namespace lanewise::cuda {
+
+/// Writes a CUtensorMap, to memory of any alignment.
+void write_tensor_map(const Driver& driver, const runtime::BoxedTensor& tensor, std::byte* map);
+
+}  // namespace lanewise::cuda

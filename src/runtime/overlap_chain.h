@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "ir/analysis/interface.h"
+
+namespace lanewise::runtime {
+
+class Binding;
+
+/// The latest launches of a list that may all be running at once, and what they write.
+class OverlapChain {
+ public:
+  /// Notes the launch that is the list's command number `position`, and says whether it may start
+  /// before the one ahead of it has finished.
+  bool add(size_t position, const ir::Interface& interface, const Binding& binding);
+  void clear();
+
+ private:
+  struct Bytes {
+    const std::byte* first;
+    const std::byte* end;
+  };
+
+  static Bytes bytes_of(const Binding& binding, size_t symbol);
+  bool is_written(const Bytes& bytes) const;
+
+  std::vector<Bytes> written_;
+  size_t next_position_ = 0;  // At which a launch can join. None can at 0.
+};
+
+}  // namespace lanewise::runtime
