@@ -4,6 +4,8 @@ project(lanewise VERSION 0.1.0 LANGUAGES CXX)
 option(LANEWISE_BUILD_COMMAND "Build the lanewise command" ${PROJECT_IS_TOP_LEVEL})
 option(LANEWISE_BUILD_TESTS "Build the tests, the examples and the command" ${PROJECT_IS_TOP_LEVEL})
 option(LANEWISE_BUILD_FUZZER "Build the fuzzer, which needs clang" OFF)
+option(LANEWISE_FAST_BUILD "Precompile headers, and compile the command as one file"
+  ${PROJECT_IS_TOP_LEVEL})
 option(LANEWISE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(LANEWISE_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
@@ -14,6 +16,7 @@ lanewise_sources(library_sources base ir dsl tile codegen runtime backends ops f
 add_library(lanewise ${library_sources})
 add_library(lanewise::lanewise ALIAS lanewise)
 lanewise_configure(lanewise)
+lanewise_precompile_headers(lanewise)
 target_include_directories(lanewise PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(lanewise PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # g++ warns that TSan ignores a fence. This one only drains the streaming stores of kernels.
@@ -26,7 +29,9 @@ if(LANEWISE_BUILD_COMMAND OR LANEWISE_BUILD_TESTS)
 
   lanewise_sources(command_sources cli)
   add_executable(lanewise_command ${command_sources})
-  set_target_properties(lanewise_command PROPERTIES OUTPUT_NAME lanewise)
+  # Most of the time goes to CLI11, which as one file is compiled only once.
+  set_target_properties(lanewise_command PROPERTIES
+    OUTPUT_NAME lanewise UNITY_BUILD ${LANEWISE_FAST_BUILD} UNITY_BUILD_BATCH_SIZE 0)
   lanewise_configure(lanewise_command)
   lanewise_favor_compile_time(lanewise_command)
   target_link_libraries(lanewise_command PRIVATE lanewise_suite CLI11::CLI11)

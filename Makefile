@@ -52,13 +52,15 @@ fuzz: packages-fuzz
 	cd $(BUILD)-fuzz && LANEWISE_FUZZ_READER=$(FUZZ_READER) bin/fuzzer corpus/$(FUZZ_READER) \
 	  -max_total_time=$(FUZZ_SECONDS) -timeout=10 -print_final_stats=1
 
-lint: packages-lint configure $(VENV)/lint.stamp
+# clang-tidy reads each file alone, without precompiled headers, which would hide a missing include.
+lint: packages-lint $(VENV)/lint.stamp
 	@echo clang-format; clang-format-19 --dry-run --Werror $(CXX_FILES)
 	shellcheck .ci/run $(wildcard scripts/*.sh bench/*.sh)
 	$(VENV)/bin/ruff format --check $(PYTHON_FOLDERS)
 	$(VENV)/bin/ruff check $(PYTHON_FOLDERS)
 	$(VENV)/bin/mypy $(PYTHON_FOLDERS)
-	run-clang-tidy-19 -quiet -p $(BUILD) -j $(JOBS) -source-filter '(?!.*/_deps/)'
+	@scripts/configure.sh $(BUILD)/lint -DLANEWISE_FAST_BUILD=OFF $(CMAKE_FLAGS) >/dev/null
+	run-clang-tidy-19 -quiet -p $(BUILD)/lint -j $(JOBS) -source-filter '(?!.*/_deps/)'
 
 format: packages-lint $(VENV)/lint.stamp
 	@echo clang-format; clang-format-19 -i $(CXX_FILES)

@@ -20,7 +20,9 @@ if(PROJECT_IS_TOP_LEVEL)
 
   find_program(LANEWISE_CCACHE ccache)
   if(LANEWISE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
-    set(CMAKE_CXX_COMPILER_LAUNCHER ${LANEWISE_CCACHE})
+    # Without these two, ccache keeps nothing that uses a precompiled header.
+    set(CMAKE_CXX_COMPILER_LAUNCHER
+      ${CMAKE_COMMAND} -E env CCACHE_SLOPPINESS=pch_defines,time_macros ${LANEWISE_CCACHE})
   endif()
 endif()
 
@@ -40,6 +42,26 @@ function(lanewise_configure target)
   # Constant folding and the references must round as written, so the host may not contract.
   target_compile_options(${target} PRIVATE -ffp-contract=off)
   target_link_libraries(${target} PRIVATE fmt::fmt)
+  if(LANEWISE_FAST_BUILD)
+    target_compile_options(${target} PRIVATE
+      # g++ need not collect its garbage below 512 MiB.
+      $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=524288>
+      # ccache needs these to work with precompiled headers.
+      $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>
+      "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+  endif()
+endfunction()
+
+# Precompiles the usual standard headers, and any others that are given. The project's own stay out,
+# so that a change to one rebuilds only the files that include it.
+function(lanewise_precompile_headers target)
+  if(NOT LANEWISE_FAST_BUILD)
+    return()
+  endif()
+  target_precompile_headers(${target} PRIVATE
+    <algorithm> <array> <atomic> <bit> <charconv> <chrono> <cmath> <cstdint> <cstring> <filesystem>
+    <functional> <map> <memory> <mutex> <numeric> <optional> <set> <span> <string> <string_view>
+    <unordered_map> <vector> <fmt/core.h> ${ARGN})
 endfunction()
 
 # For code that takes long to optimise and gains nothing by it, as that on CLI11 or GoogleTest does.
@@ -63,5 +85,6 @@ function(lanewise_add_internal_library target)
   endif()
   add_library(${target} STATIC ${ARGN})
   lanewise_configure(${target})
+  lanewise_precompile_headers(${target})
   target_link_libraries(${target} PUBLIC lanewise nlohmann_json::nlohmann_json Threads::Threads)
 endfunction()

@@ -18,6 +18,7 @@ endfunction()
 file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(lanewise_test_support STATIC ${support_sources})
 lanewise_configure_test(lanewise_test_support)
+lanewise_precompile_headers(lanewise_test_support <random> <gmock/gmock.h>)
 set_source_files_properties(support/main.cpp PROPERTIES
   COMPILE_DEFINITIONS LANEWISE_TEST_CACHE_DIR="${kernel_cache}")
 
@@ -34,6 +35,9 @@ foreach(folder ${folders})
   add_executable(${folder}_test ${sources})
   target_link_libraries(${folder}_test PRIVATE lanewise_test_support)
   lanewise_configure_test(${folder}_test)
+  if(LANEWISE_FAST_BUILD)
+    target_precompile_headers(${folder}_test REUSE_FROM lanewise_test_support)
+  endif()
   add_dependencies(test_programs ${folder}_test)
   set(discovery ${folder}_test TEST_PREFIX ${folder}. NO_PRETTY_VALUES
     DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES ${test_properties})
