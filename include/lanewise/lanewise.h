@@ -8,7 +8,9 @@
 #include <lanewise/formats/npy.h>
 #include <lanewise/ops/arange.h>
 #include <lanewise/ops/argmax.h>
+#include <lanewise/ops/attention.h>
 #include <lanewise/ops/library.h>
+#include <lanewise/ops/matmul.h>
 #include <lanewise/ops/permute.h>
 #include <lanewise/ops/random.h>
 #include <lanewise/ops/sort.h>

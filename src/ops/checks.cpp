@@ -13,6 +13,20 @@ void Checks::input(const NamedTensor& argument) const {
   }
 }
 
+void Checks::input(const NamedTensor& argument, DType dtype) const {
+  input(argument);
+  if (argument.tensor.dtype() == dtype) return;
+  refuse("{}: '{}' has the dtype {}, but must be {}", op_, argument.name, argument.tensor.dtype(),
+         dtype);
+}
+
+void Checks::float_input(const NamedTensor& argument) const {
+  input(argument);
+  const DType dtype = argument.tensor.dtype();
+  if (dtype == f32 || dtype == f16 || dtype == bf16) return;
+  refuse("{}: '{}' has the dtype {}, but must be f32, f16 or bf16", op_, argument.name, dtype);
+}
+
 void Checks::output(const NamedTensor& argument) const {
   input(argument);
   if (runtime::overlaps_itself(argument.tensor)) {
@@ -23,10 +37,7 @@ void Checks::output(const NamedTensor& argument) const {
 
 void Checks::output(const NamedTensor& argument, DType dtype, const Dims& wanted) const {
   output(argument);
-  if (argument.tensor.dtype() != dtype) {
-    refuse("{}: '{}' has the dtype {}, but must be {}", op_, argument.name, argument.tensor.dtype(),
-           dtype);
-  }
+  input(argument, dtype);
   shape(argument, wanted);
 }
 
@@ -48,6 +59,17 @@ void Checks::shape(const NamedTensor& argument, const Dims& wanted) const {
   if (argument.tensor.shape() == wanted) return;
   refuse("{}: '{}' has the shape {}, but must have {}", op_, argument.name, argument.tensor.shape(),
          wanted);
+}
+
+Tensor Checks::broadcast(const NamedTensor& argument, const Dims& wanted) const {
+  const Dims& shape = argument.tensor.shape();
+  const int added = wanted.size() - shape.size();
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (added >= 0 && (shape[axis] == 1 || shape[axis] == wanted[added + axis])) continue;
+    refuse("{}: '{}' has the shape {}, but must broadcast to {}", op_, argument.name, shape,
+           wanted);
+  }
+  return argument.tensor.broadcast_to(wanted);
 }
 
 void Checks::apart(const NamedTensor& a, const NamedTensor& b) const {

@@ -20,12 +20,17 @@ class Checks {
 
   /// It must be defined and on the device.
   void input(const NamedTensor& argument) const;
+  void input(const NamedTensor& argument, DType dtype) const;
+  /// It must also hold f32, f16 or bf16.
+  void float_input(const NamedTensor& argument) const;
   /// Its elements must also be distinct.
   void output(const NamedTensor& argument) const;
   void output(const NamedTensor& argument, DType dtype, const Dims& wanted) const;
   /// An output of i64, or of i32 or u32 if every index below `count` fits.
   void index_output(const NamedTensor& argument, const Dims& wanted, int64_t count) const;
   void shape(const NamedTensor& argument, const Dims& wanted) const;
+  /// Gives the view of that shape, by NumPy's rules.
+  Tensor broadcast(const NamedTensor& argument, const Dims& wanted) const;
 
   /// An undefined tensor overlaps nothing.
   void apart(const NamedTensor& a, const NamedTensor& b) const;
