@@ -70,6 +70,17 @@ TEST(CudaIndices, HideFromTheCompilerWhatMayHaveWrappedBeforeItWasWidened) {
   EXPECT_THAT(source(false), Not(HasSubstr("mov.b32")));
 }
 
+TEST(CudaWords, HideFromTheCompilerThatTheyMayHaveWrappedEvenOutsideAnIndex) {
+  const auto source = [](DType from) {
+    const auto kernel = [=](Kernel& k) {
+      k.out("y", u64).store(0, cast(k.in("x", from).load(0) + 3, u64));
+    };
+    return kernel_source(define_kernel("widen", kernel), Target::named("sm_90a"));
+  };
+  EXPECT_THAT(source(i32), HasSubstr("mov.b32"));
+  EXPECT_THAT(source(u32), Not(HasSubstr("mov.b32")));
+}
+
 TEST(FeatureKernels, CompileOnTheDevice) {
   const Device device = Device::open_default();
   const auto loaded = [&] {

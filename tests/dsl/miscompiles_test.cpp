@@ -43,6 +43,44 @@ TEST(Miscompiles, AWholeZeroOverAConstantZeroIsNaN) {
   }
 }
 
+constexpr int32_t highest_word = std::numeric_limits<int32_t>::max();
+
+TEST(Miscompiles, ASumWrapsBeforeItIsWidened) {
+  constexpr int crowd = 24;  // Only among many values does NVVM derive a term from another.
+  const auto kernel = [](Kernel& k) {
+    k.threads(64);
+    const View x = k.in("x", i32);
+    const View y = k.out("y", i64);
+    const auto place = [](int row) { return thread_id() + 64 * row; };
+    std::vector<Val> held;
+    for (int row = 0; row < crowd; ++row) held.push_back(x.load(place(row)));
+    std::vector<Val> terms;
+    for (const int step : {0, 3, 1001}) terms.push_back(cast(held[0] + step, i64) << 1);
+    y.store(place(3), terms[0] * terms[1] * terms[2]);
+    return_if(held[1] == 0);
+    for (int row = 0; row < 3; ++row) y.store(place(row), terms[row]);
+    const View copy = k.out("copy", i32);
+    for (int row = 0; row < crowd; ++row) copy.store(place(row), held[row]);
+  };
+  const Tensor x = upload(std::vector<int32_t>(crowd * 64, highest_word));
+  const Tensor y = poisoned(i64, {4, 64});
+  launch(kernel, {1}, {{"x", x}, {"y", y}, {"copy", poisoned(i32, {crowd, 64})}});
+  EXPECT_THAT(y.at(0, 0).to_vector<int64_t>(), Each(4294967294));
+  EXPECT_THAT(y.at(0, 1).to_vector<int64_t>(), Each(-4294967292));
+  EXPECT_THAT(y.at(0, 2).to_vector<int64_t>(), Each(-4294965296));
+}
+
+TEST(Miscompiles, ACounterWrapsBeforeItIsWidened) {
+  const auto compute = [](const Val& start) {
+    Var total = cast(start, i64);
+    for (const Val step : range(1, start & 3)) total += cast(start + step, i64);
+    return total.get();
+  };
+  // The terms are 2^31 - 1, -2^31 and 1 - 2^31.
+  EXPECT_THAT(results_of(upload(std::vector<int32_t>(64, highest_word)), compute),
+              Each(-2147483648));
+}
+
 TEST(Miscompiles, AnIndexWithAConstantSurvivesABarrier) {
   const Tensor y = poisoned(i32, {64});
   const auto kernel = [](Kernel& k) {

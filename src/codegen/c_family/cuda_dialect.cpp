@@ -119,8 +119,8 @@ std::string CudaDialect::intrinsic(const ir::Node& node, const std::vector<CValu
 }
 
 std::string CudaDialect::before_widening(const CValue& value) const {
-  // In an address, NVVM takes a constant out of a widened sum as if the sum could not wrap. It does
-  // not look into an instruction, and the assembler drops this one.
+  // NVVM widens the terms of a signed sum as if the sum could not wrap. It does not look into an
+  // instruction, and the assembler drops this one.
   return fmt::format(R"(PTX(i32, "mov.b32 %0, %1;", "=r", "r"(i32({}))))", value.text);
 }
 

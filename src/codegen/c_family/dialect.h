@@ -51,7 +51,7 @@ class CDialect {
   /// the operator will.
   virtual std::string intrinsic(const ir::Node& node, const std::vector<CValue>& in) const = 0;
 
-  /// A signed integer of at most 32 bits that is about to be widened and become part of an index.
+  /// An i32 that is about to be widened, or a narrower signed integer on its way into an index.
   virtual std::string before_widening(const CValue& value) const { return value.text; }
 
   virtual std::string load(const ir::Node& node, const CAddress& address) const = 0;

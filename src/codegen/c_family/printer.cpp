@@ -108,7 +108,8 @@ class Printer {
       std::vector<CValue> in;
       for (const Id operand : node.operands)
         in.push_back({names_[operand], function_[operand].type});
-      if (feeds_index_[id] && widens_computed(node)) in[0].text = dialect_.before_widening(in[0]);
+      if (widens_computed(node) && (feeds_index_[id] || in[0].type.dtype == i32))
+        in[0].text = dialect_.before_widening(in[0]);
       if (ir::has_regions(node.op)) {
         print_control(id, in);
       } else if (ir::accesses_memory(node.op)) {
