@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "base/join.h"
 #include "codegen/source.h"
+#include "ir/analysis/interface.h"
 #include "runtime/memory_pool.h"
 
 namespace lanewise::cuda {
