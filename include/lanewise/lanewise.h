@@ -22,6 +22,9 @@
 #include <lanewise/runtime/tensor.h>
 #include <lanewise/tile/bitonic.h>
 #include <lanewise/tile/merge_path.h>
+#include <lanewise/tile/pipeline.h>
+#include <lanewise/tile/product.h>
 #include <lanewise/tile/reduce.h>
 #include <lanewise/tile/sort_key.h>
 #include <lanewise/tile/stream.h>
+#include <lanewise/tile/tile_writer.h>

@@ -45,6 +45,8 @@ class Trace {
   };
   /// The view must have a rank of 1 and a stride of 1.
   Place place(const View& view, const Operand& index);
+  /// In bytes, of each of its rows, or 0 if their elements may not be adjacent.
+  int row_alignment(const View& view);
   /// The view must be as it was declared.
   int symbol_of_whole(const View& view);
 

@@ -153,6 +153,11 @@ Trace::Place Trace::place(const View& view, const Operand& index) {
   return View::Accessor(view, index).place();
 }
 
+int Trace::row_alignment(const View& view) {
+  const bool is_dense = builder_.function().constant(unwrap(view.axes_.back().stride)) == 1;
+  return is_dense ? builder_.signature().symbols[view.symbol_].alignment : 0;
+}
+
 int Trace::symbol_of_whole(const View& view) {
   unwrap(view.offset_);
   if (!view.dropped_.empty()) {

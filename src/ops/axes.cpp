@@ -4,7 +4,7 @@
 
 namespace lanewise::ops {
 
-void collapse(std::initializer_list<Tensor*> tensors, int kept) {
+void collapse(std::span<Tensor* const> tensors, int kept) {
   const Dims shape = (*tensors.begin())->shape();
   const int leading = shape.size() - kept;
   if (leading == 1) return;

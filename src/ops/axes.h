@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <span>
 
 #include <lanewise/runtime/tensor.h>
 
@@ -11,7 +12,10 @@ namespace lanewise::ops {
 
 /// Merges and drops as many as it can of the axes before the last `kept`, on which the tensors must
 /// agree, and leaves at least one. The row-major order of their positions stays the same.
-void collapse(std::initializer_list<Tensor*> tensors, int kept);
+void collapse(std::span<Tensor* const> tensors, int kept);
+inline void collapse(std::initializer_list<Tensor*> tensors, int kept) {
+  collapse(std::span(tensors.begin(), tensors.size()), kept);
+}
 
 /// With the axis moved to position `to`, counted from the end if negative.
 Tensor move_axis(const Tensor& tensor, int axis, int to);

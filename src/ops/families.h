@@ -11,6 +11,8 @@ std::vector<DType> number_dtypes();
 
 void register_arange_kernels(Registry& registry);
 void register_argmax_kernels(Registry& registry);
+void register_attention_kernels(Registry& registry);
+void register_matmul_kernels(Registry& registry);
 void register_permute_kernels(Registry& registry);
 void register_random_kernels(Registry& registry);
 void register_sort_kernels(Registry& registry);

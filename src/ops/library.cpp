@@ -12,6 +12,8 @@ Registry library_kernels() {
   Registry registry;
   ops::register_arange_kernels(registry);
   ops::register_argmax_kernels(registry);
+  ops::register_attention_kernels(registry);
+  ops::register_matmul_kernels(registry);
   ops::register_permute_kernels(registry);
   ops::register_random_kernels(registry);
   ops::register_sort_kernels(registry);

@@ -14,4 +14,11 @@ int Tuning::size(std::string_view name, int otherwise, int least, int most) cons
   return static_cast<int>(value);
 }
 
+MatrixUnit Tuning::matrix_unit(DType dtype, bool may_be_async) const {
+  if (!target_.simt) return simt() ? MatrixUnit::fma : MatrixUnit::wide_fma;
+  if (get("matrix_units", 1) == 0) return MatrixUnit::fma;
+  const MatrixUnit best = best_matrix_unit(target_, dtype);
+  return may_be_async && get("async_units", 1) != 0 ? best : std::min(best, MatrixUnit::mma);
+}
+
 }  // namespace lanewise::ops

@@ -6,6 +6,7 @@
 
 #include <lanewise/ir/attributes.h>
 #include <lanewise/runtime/commands.h>
+#include <lanewise/tile/crew.h>
 
 #include "runtime/layout.h"
 
@@ -29,6 +30,9 @@ class Tuning {
 
   /// Whether to use many narrow threads rather than one wide one.
   bool simt() const { return get("simt", target_.simt ? 1 : 0) != 0; }
+
+  /// The best unit that the overrides allow. `async_mma` is left out unless the caller can use it.
+  MatrixUnit matrix_unit(DType dtype, bool may_be_async) const;
 
   /// The narrowest index type that serves all these tensors.
   DType index_type(std::initializer_list<const Tensor*> tensors) const {

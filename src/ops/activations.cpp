@@ -1,0 +1,44 @@
+#include "ops/activations.h"
+
+#include <array>
+#include <numbers>
+
+#include <lanewise/dsl.h>
+
+namespace lanewise::ops {
+namespace {
+
+using std::numbers::log2e;
+
+Val sigmoid(const Val& x) { return fast_reciprocal(1 + fast_exp2(x * -log2e)); }
+
+}  // namespace
+
+Val fast_tanh(const Val& x) {
+  // Near zero the difference would cancel, and the series is exact to 3e-8 of the value.
+  const Val square = x * x;
+  const Val series = x * fma(square, fma(square, fma(square, -17. / 315, 2. / 15), -1. / 3), 1);
+  return select(abs(x) < 0.18, series, fma(sigmoid(2 * x), 2, -1));
+}
+
+Val relu(const Val& x) { return select(x < 0, 0, x); }
+
+Val silu(const Val& x) { return x * sigmoid(x); }
+
+Val gelu(const Val& x) {
+  // Half of erfc(|x| / sqrt 2), by formula 7.1.26 of Abramowitz and Stegun.
+  constexpr std::array coefficients{1.061405429, -1.453152027, 1.421413741, -0.284496736,
+                                    0.254829592};
+  const Val t = fast_reciprocal(fma(abs(x), 0.3275911 / std::numbers::sqrt2, 1));
+  Var polynomial = splat(0.f, x.width());
+  for (const double coefficient : coefficients) polynomial = (polynomial + coefficient / 2) * t;
+  const Val tail = polynomial * fast_exp2(x * x * (-log2e / 2));
+  return x * select(x < 0, tail, 1 - tail);
+}
+
+Val gelu_tanh(const Val& x) {
+  constexpr double slope = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  return x * sigmoid(x * fma(x * x, 0.044715 * slope, slope));
+}
+
+}  // namespace lanewise::ops

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <lanewise/dsl/val.h>
+
+// Functions of f32 for fused kernels, from the fast exponential. Each is within 1e-6 of the true
+// value, or of its size if that is above 1.
+
+namespace lanewise::ops {
+
+Val fast_tanh(const Val& x);
+Val relu(const Val& x);
+Val silu(const Val& x);
+Val gelu(const Val& x);
+Val gelu_tanh(const Val& x);
+
+}  // namespace lanewise::ops

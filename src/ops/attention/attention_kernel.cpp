@@ -1,0 +1,185 @@
+// Attention that keeps its scores in registers (Dao and others, FlashAttention 1 to 3). For each
+// tile of keys: scores = q k^T, the running softmax turns those into weights, and sums += weights
+// v.
+//
+// A step has one tile's keys and the values of the tile before it. The second product of one tile
+// thus runs in the background during the softmax of the next.
+
+#include <lanewise/dsl.h>
+#include <lanewise/tile/product.h>
+
+#include "ops/attention/scoring.h"
+#include "ops/attention/softmax.h"
+
+namespace lanewise::ops {
+namespace {
+
+class Attention {
+ public:
+  Attention(Kernel& k, const AttentionSpec& spec)
+      : s_(spec),
+        crew_(spec.pipeline.crew),
+        dtype_(spec.form.q.dtype),
+        q_(k.in("q", dtype_, spec.form.q.spec(4))),
+        k_(k.in("k", dtype_, spec.form.k.spec(4))),
+        v_(k.in("v", dtype_, spec.form.v.spec(4))),
+        pipeline_(spec.pipeline),
+        key_tile_(pipeline_.tile("key_tile", {dtype_, Side::right, spec.keys, spec.depth})),
+        value_tile_(
+            pipeline_.tile("value_tile", {dtype_, Side::right, spec.columns, spec.keys, true})),
+        block_(k, spec, q_, k_),
+        scoring_(k, spec.form, block_),
+        first_column_(group_id(2) * spec.columns) {}
+
+  void run(Kernel& k) {
+    block_.sequence().check_pages(k_, block_.keys());
+    if (!k.variant("holds_queries", s_.holds_queries)) {
+      query_tile_.emplace("query_tile", crew_, TileShape{dtype_, Side::left, s_.rows, s_.depth});
+      query_tile_->load({[&](const Val& row) {
+                           return SourceRow{block_.output_row(row).in(q_), row < block_.rows()};
+                         },
+                         Val(0)});
+      finish_loads(crew_);
+    }
+    const Val steps = select(block_.tiles() > 0, block_.tiles() + 1, 0);
+    pipeline_.run([&] {
+      pipeline_.job(
+          steps, [&](const Val& step, const Stage& stage) { fetch(step, stage); },
+          [&] { work(k); });
+    });
+  }
+
+ private:
+  void load(const Stage& stage, const SharedTile& tile, const View& cache, const Val& number,
+            const Val& column) const {
+    const Sequence& sequence = block_.sequence();
+    const Val first = block_.first_key_of(number);
+    if (s_.pipeline.boxes) {
+      return stage.load(tile, {cache, {sequence.number(), block_.key_head(), first, column}},
+                        {.cache = s_.cache});
+    }
+    const auto row_at = [&](const Val& row) {
+      return sequence.row_of(cache, block_.key_head(), first + row,
+                             first + row >= block_.keys().first);
+    };
+    stage.load(tile, {row_at, column});
+  }
+
+  void fetch(const Val& step, const Stage& stage) const {
+    when(step < block_.tiles(), [&] { load(stage, key_tile_, k_, step, Val(0)); });
+    when(step > 0, [&] { load(stage, value_tile_, v_, step - 1, first_column_); });
+  }
+
+  LeftFactor load_queries(std::optional<Fragments>& held) const {
+    if (query_tile_) return *query_tile_;
+    Fragments& queries = held.emplace(crew_, s_.rows, s_.depth, crew_.factor_dtype(dtype_));
+    queries.for_each_row([&](const HeldRow& row) {
+      const Val values =
+          queries.held().load(block_.output_row(row.index).in(q_), 0, row.index < block_.rows());
+      queries.set(row, cast(values, queries.dtype()));
+    });
+    return queries;
+  }
+
+  void work(Kernel& k) {
+    std::optional<Fragments> held_queries;
+    const LeftFactor queries = load_queries(held_queries);
+    Fragments scores(crew_, s_.rows, s_.keys);
+    Fragments weights(crew_, s_.rows, s_.keys, crew_.factor_dtype(dtype_));
+    Fragments sums(crew_, s_.rows, s_.columns);
+    for (Fragments* matrix : {&scores, &weights, &sums}) matrix->limit_rows(block_.rows());
+    RunningSoftmax softmax(scores, scoring_.late_scale());
+
+    const auto start = [&](const Block& products) {
+      s_.takes_turns ? pipeline_.in_turn(products) : products();
+    };
+    const auto weigh = [&](const Val& tile) {
+      scoring_.apply(scores, tile);
+      softmax.add(scores);
+    };
+    const auto round_weights = [&] {
+      weights.for_each_row(
+          [&](const HeldRow& row) { weights.set(row, cast(scores.get(row), weights.dtype())); });
+    };
+
+    when(block_.tiles() > 0, [&] {
+      pipeline_.step([&](const Stage& stage) {
+        set_product(scores, queries, stage[key_tile_]);
+        finish_products(scores);
+      });
+      weigh(Val(0));
+      round_weights();
+      for (const Val tile : range(1, block_.tiles()).unrolled(1)) {
+        pipeline_.step([&](const Stage& stage) {
+          start([&] {
+            set_product(scores, queries, stage[key_tile_]);
+            add_product(sums, weights, stage[value_tile_]);
+          });
+          finish_products(scores, 1);
+          weigh(tile);
+          finish_products(sums);
+        });
+        softmax.shrink(sums);
+        round_weights();
+      }
+      pipeline_.step([&](const Stage& stage) {
+        add_product(sums, weights, stage[value_tile_]);
+        finish_products(sums);
+      });
+    });
+    let_later_launches_start();
+    k.variant("splits", s_.splits) ? store_part(k, sums, softmax) : store(k, sums, softmax);
+  }
+
+  void store(Kernel& k, const Fragments& sums, const RunningSoftmax& softmax) const {
+    const Output output(k, s_.form.output);
+    sums.for_each_row([&](const HeldRow& row) {
+      const OutputRow place = block_.output_row(row.index);
+      const Val exists = row.index < block_.rows();
+      const Val leads = exists & sums.leads_row() & (first_column_ == 0);
+      const Val factor = output.finish(place, softmax.denominator(sums, row), leads);
+      sums.held().store(place.in(output.view()), first_column_,
+                        cast(sums.get(row) * factor, dtype_), exists);
+    });
+  }
+
+  void store_part(Kernel& k, const Fragments& sums, const RunningSoftmax& softmax) const {
+    const View parts = k.out("parts", f32, {.rank = 5, .alignment = 16})[group_id(1)];
+    const View totals = k.out("totals", f32, {.rank = 5, .alignment = 8})[group_id(1)];
+    sums.for_each_row([&](const HeldRow& row) {
+      const OutputRow place = block_.output_row(row.index);
+      const Val exists = row.index < block_.rows();
+      const Denominator own = softmax.denominator(sums, row);
+      place.in(totals).store(0, pack({own.greatest, own.total}),
+                             {.mask = exists & sums.leads_row() & (first_column_ == 0)});
+      sums.held().store(place.in(parts), first_column_, sums.get(row), exists);
+    });
+  }
+
+  const AttentionSpec& s_;
+  Crew crew_;
+  DType dtype_;
+  View q_;
+  View k_;
+  View v_;
+  Pipeline pipeline_;
+  SharedTile key_tile_;
+  SharedTile value_tile_;
+  std::optional<SharedTile> query_tile_;
+  QueryBlock block_;
+  Scoring scoring_;
+  Val first_column_;
+};
+
+void attention(Kernel& k, const AttentionSpec& spec) {
+  k.index_type(spec.form.index_type);
+  Attention(k, spec).run(k);
+}
+
+}  // namespace
+
+KernelDef attention_kernel(const AttentionSpec& spec) {
+  return define_kernel("attention", attention, spec);
+}
+
+}  // namespace lanewise::ops

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <optional>
+
+#include <lanewise/tile/pipeline.h>
+
+#include "ops/view_form.h"
+
+namespace lanewise::ops {
+
+/// Where the sequences are, and which of its keys a query sees.
+struct SequenceSpec {
+  bool causal = false;
+  bool has_window = false;
+  bool has_lengths = false;
+  bool ring = false;
+  int page_size = 0;  ///< 0 without pages.
+  bool packs_queries = false;
+  bool packs_keys = false;
+
+  bool operator==(const SequenceSpec&) const = default;
+};
+
+/// What becomes of a query's sums once all its keys are in.
+struct OutputSpec {
+  ViewForm out;
+  std::optional<DType> sinks;
+  bool has_log_sum_exp = false;
+
+  bool operator==(const OutputSpec&) const = default;
+};
+
+/// What a call's arguments decide.
+struct AttentionForm {
+  ViewForm q;
+  ViewForm k;
+  ViewForm v;
+  std::optional<ViewForm> mask;
+  OutputSpec output;
+  SequenceSpec sequences;
+  DType index_type = i32;
+  int heads_per_key_head = 1;
+  bool has_softcap = false;
+  bool has_positive_scale = true;
+
+  bool operator==(const AttentionForm&) const = default;
+};
+
+struct AttentionSpec {
+  AttentionForm form;
+  int rows = 0;     ///< Of a group: queries, each with all the heads that share a key head.
+  int keys = 0;     ///< Of a step.
+  int depth = 0;    ///< The head size, rounded up.
+  int columns = 0;  ///< Of the values, that one group sums.
+  PipelineSpec pipeline;
+  bool holds_queries = false;  ///< In registers, and not in a shared tile.
+  bool takes_turns = false;
+  /// Whether the keys are split between groups, which write "parts" and "totals" for a later merge.
+  bool splits = false;
+  CacheHint cache = CacheHint::normal;  ///< For keys and values.
+
+  bool operator==(const AttentionSpec&) const = default;
+};
+
+/// The grid's x covers `blocks` of rows for each sequence and key head, rounded up to whole
+/// `section`s of those. Its y counts the splits, and its z the stretches of value columns.
+KernelDef attention_kernel(const AttentionSpec& spec);
+
+struct MergeSplitsSpec {
+  OutputSpec output;
+  DType index_type = i32;
+  bool packs_queries = false;
+
+  static constexpr int threads = 128;
+  bool operator==(const MergeSplitsSpec&) const = default;
+};
+
+/// The grid's x is a row of the output, and its y covers the columns.
+KernelDef merge_splits_kernel(const MergeSplitsSpec& spec);
+
+}  // namespace lanewise::ops

@@ -1,0 +1,153 @@
+#include "ops/attention/plan.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "ops/families.h"
+
+namespace lanewise::ops {
+namespace {
+
+constexpr int band_rows = 16;
+
+int stage_bytes(const AttentionSpec& spec) {
+  return SharedTile::bytes(spec.pipeline.crew,
+                           {spec.form.q.dtype, Side::right, spec.keys, spec.depth + spec.columns});
+}
+
+int query_bytes(const AttentionSpec& spec) {
+  return spec.holds_queries ? 0
+                            : SharedTile::bytes(spec.pipeline.crew, {spec.form.q.dtype, Side::left,
+                                                                     spec.rows, spec.depth});
+}
+
+/// Cuts the values into equal stretches, each of which computes the scores anew.
+int value_columns(int value_size, int most) {
+  return static_cast<int>(round_up(ceil_div(value_size, ceil_div(value_size, most)), 16));
+}
+
+/// The tiles that each unit would like, whether or not they fit in shared memory.
+void choose_tiles(AttentionSpec& spec, const Tuning& tuning, MatrixUnit unit,
+                  const AttentionFacts& facts) {
+  const bool is_async = unit == MatrixUnit::async_mma;
+  const bool is_small = spec.depth <= 128;
+  spec.columns =
+      value_columns(facts.value_size, is_async || unit == MatrixUnit::wide_fma ? 256 : 128);
+  if (unit == MatrixUnit::wide_fma) {
+    spec.rows = facts.rows <= 8 ? 8 : 48;
+    spec.keys = 64;
+  } else if (is_async) {
+    spec.rows = facts.rows > 64 ? 128 : 64;
+    spec.keys = spec.columns <= 128 && !spec.form.mask ? 128 : 64;
+    spec.holds_queries = facts.rows <= 64 && is_small;
+  } else {
+    spec.rows = facts.rows <= band_rows ? band_rows : 64;
+    spec.keys = unit == MatrixUnit::mma && spec.rows > band_rows ? 64 : 32;
+    spec.holds_queries = unit == MatrixUnit::mma && (is_small || !tuning.target().has_async_copy);
+  }
+  spec.rows = std::max(tuning.size("attention_rows", spec.rows, band_rows, 128), is_async ? 64 : 1);
+  spec.keys = tuning.size("attention_keys", spec.keys, 16, 128);
+  spec.holds_queries = tuning.get("attention_holds", spec.holds_queries ? 1 : 0) != 0;
+  spec.pipeline.crew = {unit, unit == MatrixUnit::wide_fma ? 1 : spec.rows / band_rows};
+}
+
+/// Gives up keys, then rows, then the shared queries, until there is room for enough stages.
+void fit_in_shared_memory(AttentionSpec& spec, const Target& target) {
+  Crew& crew = spec.pipeline.crew;
+  const int stages = target.has_async_copy && !crew.is_wide() ? 2 : 1;
+  const int room = target.max_shared_bytes - (crew.is_async() ? 1024 : 0);
+  const auto fits = [&] { return stages * stage_bytes(spec) + query_bytes(spec) <= room; };
+  const int least_keys =
+      target.matrix_atom == MatrixAtom::m16n8 && crew.unit >= MatrixUnit::mma ? 16 : 8;
+  while (!fits() && spec.keys > 32) spec.keys /= 2;
+  while (!fits() && !spec.holds_queries && crew.down > (crew.is_async() ? 4 : 1)) {
+    crew.down /= 2;
+    spec.rows /= 2;
+  }
+  while (!fits() && spec.keys > least_keys) spec.keys /= 2;
+  if (!fits()) spec.holds_queries = true;
+}
+
+void choose_pipeline(AttentionSpec& spec, const Tuning& tuning, const AttentionFacts& facts) {
+  const SequenceSpec& sequences = spec.form.sequences;
+  const PipelineSpec usual =
+      PipelineSpec::of(tuning.target(), spec.pipeline.crew, stage_bytes(spec), query_bytes(spec));
+  const bool keys_are_in_order =
+      sequences.page_size == 0 && !sequences.ring && !sequences.packs_keys;
+  const bool boxes = usual.boxes && facts.caches_fit_boxes && keys_are_in_order;
+  const int stages = tuning.get("attention_stages", boxes ? 4 : 3);
+  spec.pipeline = {usual.crew, std::min(usual.stages, std::max(stages, 2)), boxes};
+  spec.takes_turns = boxes && usual.crew.down > 4 && tuning.get("attention_turns", 1) != 0;
+}
+
+/// Splits the keys until the groups fill the processor. Lengths that only the device knows may be
+/// uneven, so those get several rounds of shorter groups.
+void choose_splits(AttentionPlan& plan, const Tuning& tuning, const AttentionFacts& facts) {
+  constexpr int64_t least_keys = 256;
+  constexpr int64_t most_splits = 128;
+  const Target& target = tuning.target();
+  const AttentionSpec& spec = plan.spec;
+  const int bytes = spec.pipeline.stages * stage_bytes(spec) + query_bytes(spec);
+  const int at_once =
+      target.processors * (target.simt ? std::clamp(target.max_shared_bytes / bytes, 1, 4) : 1);
+  const bool is_uneven =
+      spec.form.sequences.has_lengths && plan.blocks == 1 && facts.pairs * 8 > at_once;
+  const int64_t room = (is_uneven ? 8 : 1) * int64_t{at_once} / (facts.pairs * plan.blocks);
+  const int64_t wanted = tuning.get("attention_splits", std::min(room, facts.keys / least_keys));
+  const int64_t seen = facts.keys + (spec.form.sequences.has_window ? spec.rows : 0);
+  plan.split_keys = round_up(
+      ceil_div(std::max<int64_t>(seen, 1), std::clamp<int64_t>(wanted, 1, most_splits)), spec.keys);
+  plan.splits = std::max<int64_t>(ceil_div(seen, plan.split_keys), 1);
+}
+
+}  // namespace
+
+AttentionPlan plan_attention(const Tuning& tuning, const AttentionForm& form,
+                             const AttentionFacts& facts) {
+  // A few rows whose keys are scattered do best with many small groups.
+  const bool is_scattered =
+      form.sequences.page_size > 0 || form.sequences.ring || form.sequences.packs_keys;
+  const bool may_be_async =
+      tuning.get("attention_rows", facts.rows <= band_rows && is_scattered ? band_rows : 64) >
+      band_rows;
+  AttentionPlan plan{{.form = form, .depth = static_cast<int>(round_up(facts.head_size, 16))}};
+  AttentionSpec& spec = plan.spec;
+  choose_tiles(spec, tuning, tuning.matrix_unit(form.q.dtype, may_be_async), facts);
+  fit_in_shared_memory(spec, tuning.target());
+  choose_pipeline(spec, tuning, facts);
+
+  plan.blocks = ceil_div(facts.rows, spec.rows);
+  constexpr int64_t cached_bytes = 32 << 20;
+  const int64_t pair_bytes = std::max<int64_t>(facts.keys, 1) *
+                             (facts.head_size + facts.value_size) * size_of(form.q.dtype);
+  const int64_t most =
+      std::max<int64_t>(tuning.get("attention_section", cached_bytes / pair_bytes), 1);
+  plan.section = ceil_div(facts.pairs, ceil_div(facts.pairs, most));
+  choose_splits(plan, tuning, facts);
+  spec.splits = plan.splits > 1;
+  if (spec.splits) spec.form.output = {};
+  if (spec.pipeline.boxes && tuning.get("attention_streams", plan.blocks == 1 ? 1 : 0) != 0)
+    spec.cache = CacheHint::streaming;
+  return plan;
+}
+
+void register_attention_kernels(Registry& registry) {
+  const std::vector<DType> dtypes{f32, f16, bf16};
+  registry.add({"attention", "causal attention with heads of 128, four to a key head", dtypes,
+                [](DType dtype, const Target& target) {
+                  const ViewForm view{dtype};
+                  const AttentionForm form{.q = view,
+                                           .k = view,
+                                           .v = view,
+                                           .output = {view},
+                                           .sequences = {.causal = true},
+                                           .heads_per_key_head = 4};
+                  return attention_kernel(
+                      plan_attention(Tuning(target), form, {8, 32768, 8192, 128, 128}).spec);
+                }});
+  registry.add(
+      {"attention_merge_splits", "the merge of an attention's splits along the keys", dtypes,
+       [](DType dtype, const Target& /*target*/) { return merge_splits_kernel({{{dtype}}}); }});
+}
+
+}  // namespace lanewise::ops

@@ -1,0 +1,68 @@
+#include "ops/attention/query_block.h"
+
+#include <lanewise/dsl.h>
+
+namespace lanewise::ops {
+
+/// The last blocks see the most keys, so they start first. A section is as many key heads as go
+/// through their blocks together, which is few enough for their keys to stay in the cache.
+QueryBlock::Place QueryBlock::find_place(Kernel& k, const AttentionSpec& spec, const View& keys) {
+  const Val blocks = k.scalar("blocks", i32);
+  const Val section = k.scalar("section", i32);
+  const Val sequences = k.scalar("sequences", i32);
+  const Val round = group_id() / section;
+  const Val first_pair = round / blocks * section;
+  const Val pair = first_pair + group_id() - round * section;
+  const Val key_heads = cast(keys.extent(1), i32);
+  const Place place{pair / key_heads, pair % key_heads, (blocks - 1 - round % blocks) * spec.rows};
+  wait_for_earlier_launches();
+  return_if(place.sequence >= sequences);
+  return place;
+}
+
+Val QueryBlock::count_rows() const {
+  const Val rows = sequence_.queries() * spec_.form.heads_per_key_head - place_.first_row;
+  return_if(rows <= 0);
+  return min(rows, spec_.rows);
+}
+
+Stretch QueryBlock::find_keys(Kernel& k) const {
+  const Val first = sequence_.seen_by(query_of(Val(0))).first;
+  const Val end = max(sequence_.seen_by(query_of(rows_)).end, first);
+  if (!spec_.splits) return {first, end};
+  const Val split_keys = k.scalar("split_keys", i32);
+  const Val own_end = end - min(group_id(1) * split_keys, end - first);
+  return {max(own_end - split_keys, first), own_end};
+}
+
+QueryBlock::QueryBlock(Kernel& k, const AttentionSpec& spec, const View& q, const View& keys)
+    : spec_(spec),
+      place_(find_place(k, spec, keys)),
+      sequence_(k, spec.form.sequences, place_.sequence, q, keys),
+      rows_(count_rows()),
+      keys_(find_keys(k)),
+      seen_by_all_{sequence_.seen_by(query_of(rows_)).first,
+                   sequence_.seen_by(query_of(Val(0))).end} {}
+
+Val QueryBlock::query_of(const Val& row) const {
+  return cast(cast(place_.first_row + min(row, rows_ - 1), u32) / spec_.form.heads_per_key_head,
+              i32);
+}
+
+OutputRow QueryBlock::output_row(const Val& row) const {
+  const Val query = query_of(row);
+  const Val head =
+      (key_head() - query) * spec_.form.heads_per_key_head + place_.first_row + min(row, rows_ - 1);
+  return {sequence_.query_batch(), head, sequence_.query_row(query)};
+}
+
+Val QueryBlock::tiles() const { return ceil_div(keys_.size(), spec_.keys); }
+
+Val QueryBlock::first_key_of(const Val& tile) const { return keys_.end - (tile + 1) * spec_.keys; }
+
+Val QueryBlock::sees_all_of(const Val& tile) const {
+  const Val first = first_key_of(tile);
+  return (first >= seen_by_all_.first) & (first + spec_.keys <= seen_by_all_.end);
+}
+
+}  // namespace lanewise::ops

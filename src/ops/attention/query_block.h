@@ -1,0 +1,50 @@
+#pragma once
+
+#include "ops/attention/output.h"
+#include "ops/attention/sequence.h"
+
+namespace lanewise::ops {
+
+/// What one group does: a block of rows of one sequence and key head, against a stretch of keys.
+/// Row r is query r / G of the key head's head r % G, so that G heads share each tile of keys.
+///
+/// Tiles are counted back from the last key that the block sees. None then reaches past the
+/// sequence's length, and the causal edge lies in as few as it can.
+class QueryBlock {
+ public:
+  /// Ends the group if it has no rows.
+  QueryBlock(Kernel& k, const AttentionSpec& spec, const View& q, const View& keys);
+
+  const Sequence& sequence() const { return sequence_; }
+  const Val& key_head() const { return place_.key_head; }
+  const Val& rows() const { return rows_; }
+  /// For a row that does not exist, these give those of the last that does.
+  Val query_of(const Val& row) const;
+  OutputRow output_row(const Val& row) const;
+
+  const Stretch& keys() const { return keys_; }
+  Val tiles() const;
+  Val first_key_of(const Val& tile) const;
+  /// Whether every row sees every key of the tile, leaving the mask aside.
+  Val sees_all_of(const Val& tile) const;
+
+ private:
+  struct Place {
+    Val sequence;
+    Val key_head;
+    Val first_row;
+  };
+
+  static Place find_place(Kernel& k, const AttentionSpec& spec, const View& keys);
+  Val count_rows() const;
+  Stretch find_keys(Kernel& k) const;
+
+  const AttentionSpec& spec_;
+  Place place_;
+  Sequence sequence_;
+  Val rows_;
+  Stretch keys_;
+  Stretch seen_by_all_;
+};
+
+}  // namespace lanewise::ops

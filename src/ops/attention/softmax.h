@@ -1,0 +1,30 @@
+#pragma once
+
+#include <lanewise/tile/fragments.h>
+
+#include "ops/attention/output.h"
+
+namespace lanewise::ops {
+
+/// The softmax of rows whose scores come a tile at a time. Weights are relative to the greatest
+/// score so far, so what has been summed shrinks whenever a greater one comes.
+class RunningSoftmax {
+ public:
+  /// With a `scale`, which must be positive, the scores still lack it. That saves an instruction
+  /// for each, but loses bits where they are huge.
+  RunningSoftmax(const Fragments& scores, std::optional<Val> scale);
+
+  /// Turns a tile's scores into weights.
+  void add(Fragments& scores);
+  /// Shrinks the sums of the tiles before the latest.
+  void shrink(Fragments& sums) const;
+  Denominator denominator(const Fragments& scores, const HeldRow& row) const;
+
+ private:
+  std::optional<Val> scale_;
+  RowValues greatest_;
+  RowValues total_;  // Of the thread's own columns.
+  RowValues shrinkage_;
+};
+
+}  // namespace lanewise::ops

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <lanewise/tile/pipeline.h>
+
+#include "ops/matmul/result.h"
+
+namespace lanewise::ops {
+
+/// "a" [..., M, K] or "b" [..., N, K], or their transposes. A batch axis of extent 1 is broadcast.
+struct FactorSpec {
+  ViewForm form;
+  bool transposed = false;
+
+  bool operator==(const FactorSpec&) const = default;
+};
+
+/// What all the kernels that multiply need to know.
+struct ProductSpec {
+  FactorSpec a;
+  FactorSpec b;
+  int rank = 3;
+  DType index_type = i32;
+  ResultSpec result;
+
+  bool operator==(const ProductSpec&) const = default;
+};
+
+struct TiledSpec {
+  ProductSpec product;
+  int rows = 0;
+  int columns = 0;
+  int depth = 0;
+  PipelineSpec pipeline;
+  /// Whether a cluster's tiles lie side by side and share their rows of a, or else share b.
+  bool cluster_shares_a = false;
+  int out_buffers = 0;  ///< See `TileWriter`.
+  /// Whether "out" has one more axis in front, for parts of K that are summed later.
+  bool splits = false;
+  CacheHint b_cache = CacheHint::normal;
+
+  int cluster_rows() const { return cluster_shares_a ? rows : rows * pipeline.cluster; }
+  int cluster_columns() const { return cluster_shares_a ? columns * pipeline.cluster : columns; }
+  bool operator==(const TiledSpec&) const = default;
+};
+
+/// Any number of clusters. It takes "band", the height in clusters of the stripes in which tiles
+/// are visited, and with splits "part_steps", the steps of K in each.
+KernelDef matmul_kernel(const TiledSpec& spec);
+
+struct MatvecSpec {
+  ProductSpec product;
+  int rows = 1;     ///< At least those of a.
+  int columns = 4;  ///< That a group computes at once.
+  int threads = 1;
+  int width = 8;  ///< Of a load.
+  int loads = 2;  ///< From each row of b, that a thread has in flight.
+  /// Whether K is a multiple of the width, and both factors are aligned.
+  bool has_whole_loads = true;
+  CacheHint b_cache = CacheHint::normal;
+
+  bool operator==(const MatvecSpec&) const = default;
+};
+
+/// For factors that are not transposed. A group for each `columns` columns of each matrix.
+KernelDef matvec_kernel(const MatvecSpec& spec);
+
+struct SumPartsSpec {
+  ResultSpec result;
+  DType index_type = i32;
+
+  static constexpr int threads = 128;
+  static constexpr int width = 4;
+  bool operator==(const SumPartsSpec&) const = default;
+};
+
+/// Adds up "parts" [splits, rows, N rounded up to the width], with a thread for each `width`.
+KernelDef sum_parts_kernel(const SumPartsSpec& spec);
+
+}  // namespace lanewise::ops

@@ -1,0 +1,106 @@
+// A few rows times a matrix whose K runs along its rows, which is bound by reading that matrix. A
+// group takes a few of its rows, with its threads spread along K. The first loads of the matrix
+// go out while the launch before this one is still finishing.
+
+#include <deque>
+
+#include <lanewise/dsl.h>
+#include <lanewise/tile/reduce.h>
+
+#include "ops/matmul/kernels.h"
+
+namespace lanewise::ops {
+namespace {
+
+View matrix_of(const View& view, std::span<const Val> position) {
+  return position.empty() ? view : matrix_of(view[position[0]], position.subspan(1));
+}
+
+/// The rows from `first` on. The last stands in for those that do not exist.
+std::vector<View> rows_of(const View& factor, const std::vector<Val>& batch, const Val& first,
+                          int count) {
+  const View matrix = matrix_of(factor, position_in(factor, batch));
+  std::vector<View> rows;
+  for (int i = 0; i < count; ++i) rows.push_back(matrix[min(first + i, matrix.extent(0) - 1)]);
+  return rows;
+}
+
+/// The thread's elements of each row, in the stretch of K from `start` on.
+std::vector<Val> load_stretch(const MatvecSpec& s, const std::vector<View>& rows, const Val& start,
+                              CacheHint cache) {
+  std::vector<Val> stretches;
+  for (const View& row : rows) {
+    std::vector<Val> runs;
+    for (int i = 0; i < s.loads; ++i) {
+      const Val first = start + to_index(thread_id() + i * s.threads) * s.width;
+      const Val places = s.has_whole_loads ? first : first + iota(first.dtype(), s.width);
+      runs.push_back(
+          row.load(first, {.width = s.width, .mask = places < row.extent(0), .cache = cache}));
+    }
+    stretches.push_back(pack(runs));
+  }
+  return stretches;
+}
+
+void add_products(std::deque<Var>& sums, const std::vector<Val>& rows,
+                  const std::vector<Val>& columns) {
+  const int width = sums[0].width();
+  for (int first = 0; first < rows[0].width(); first += width) {
+    const auto part = [&](const Val& stretch) {
+      return cast(subvector(stretch, first, width), f32);
+    };
+    auto sum = sums.begin();
+    for (const Val& row : rows) {
+      for (const Val& column : columns) {
+        *sum = fma(part(row), part(column), *sum);
+        ++sum;
+      }
+    }
+  }
+}
+
+void matvec(Kernel& k, const MatvecSpec& s) {
+  const ProductSpec& p = s.product;
+  k.index_type(p.index_type);
+  const View a = k.in("a", p.a.form.dtype, p.a.form.spec(p.rank));
+  const View b = k.in("b", p.b.form.dtype, p.b.form.spec(p.rank));
+  const Result result(k, p.result);
+  k.threads(s.threads);
+  k.variant("whole_loads", s.has_whole_loads);
+  let_later_launches_start();
+
+  const Val across = ceil_div(b.extent(-2), s.columns);
+  const Val matrix = to_index(group_id()) / across;
+  const Val column = (to_index(group_id()) - matrix * across) * s.columns;
+  const std::vector<Val> batch = batch_position(result.out(), matrix);
+  const std::vector<View> a_rows = rows_of(a, batch, to_index(0), s.rows);
+  const std::vector<View> b_rows = rows_of(b, batch, column, s.columns);
+
+  std::deque<Var> sums;
+  for (int i = 0; i < s.rows * s.columns; ++i)
+    sums.emplace_back(splat(0.f, s.threads == 1 ? s.width : 1));
+  const std::vector<Val> first_weights = load_stretch(s, b_rows, to_index(0), s.b_cache);
+  wait_for_earlier_launches();
+  add_products(sums, load_stretch(s, a_rows, to_index(0), CacheHint::normal), first_weights);
+  const int stretch = s.threads * s.width * s.loads;
+  for (const Val start : range(stretch, a.extent(-1), stretch).unrolled(1)) {
+    const std::vector<Val> weights = load_stretch(s, b_rows, start, s.b_cache);
+    add_products(sums, load_stretch(s, a_rows, start, CacheHint::normal), weights);
+  }
+
+  std::vector<Val> own;
+  for (const Var& partial : sums) own.push_back(sum(partial));
+  const Val totals = s.threads == 1 ? pack(own) : group_sum(pack(own));
+  const Val rows = a.extent(-2);
+  for (int row = 0; row < s.rows; ++row) {
+    when((thread_id() == 0) & (row < rows), [&] {
+      result.store(subvector(totals, row * s.columns, s.columns), matrix * rows + row, column);
+    });
+  }
+}
+
+}  // namespace
+
+KernelDef matvec_kernel(const MatvecSpec& spec) { return define_kernel("matvec", matvec, spec); }
+
+}  // namespace lanewise::ops

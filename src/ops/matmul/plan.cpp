@@ -1,0 +1,135 @@
+#include "ops/matmul/plan.h"
+
+#include <algorithm>
+
+#include <lanewise/tile/tile_writer.h>
+
+#include "base/arithmetic.h"
+#include "ops/families.h"
+#include "ops/matmul/tiling.h"
+
+namespace lanewise::ops {
+namespace {
+
+MatrixUnit choose_unit(const Tuning& tuning, DType dtype, const ProductFacts& facts) {
+  const bool takes_tf32 = dtype == f32 && facts.allows_tf32;
+  return tuning.matrix_unit(takes_tf32 ? f16 : dtype, facts.factors_fit_boxes && !takes_tf32);
+}
+
+Tiling overridden(const Tuning& tuning, MatrixUnit unit, Tiling tiling) {
+  const bool is_async = unit == MatrixUnit::async_mma;
+  const int widest = is_async ? 256 : 128;
+  tiling.rows = tuning.size("matmul_rows", tiling.rows, 64, 128);
+  if (const int columns = tuning.size("matmul_columns", tiling.columns, 32, 256);
+      columns != tiling.columns) {
+    tiling.columns = std::clamp(columns, is_async ? 32 : 64, widest);
+  }
+  tiling.splits = std::max(tuning.get("matmul_splits", tiling.splits), 1);
+  if (is_async) {
+    tiling.cluster = tuning.size("matmul_cluster", tiling.cluster, 1, 4);
+    tiling.cluster_shares_a = tuning.get("matmul_shares_a", tiling.cluster_shares_a ? 1 : 0) != 0;
+  }
+  return tiling;
+}
+
+CacheHint cache_for_b(const Tuning& tuning, bool is_read_once) {
+  const bool streams = tuning.get("matmul_streams", is_read_once ? 1 : 0) != 0;
+  return streams && tuning.target().simt ? CacheHint::streaming : CacheHint::normal;
+}
+
+}  // namespace
+
+std::optional<MatvecSpec> plan_matvec(const Tuning& tuning, const ProductSpec& product,
+                                      const ProductFacts& facts) {
+  constexpr int max_rows = 8;
+  const DType dtype = product.a.form.dtype;
+  const bool is_async = choose_unit(tuning, dtype, facts) == MatrixUnit::async_mma;
+  const bool pays = facts.m <= (is_async ? 2 : 4);
+  if (facts.m > max_rows || product.b.transposed || product.a.transposed ||
+      tuning.get("matvec", pays ? 1 : 0) == 0)
+    return std::nullopt;
+
+  MatvecSpec spec{product, static_cast<int>(ceil_power_of_two(facts.m))};
+  if (tuning.simt()) {
+    spec.width = 16 / size_of(dtype);
+    spec.loads = tuning.size("matvec_loads", 2, 1, 8);
+    const int64_t busy = ceil_power_of_two(ceil_div(facts.k, int64_t{spec.width} * spec.loads));
+    spec.threads = tuning.size("matvec_threads", busy >= 128 ? 128 : subgroup_size, 32, 1024);
+    spec.columns = tuning.size("matvec_columns", 4, 1, 16);
+  } else {
+    spec.width = std::max(tuning.target().vector_bytes / size_of(f32), 16 / size_of(dtype));
+    spec.loads = 4;
+    spec.columns = std::max(8 / spec.rows, 2);
+  }
+  spec.has_whole_loads =
+      product.a.form.is_aligned && product.b.form.is_aligned && facts.k % spec.width == 0;
+  spec.b_cache = cache_for_b(tuning, true);
+  if (facts.matrices * ceil_div(facts.n, spec.columns) > tuning.target().max_groups[0])
+    return std::nullopt;
+  return spec;
+}
+
+TiledPlan plan_tiles(const Tuning& tuning, const ProductSpec& product, const ProductFacts& facts) {
+  const Target& target = tuning.target();
+  const DType dtype = product.a.form.dtype;
+  const MatrixUnit unit = choose_unit(tuning, dtype, facts);
+  const Tiling tiling = overridden(tuning, unit, choose_tiling(target, unit, dtype, facts));
+  const Crew crew = Crew::of(unit, tiling.rows, tiling.columns);
+
+  TiledPlan plan{{product, tiling.rows, tiling.columns, tiling.depth}};
+  const int64_t steps = std::max<int64_t>(ceil_div(facts.k, tiling.depth), 1);
+  plan.part_steps = ceil_div(steps, tiling.splits);
+  plan.splits = ceil_div(steps, plan.part_steps);
+
+  TiledSpec& spec = plan.spec;
+  spec.splits = plan.splits > 1;
+  const bool stores_boxes = crew.is_async() && facts.out_fits_boxes && !spec.splits;
+  spec.out_buffers = stores_boxes ? tuning.get("matmul_buffers", 2) : 0;
+  const int stage_bytes =
+      SharedTile::bytes(crew, {dtype, Side::left, tiling.rows + tiling.columns, tiling.depth});
+  spec.pipeline = PipelineSpec::of(target, crew, stage_bytes,
+                                   spec.out_buffers * TileWriter::buffer_bytes(crew));
+  spec.pipeline.stages = std::clamp(tuning.get("matmul_stages", spec.pipeline.stages),
+                                    std::min(2, spec.pipeline.stages), spec.pipeline.stages);
+  spec.pipeline.cluster = tiling.cluster;
+  spec.cluster_shares_a = tiling.cluster > 1 && tiling.cluster_shares_a;
+  spec.b_cache = cache_for_b(tuning, crew.is_async() && facts.m <= spec.cluster_rows());
+
+  // With roles, a group stays and takes job after job, so that fetching never stops.
+  const int64_t down = ceil_div(facts.m, spec.cluster_rows());
+  const int64_t jobs =
+      facts.matrices * plan.splits * down * ceil_div(facts.n, spec.cluster_columns());
+  const int64_t most =
+      tuning.get("matmul_groups", spec.pipeline.boxes ? target.processors : 1 << 30);
+  plan.groups = std::clamp<int64_t>(most / tiling.cluster, 1, jobs) * tiling.cluster;
+  constexpr int band_rows = 2048;
+  plan.band =
+      std::clamp<int64_t>(tuning.get("matmul_band", band_rows) / spec.cluster_rows(), 1, down);
+  return plan;
+}
+
+void register_matmul_kernels(Registry& registry) {
+  constexpr int64_t side = 4096;
+  const std::vector<DType> dtypes{f32, f16, bf16};
+  const auto product = [](DType dtype) {
+    return ProductSpec{.a = {{dtype}}, .b = {{dtype}}, .result = {{dtype}}};
+  };
+  registry.add({"matmul", "a times the transpose of b, in tiles", dtypes,
+                [=](DType dtype, const Target& target) {
+                  const ProductFacts facts{
+                      .m = side, .n = side, .k = side, .out_fits_boxes = is_half(dtype)};
+                  return matmul_kernel(plan_tiles(Tuning(target), product(dtype), facts).spec);
+                }});
+  registry.add(
+      {"matvec", "one row times the transpose of b", dtypes,
+       [=](DType dtype, const Target& target) {
+         return matvec_kernel(
+             plan_matvec(Tuning(target), product(dtype), {.m = 1, .n = side, .k = side}).value());
+       }});
+  registry.add({"matmul_sum_parts", "the sum of a product's parts along K", dtypes,
+                [=](DType dtype, const Target& /*target*/) {
+                  return sum_parts_kernel({product(dtype).result});
+                }});
+}
+
+}  // namespace lanewise::ops

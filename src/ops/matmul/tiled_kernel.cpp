@@ -1,0 +1,126 @@
+// The tiled product, for every target. A job is one tile of the result, or one part of K for it.
+// The pipeline brings a slice of a and of b for each step, and the crew adds up their products.
+
+#include <lanewise/dsl.h>
+#include <lanewise/tile/product.h>
+#include <lanewise/tile/tile_writer.h>
+
+#include "ops/matmul/kernels.h"
+
+namespace lanewise::ops {
+namespace {
+
+struct Job {
+  Val matrix;  ///< Of "out".
+  Val row;
+  Val column;
+};
+
+/// Jobs go down a band of rows before they go across, so those that run together share both their
+/// rows of a and their columns of b in the cache.
+class Jobs {
+ public:
+  Jobs(Kernel& k, const TiledSpec& spec, const View& out)
+      : spec_(spec),
+        band_(k.scalar("band", spec.product.index_type)),
+        down_(ceil_div(out.extent(-2), spec.cluster_rows())),
+        across_(ceil_div(out.extent(-1), spec.cluster_columns())),
+        count_(out.row_count(2) * down_ * across_) {}
+
+  Range of_this_cluster() const {
+    const int cluster = spec_.pipeline.cluster;
+    return range(to_index(group_id() / cluster), count_, to_index(group_count() / cluster));
+  }
+
+  Job operator[](const Val& number) const {
+    const Val matrix = number / (down_ * across_);
+    const Val in_matrix = number - matrix * down_ * across_;
+    const Val top = in_matrix / (band_ * across_) * band_;
+    const Val height = min(band_, down_ - top);
+    const Val in_band = in_matrix - top * across_;
+    const Val across = in_band / height;
+    const Val row = (top + in_band - across * height) * spec_.cluster_rows();
+    const Val column = across * spec_.cluster_columns();
+    const Val rank = to_index(cluster_rank());
+    if (spec_.cluster_shares_a) return {matrix, row, column + rank * spec_.columns};
+    return {matrix, row + rank * spec_.rows, column};
+  }
+
+ private:
+  const TiledSpec& spec_;
+  Val band_;
+  Val down_;
+  Val across_;
+  Val count_;
+};
+
+TileCorner corner_of(const View& view, std::vector<Val> batch, const Val& row, const Val& column,
+                     bool transposed = false) {
+  batch.push_back(transposed ? column : row);
+  batch.push_back(transposed ? row : column);
+  return {view, batch};
+}
+
+void matmul(Kernel& k, const TiledSpec& s) {
+  const ProductSpec& p = s.product;
+  const DType dtype = p.a.form.dtype;
+  k.index_type(p.index_type);
+  const View a = k.in("a", dtype, p.a.form.spec(p.rank));
+  const View b = k.in("b", dtype, p.b.form.spec(p.rank));
+  const Result result(k, p.result);
+  const Jobs jobs(k, s, result.out());
+  const Val all_steps = ceil_div(a.extent(p.a.transposed ? -2 : -1), s.depth);
+  const Val part_steps =
+      k.variant("splits", s.splits) ? k.scalar("part_steps", p.index_type) : all_steps;
+
+  const Crew& crew = s.pipeline.crew;
+  Pipeline pipeline(s.pipeline);
+  const SharedTile a_tile =
+      pipeline.tile("a_tile", {dtype, Side::left, s.rows, s.depth, p.a.transposed});
+  const SharedTile b_tile =
+      pipeline.tile("b_tile", {dtype, Side::right, s.columns, s.depth, p.b.transposed});
+  TileWriter writer(crew, s.out_buffers);
+  let_later_launches_start();
+  wait_for_earlier_launches();
+
+  pipeline.run([&] {
+    for (const Val number : jobs.of_this_cluster()) {
+      const Job job = jobs[number];
+      const std::vector<Val> position = batch_position(result.out(), job.matrix);
+      const auto batch = std::span(position).last(p.rank - 2);
+      const Val first_step = s.splits ? position[0] * part_steps : to_index(0);
+      const std::vector<Val> in_a = position_in(a, batch);
+      const std::vector<Val> in_b = position_in(b, batch);
+
+      const auto fetch = [&](const Val& step, const Stage& stage) {
+        const Val start = (first_step + to_index(step)) * s.depth;
+        stage.load(a_tile, corner_of(a, in_a, job.row, start, p.a.transposed),
+                   {.is_common = s.cluster_shares_a});
+        stage.load(b_tile, corner_of(b, in_b, job.column, start, p.b.transposed),
+                   {.is_common = !s.cluster_shares_a, .cache = s.b_cache});
+      };
+      const auto epilogue = [&](const Val& sums, const HeldRow& row, const HeldColumns& columns) {
+        const Val index = job.row + to_index(row.index);
+        return result.finish(sums, [&](const View& extra) {
+          return columns.load(extra.row(job.matrix, 2)[index], job.column,
+                              index < extra.extent(-2));
+        });
+      };
+      pipeline.job(min(part_steps, all_steps - first_step), fetch, [&] {
+        Fragments sums(crew, s.rows, s.columns);
+        sums.limit_rows(result.out().extent(-2) - job.row);
+        pipeline.for_each_step(sums, [&](const Val& /*step*/, const Stage& stage) {
+          add_product(sums, stage[a_tile], stage[b_tile]);
+        });
+        writer.store(sums, corner_of(result.out(), position, job.row, job.column), epilogue);
+      });
+    }
+  });
+  writer.finish();
+}
+
+}  // namespace
+
+KernelDef matmul_kernel(const TiledSpec& spec) { return define_kernel("matmul", matmul, spec); }
+
+}  // namespace lanewise::ops

@@ -1,0 +1,163 @@
+// One thread beyond the crew starts the copies, and runs ahead from job to job for as long as there
+// are empty slots. Each slot has a barrier that says that it is full, and one that says that it is
+// empty in every group of the cluster.
+
+#include <lanewise/dsl.h>
+#include <lanewise/tile/product.h>
+
+#include "base/fail.h"
+#include "tile/feed.h"
+#include "tile/tile_layout.h"
+
+namespace lanewise::tile {
+namespace {
+
+/// The threads that multiply together.
+constexpr int squad_size = 4 * subgroup_size;
+
+class BoxFeed final : public Feed {
+ public:
+  explicit BoxFeed(const PipelineSpec& pipeline)
+      : Feed(pipeline),
+        squads_(spec.crew.threads() / squad_size),
+        full_("full", spec.stages),
+        empty_("empty", spec.stages),
+        turns_("turns", squads_) {
+    Kernel& k = Kernel::current();
+    k.threads(spec.crew.threads() + fetching_threads());
+    k.cluster(spec.cluster);
+    when(thread_id() < spec.stages, [&] {
+      full_.init(thread_id(), 1);
+      empty_.init(thread_id(), spec.crew.subgroups() * spec.cluster);
+    });
+    when(thread_id() < squads_, [&] { turns_.init(thread_id(), squad_size / subgroup_size); });
+    proxy_fence();
+    cluster_barrier();
+  }
+
+  void run(const Block& body) override {
+    const auto play = [&](bool fetches) {
+      const Val squad = thread_id() / squad_size;
+      Role role{fetches, Val(0), Val(fetches ? 1 : 0), cast(squad == 0, i32)};
+      role_ = &role;
+      body();
+      role_ = nullptr;
+    };
+    // One squad gets all the registers that a thread can have. More need those of the fetchers.
+    constexpr int fetcher_registers = 40;
+    const int crew_registers = (512 - fetcher_registers) / squads_ / 8 * 8;
+    const bool has_budgets = squads_ > 1;
+    const auto fetch = [&] { when(thread_id() == spec.crew.threads(), [&] { play(true); }); };
+    split_roles({{spec.crew.threads(), has_budgets ? crew_registers : 0, [&] { play(false); }},
+                 {fetching_threads(), has_budgets ? fetcher_registers : 0, fetch}});
+    if (spec.cluster > 1) cluster_barrier();  // The others may still arrive here.
+  }
+
+  void job(const Val& steps, const Pipeline::Step& fetch, const Block& work) override {
+    steps_.emplace(steps);
+    if (!role_->fetches) return work();
+    for (const Val step : range(steps).unrolled(1)) {
+      const Val slot = take_slot(empty_);
+      Filling filling{slot, Val(0)};
+      filling_ = &filling;
+      fetch(step, stage(slot));
+      filling_ = nullptr;
+      full_.arrive(slot, filling.bytes);
+    }
+  }
+
+  void load(const SharedTile& tile, const TileCorner& source,
+            const FetchOptions& options) override {
+    if (filling_ == nullptr) reject("only the function that fetches a step can load tiles");
+    matrix_at(source);
+    const Panels panels = Panels::of(tile.shape());
+    const int parts = options.is_common ? spec.cluster : 1;
+    const int rows = panels.rows / parts;
+    if (panels.rows % (parts * block_size) != 0) {
+      reject(
+          fmt::format("{} groups cannot each fetch whole eights of {} rows", parts, panels.rows));
+    }
+    const Val row = parts > 1 ? cluster_rank() * rows : Val(0);
+    for (int column = 0; column < tile.shape().source_columns(); column += panels.columns()) {
+      std::vector<Val> corner(source.position.begin(), source.position.end() - 2);
+      corner.push_back(cast(source.position.end()[-2], i32) + row);
+      corner.push_back(cast(source.position.back(), i32) + column);
+      load_box(tile.array(), tile.start() + column * panels.rows + row * panels.columns(),
+               {source.view, corner, rows, panels.row_bytes}, full_, filling_->slot,
+               {.multicast = parts > 1, .cache = options.cache});
+    }
+    filling_->bytes += SharedTile::bytes(spec.crew, tile.shape());
+  }
+
+  void for_each_step(const Fragments& sums, const Pipeline::Step& body) override {
+    for (const Val step : range(*steps_).unrolled(1)) {
+      const Val slot = take_slot(full_);
+      body(step, stage(slot));
+      finish_products(sums, 1);
+      release(slot_before(slot), step > 0);
+    }
+    finish_products(sums);
+    release(slot_before(role_->slot), *steps_ > 0);
+  }
+
+  void step(const std::function<void(const Stage&)>& body) override {
+    const Val slot = take_slot(full_);
+    body(stage(slot));
+    release(slot, Val(true));
+  }
+
+  void in_turn(const Block& body) override {
+    if (squads_ == 1) return body();
+    const Val squad = thread_id() / squad_size;
+    turns_.wait(squad, role_->turn_parity);
+    role_->turn_parity ^= 1;
+    body();
+    when(lane_id() == 0, [&] { turns_.arrive((squad + 1) % squads_); });
+  }
+
+ private:
+  /// A parity of 1 passes at once on a new barrier: all slots start empty, and squad 0 goes first.
+  struct Role {
+    bool fetches;
+    Var slot;
+    Var parity;
+    Var turn_parity;
+  };
+  struct Filling {
+    Val slot;
+    Var bytes;
+  };
+
+  int fetching_threads() const { return squads_ > 1 ? squad_size : subgroup_size; }
+
+  Val take_slot(const PhaseBarriers& ready) {
+    const Val slot = role_->slot;
+    ready.wait(slot, role_->parity);
+    role_->parity ^= cast(slot == spec.stages - 1, i32);
+    role_->slot = slot_after(slot);
+    return slot;
+  }
+
+  void release(const Val& slot, const Val& is_held) {
+    when(is_held & (lane_id() < spec.cluster), [&] {
+      if (spec.cluster > 1) return empty_.arrive_in(lane_id(), slot);
+      empty_.arrive(slot);
+    });
+  }
+
+  int squads_;
+  PhaseBarriers full_;
+  PhaseBarriers empty_;
+  PhaseBarriers turns_;
+  Role* role_ = nullptr;
+  Filling* filling_ = nullptr;
+  std::optional<Val> steps_;
+};
+
+}  // namespace
+
+std::unique_ptr<Feed> make_box_feed(const PipelineSpec& spec) {
+  return std::make_unique<BoxFeed>(spec);
+}
+
+}  // namespace lanewise::tile

@@ -1,0 +1,90 @@
+// The crew loads its own tiles. A step has one barrier, which says both that its tiles have come
+// and that those of the step before are used up, so the next loads go to that step's slot.
+
+#include <lanewise/dsl.h>
+#include <lanewise/tile/product.h>
+
+#include "tile/feed.h"
+
+namespace lanewise::tile {
+namespace {
+
+class CrewFeed final : public Feed {
+ public:
+  explicit CrewFeed(const PipelineSpec& pipeline)
+      : Feed(pipeline),
+        is_async_(Kernel::current().target().has_async_copy),
+        ahead_(spec.stages - 1) {
+    Kernel::current().threads(spec.crew.threads());
+  }
+
+  void run(const Block& body) override { body(); }
+
+  void job(const Val& steps, const Pipeline::Step& fetch, const Block& work) override {
+    Job job{steps, fetch, Val(0), Val(0)};
+    job_ = &job;
+    if (ahead_ > 0) {
+      barrier();  // The last job may still be reading.
+      for (const Val step : range(ahead_).unrolled(1)) start_loads(step, step);
+    }
+    work();
+    job_ = nullptr;
+  }
+
+  void load(const SharedTile& tile, const TileCorner& source,
+            const FetchOptions& /*options*/) override {
+    tile.load(source);
+  }
+
+  void for_each_step(const Fragments& sums, const Pipeline::Step& body) override {
+    for (const Val number : range(job_->steps).unrolled(1)) {
+      step([&](const Stage& tiles) {
+        body(number, tiles);
+        finish_products(sums);
+      });
+    }
+  }
+
+  void step(const std::function<void(const Stage&)>& body) override {
+    const Val number = job_->next_step;
+    const Val slot = ahead_ > 0 ? job_->slot.get() : Val(0);
+    if (ahead_ > 0) {
+      if (is_async_) wait_for_copies(ahead_ - 1);
+      if (spec.crew.is_async()) proxy_fence();
+      barrier();
+      start_loads(number + ahead_, slot_before(slot));
+    } else {
+      barrier();
+      job_->fetch(number, stage(slot));
+      finish_loads(spec.crew);
+    }
+    body(stage(slot));
+    job_->next_step = number + 1;
+    job_->slot = slot_after(slot);
+  }
+
+ private:
+  struct Job {
+    Val steps;
+    const Pipeline::Step& fetch;
+    Var next_step;
+    Var slot;
+  };
+
+  void start_loads(const Val& step, const Val& slot) {
+    when(step < job_->steps, [&] { job_->fetch(step, stage(slot)); });
+    if (is_async_) commit_copies();
+  }
+
+  bool is_async_;
+  int ahead_;
+  Job* job_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Feed> make_crew_feed(const PipelineSpec& spec) {
+  return std::make_unique<CrewFeed>(spec);
+}
+
+}  // namespace lanewise::tile

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+
+#include <lanewise/tile/pipeline.h>
+
+namespace lanewise::tile {
+
+/// One way of working a `Pipeline`, whose calls these are.
+class Feed {
+ public:
+  explicit Feed(const PipelineSpec& pipeline) : spec(pipeline) {}
+  virtual ~Feed() = default;
+
+  virtual void run(const Block& body) = 0;
+  virtual void job(const Val& steps, const Pipeline::Step& fetch, const Block& work) = 0;
+  virtual void load(const SharedTile& tile, const TileCorner& source,
+                    const FetchOptions& options) = 0;
+  virtual void for_each_step(const Fragments& sums, const Pipeline::Step& body) = 0;
+  virtual void step(const std::function<void(const Stage&)>& body) = 0;
+  virtual void in_turn(const Block& body) { body(); }
+
+  const PipelineSpec spec;
+  bool is_running = false;
+  bool is_working = false;
+
+ protected:
+  Stage stage(const Val& slot) { return {*this, slot}; }
+  Val slot_after(const Val& slot) const;
+  Val slot_before(const Val& slot) const;
+};
+
+std::unique_ptr<Feed> make_crew_feed(const PipelineSpec& spec);
+std::unique_ptr<Feed> make_box_feed(const PipelineSpec& spec);
+
+}  // namespace lanewise::tile

@@ -1,0 +1,100 @@
+#include <algorithm>
+
+#include <lanewise/dsl.h>
+
+#include "base/fail.h"
+#include "tile/feed.h"
+#include "tile/tile_layout.h"
+
+namespace lanewise {
+namespace {
+
+std::unique_ptr<tile::Feed> make_feed(const PipelineSpec& spec, SourceLocation where) {
+  const CalledFrom called(where);
+  if (spec.stages < (spec.boxes ? 2 : 1))
+    tile::reject(fmt::format("this pipeline cannot have {} stages", spec.stages));
+  if (spec.boxes && !spec.crew.is_async())
+    tile::reject("a pipeline of boxes needs an async_mma crew");
+  if (spec.cluster != 1 && !spec.boxes) tile::reject("a pipeline for a cluster needs boxes");
+  return spec.boxes ? tile::make_box_feed(spec) : tile::make_crew_feed(spec);
+}
+
+void expect_work(const tile::Feed& feed) {
+  if (!feed.is_working) tile::reject("only the work of a pipeline's job can take steps");
+}
+
+}  // namespace
+
+PipelineSpec PipelineSpec::of(const Target& target, const Crew& crew, int stage_bytes,
+                              int other_bytes) {
+  if (!target.has_async_copy || crew.is_wide()) return {crew};
+  constexpr int barrier_bytes = 1024;
+  const int most = crew.is_async() ? 16 : 3;
+  const int stages =
+      std::clamp((target.max_shared_bytes - other_bytes - barrier_bytes) / stage_bytes, 1, most);
+  return {crew, stages, crew.is_async() && stages > 1};
+}
+
+Val tile::Feed::slot_after(const Val& slot) const {
+  return select(slot == spec.stages - 1, 0, slot + 1);
+}
+Val tile::Feed::slot_before(const Val& slot) const {
+  return select(slot == 0, spec.stages - 1, slot - 1);
+}
+
+void Stage::load(const SharedTile& tile, const TileCorner& source, const FetchOptions& options,
+                 SourceLocation where) const {
+  const CalledFrom called(where);
+  feed_.load((*this)[tile], source, options);
+}
+
+void Stage::load(const SharedTile& tile, const TileRows& source, SourceLocation where) const {
+  const CalledFrom called(where);
+  if (feed_.spec.boxes) tile::reject("a pipeline of boxes loads from a TileCorner");
+  (*this)[tile].load(source);
+}
+
+Pipeline::Pipeline(const PipelineSpec& spec, SourceLocation where)
+    : feed_(make_feed(spec, where)) {}
+Pipeline::~Pipeline() = default;
+
+SharedTile Pipeline::tile(std::string_view name, const TileShape& shape,
+                          SourceLocation where) const {
+  return {name, feed_->spec.crew, shape, feed_->spec.stages, where};
+}
+
+void Pipeline::run(const Block& body, SourceLocation where) {
+  const CalledFrom called(where);
+  if (std::exchange(feed_->is_running, true)) tile::reject("a pipeline runs once");
+  feed_->run(body);
+}
+
+void Pipeline::job(const Operand& steps, const Step& fetch, const Block& work) {
+  const CalledFrom called(steps.where());
+  if (!feed_->is_running || feed_->is_working) tile::reject("job() belongs in the body of run()");
+  feed_->job(cast(steps, i32), fetch, [&] {
+    feed_->is_working = true;
+    work();
+    feed_->is_working = false;
+  });
+}
+
+void Pipeline::for_each_step(const Fragments& sums, const Step& body, SourceLocation where) {
+  const CalledFrom called(where);
+  expect_work(*feed_);
+  feed_->for_each_step(sums, body);
+}
+
+void Pipeline::step(const std::function<void(const Stage&)>& body, SourceLocation where) {
+  const CalledFrom called(where);
+  expect_work(*feed_);
+  feed_->step(body);
+}
+
+void Pipeline::in_turn(const Block& body, SourceLocation where) {
+  const CalledFrom called(where);
+  expect_work(*feed_);
+  feed_->in_turn(body);
+}
+
+}  // namespace lanewise

@@ -1,0 +1,69 @@
+#include <lanewise/dsl.h>
+
+#include "base/arithmetic.h"
+#include "base/fail.h"
+#include "tile/tile_layout.h"
+#include "tile/units.h"
+
+namespace lanewise {
+namespace {
+
+void check(const tile::Product& product) {
+  const Fragments& sums = product.sums;
+  const TileShape& right = product.right.shape();
+  const SharedTile* tile = product.left.tile;
+  const Fragments* held = product.left.fragments;
+  const TileShape left = tile != nullptr
+                             ? tile->shape()
+                             : TileShape{held->dtype(), Side::left, held->rows(), held->columns()};
+  const Crew& crew = sums.crew();
+  if (product.right.crew() != crew || (tile != nullptr ? tile->crew() : held->crew()) != crew) {
+    tile::reject("the sums and the factors of a product must have one crew");
+  }
+  if (left.side != Side::left || right.side != Side::right) {
+    tile::reject("a product takes a tile of Side::left, then one of Side::right");
+  }
+  if (left.extent != sums.rows() || right.extent != sums.columns() || left.depth != right.depth) {
+    tile::reject(fmt::format(
+        "{} rows of depth {} and {} columns of depth {} do not make sums of {} by {}", left.extent,
+        left.depth, right.extent, right.depth, sums.rows(), sums.columns()));
+  }
+  if (sums.dtype() != f32 ||
+      left.dtype != (tile != nullptr ? right.dtype : crew.factor_dtype(right.dtype))) {
+    tile::reject(fmt::format("this crew cannot add {} times {} to {}", left.dtype, right.dtype,
+                             sums.dtype()));
+  }
+  if (held != nullptr && crew.across != 1)
+    tile::reject("fragments are a factor only for a crew with one subgroup across");
+}
+
+void multiply(const tile::Product& product) {
+  check(product);
+  Fragments& sums = product.sums;
+  const MatrixUnit unit = sums.crew().unit;
+  if (unit == MatrixUnit::wide_fma) return tile::multiply_wide(product);
+  if (unit == MatrixUnit::async_mma) return tile::multiply_in_background(product);
+  if (!product.adds) sums.for_each_row([&](const HeldRow& row) { sums.set(row, 0); });
+  (unit == MatrixUnit::mma ? tile::multiply_by_mma : tile::multiply_by_fma)(product);
+}
+
+}  // namespace
+
+void add_product(Fragments& sums, const LeftFactor& left, const SharedTile& right,
+                 SourceLocation where) {
+  const CalledFrom called(where);
+  multiply({sums, left, right, true});
+}
+
+void set_product(Fragments& sums, const LeftFactor& left, const SharedTile& right,
+                 SourceLocation where) {
+  const CalledFrom called(where);
+  multiply({sums, left, right, false});
+}
+
+void finish_products(const Fragments& sums, int unfinished, SourceLocation where) {
+  // Each band is a product of its own to the hardware.
+  if (sums.crew().is_async()) wait_for_multiplies(unfinished * sums.slots() / 2, where);
+}
+
+}  // namespace lanewise

@@ -1,0 +1,203 @@
+// Products by one subgroup at a time. It loads its rows and its columns for a few steps of the
+// depth into registers, and then multiplies every row with every column.
+
+#include <lanewise/dsl.h>
+
+#include "base/fail.h"
+#include "tile/lane_layout.h"
+#include "tile/tile_layout.h"
+#include "tile/units.h"
+
+namespace lanewise::tile {
+namespace {
+
+/// A few elements of a tile, [extent, depth] in row-major order, loaded along the way that it lies.
+Val load_patch(const SharedTile& tile, const Offset& first, int extent, const Offset& start,
+               int depth) {
+  const bool is_transposed = tile.shape().transposed;
+  std::vector<Val> runs;
+  for (int i = 0; i < (is_transposed ? depth : extent); ++i) {
+    const Val index =
+        is_transposed ? index_in(tile, first, start + i) : index_in(tile, first + i, start);
+    runs.push_back(tile.array().load(index, {.width = is_transposed ? extent : depth}));
+  }
+  std::vector<int> picks(static_cast<size_t>(extent) * depth);
+  for (int i = 0; i < extent * depth; ++i)
+    picks[i] = is_transposed ? i % depth * extent + i / depth : i;
+  return swizzle(pack(runs), picks);
+}
+
+/// Of the slot's row, from the first row of the subgroup.
+int rows_before(const Fragments& sums, int slot) {
+  return slot / 2 * sums.crew().down * band_rows + slot % 2 * block_size;
+}
+
+// Scalar arithmetic, four steps of the depth at a time.
+
+constexpr int fma_depth = 4;
+
+void add_by_fma(const Product& product, const Offset& start, const std::vector<Val>& rows) {
+  Fragments& sums = product.sums;
+  const Offset first{sums.first_column() + LaneLayout::of(sums.crew()).column()};
+  for (int column = 0; column < sums.blocks_across(); ++column) {
+    const Val pair =
+        cast(load_patch(product.right, first + column * block_size, 2, start, fma_depth), f32);
+    for (int k = 0; k < fma_depth; ++k) {
+      for (int slot = 0; slot < sums.slots(); ++slot) {
+        Var& sum = sums.block(slot, column);
+        sum = fma(rows[slot].element(k), swizzle(pair, {k, fma_depth + k}), sum);
+      }
+    }
+  }
+}
+
+/// Four columns of a row, from the two lanes that hold them.
+Val gather_columns(Fragments& matrix, int slot, int first) {
+  const Val block = matrix.block(slot, first / block_size);
+  const Val lane = (lane_id() & -4) + first % block_size / 2;
+  const Val lower = shuffle(block, lane);
+  return pack({lower, shuffle(block, lane + 1)});
+}
+
+// Matrix atoms. A step of the depth gives the registers of each band and of each block of columns.
+
+struct Factors {
+  std::vector<Val> rows;
+  std::vector<Val> columns;
+};
+
+/// 16 x 16 elements of 16 bits, as the words of four blocks, along the extent first.
+Val load_square(const SharedTile& tile, const Offset& first, int start) {
+  const bool is_transposed = tile.shape().transposed;
+  const Val in_block = lane_id() & 7;
+  const Val along_extent = (lane_id() & 8) + (is_transposed ? Val(0) : in_block);
+  const Val along_depth = (lane_id() >> 4) * block_size + (is_transposed ? in_block : Val(0));
+  const Val index = index_in(tile, {first.base + along_extent, first.plus}, {along_depth, start});
+  return bitcast(load_matrices(tile.array(), index, 4, is_transposed), u32);
+}
+
+Factors load_halves(const Product& product, int start) {
+  Fragments& sums = product.sums;
+  const DType dtype = product.right.shape().dtype;
+  Factors factors;
+  for (int slot = 0; slot < sums.slots(); slot += 2) {
+    std::vector<Val> words;
+    if (product.left.tile != nullptr) {
+      words.push_back(
+          load_square(*product.left.tile, {sums.first_row(), rows_before(sums, slot)}, start));
+    } else {
+      for (int i = 0; i < 4; ++i)
+        words.push_back(product.left.fragments->block(slot + i % 2, start / block_size + i / 2));
+    }
+    factors.rows.push_back(bitcast(pack(words), dtype));
+  }
+  for (int column = 0; column < sums.blocks_across(); column += 2) {
+    const Val words = load_square(product.right, {sums.first_column(), column * block_size}, start);
+    for (int i = 0; i < 2; ++i)
+      factors.columns.push_back(bitcast(swizzle(words, {i, i + 2}), dtype));
+  }
+  return factors;
+}
+
+Factors load_tf32(const Product& product, int start) {
+  const Fragments& sums = product.sums;
+  const auto element = [&](const SharedTile& tile, const Val& first, int skipped, int half) {
+    return load_patch(tile, {first + (lane_id() >> 2), skipped}, 1,
+                      {lane_id() & 3, start + 4 * half}, 1);
+  };
+  Factors factors;
+  for (int slot = 0; slot < sums.slots(); slot += 2) {
+    std::vector<Val> elements;
+    for (int i = 0; i < 4; ++i)
+      elements.push_back(
+          element(*product.left.tile, sums.first_row(), rows_before(sums, slot + i % 2), i / 2));
+    factors.rows.push_back(pack(elements));
+  }
+  for (int column = 0; column < sums.blocks_across(); ++column) {
+    const auto half = [&](int i) {
+      return element(product.right, sums.first_column(), column * block_size, i);
+    };
+    factors.columns.push_back(pack({half(0), half(1)}));
+  }
+  return factors;
+}
+
+void add_by_large_atoms(const Product& product) {
+  Fragments& sums = product.sums;
+  const bool is_tf32 = product.right.shape().dtype == f32;
+  if (is_tf32 && product.left.tile == nullptr)
+    reject("TF32 takes its left factor from a shared tile");
+  if (!is_tf32 && (product.depth() % 16 != 0 || sums.blocks_across() % 2 != 0)) {
+    reject(fmt::format(
+        "this unit needs multiples of 16, but got a depth of {} and {} columns for each subgroup",
+        product.depth(), sums.blocks_across() * block_size));
+  }
+  for (int start = 0; start < product.depth(); start += is_tf32 ? 8 : 16) {
+    const Factors factors = (is_tf32 ? load_tf32 : load_halves)(product, start);
+    for (int column = 0; column < sums.blocks_across(); ++column) {
+      for (int slot = 0; slot < sums.slots(); slot += 2) {
+        Var& upper = sums.block(slot, column);
+        Var& lower = sums.block(slot + 1, column);
+        const Val both = mma(factors.rows[slot / 2], factors.columns[column], pack({upper, lower}));
+        upper = subvector(both, 0, 2);
+        lower = subvector(both, 2, 2);
+      }
+    }
+  }
+}
+
+void add_by_small_atoms(const Product& product) {
+  Fragments& sums = product.sums;
+  const LaneLayout lane = LaneLayout::of(sums.crew());
+  const Offset first_row{sums.first_row() + lane.row()};
+  const Offset first_column{sums.first_column() + lane.column()};
+  for (int start = 0; start < product.depth(); start += block_size) {
+    std::vector<Val> rows;
+    for (int slot = 0; slot < sums.slots(); ++slot) {
+      rows.push_back(product.left.tile != nullptr
+                         ? load_patch(*product.left.tile, first_row + rows_before(sums, slot), 1,
+                                      {lane.column(), start}, 2)
+                         : bitcast(product.left.fragments->block(slot, start / block_size),
+                                   product.right.shape().dtype));
+    }
+    for (int column = 0; column < sums.blocks_across(); ++column) {
+      const Val pair =
+          load_patch(product.right, first_column + column * block_size, 2, {lane.row(), start}, 1);
+      for (int slot = 0; slot < sums.slots(); ++slot) {
+        sums.block(slot, column) = mma(rows[slot], pair, sums.block(slot, column));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void multiply_by_fma(const Product& product) {
+  const Fragments& sums = product.sums;
+  if (product.left.tile == nullptr) {
+    for (int start = 0; start < product.depth(); start += fma_depth) {
+      std::vector<Val> rows;
+      for (int slot = 0; slot < sums.slots(); ++slot)
+        rows.push_back(gather_columns(*product.left.fragments, slot, start));
+      add_by_fma(product, {Val(0), start}, rows);
+    }
+    return;
+  }
+  const Offset first_row{sums.first_row() + LaneLayout::of(sums.crew()).row()};
+  for (const Val start : range(0, product.depth(), fma_depth).unrolled(2)) {
+    std::vector<Val> rows;
+    for (int slot = 0; slot < sums.slots(); ++slot) {
+      rows.push_back(cast(load_patch(*product.left.tile, first_row + rows_before(sums, slot), 1,
+                                     {start}, fma_depth),
+                          f32));
+    }
+    add_by_fma(product, {start}, rows);
+  }
+}
+
+void multiply_by_mma(const Product& product) {
+  const bool is_square = Kernel::current({}).target().matrix_atom == MatrixAtom::m8n8;
+  (is_square ? add_by_small_atoms : add_by_large_atoms)(product);
+}
+
+}  // namespace lanewise::tile

@@ -1,0 +1,103 @@
+#include <algorithm>
+#include <numeric>
+
+#include <lanewise/dsl.h>
+#include <lanewise/tile/tile_writer.h>
+
+#include "base/arithmetic.h"
+#include "base/fail.h"
+#include "tile/tile_layout.h"
+
+namespace lanewise {
+namespace {
+
+using tile::band_rows;
+
+/// The columns that are finished at once. It bounds the registers that an epilogue takes.
+constexpr int strip_columns = 64;
+constexpr int buffer_elements = band_rows * strip_columns;
+
+Val finished(const Fragments& sums, const HeldRow& row, const HeldColumns& columns,
+             const TileWriter::Epilogue& epilogue, DType dtype) {
+  const Val values = sums.get(row, columns);
+  return cast(epilogue ? epilogue(values, row, columns) : values, dtype);
+}
+
+}  // namespace
+
+int TileWriter::buffer_bytes(const Crew& crew) {
+  return crew.subgroups() * buffer_elements * size_of(f16);
+}
+
+void TileWriter::store(const Fragments& sums, const TileCorner& corner, const Epilogue& epilogue,
+                       SourceLocation where) {
+  const CalledFrom called(where);
+  const View matrix = tile::matrix_at(corner);
+  if (buffers_ > 0) return store_in_boxes(sums, corner, epilogue);
+  const int share = sums.columns() / sums.crew().across;
+  sums.for_each_row([&](const HeldRow& row) {
+    const Val index = to_index(corner.position.end()[-2]) + to_index(row.index);
+    for (int first = 0; first < share; first += strip_columns) {
+      const HeldColumns columns = sums.held(first, std::min(strip_columns, share - first));
+      columns.store(matrix[index], corner.position.back(),
+                    finished(sums, row, columns, epilogue, matrix.dtype()),
+                    index < matrix.extent(0));
+    }
+  });
+}
+
+/// Each subgroup has buffers of its own, so it waits for no other.
+void TileWriter::store_in_boxes(const Fragments& sums, const TileCorner& corner,
+                                const Epilogue& epilogue) {
+  Kernel& k = Kernel::current();
+  const DType dtype = corner.view.dtype();
+  const Crew& crew = sums.crew();
+  if (!is_half(dtype) || sums.columns() % 16 != 0 || staging_) {
+    tile::reject(
+        "a writer with buffers stores f16 or bf16, a multiple of 16 columns, at one place in the "
+        "kernel");
+  }
+  staging_.emplace(
+      k.shared("staging", dtype, {int64_t{buffers_} * crew.subgroups() * buffer_elements}));
+  const tile::Panels panel = tile::Panels::of(dtype, band_rows, sums.columns());
+  const int strips = sums.slots() / 2 * sums.columns() / panel.columns();
+  // The next tile starts with the first buffer again.
+  int turns = std::min(buffers_ * strip_columns / panel.columns(), strips);
+  while (strips % turns != 0) --turns;
+
+  for (int strip = 0; strip < strips; ++strip) {
+    const int band = strip * panel.columns() / sums.columns();
+    const int first = strip * panel.columns() % sums.columns();
+    const HeldColumns columns = sums.held(first, panel.columns());
+    const Val upper = finished(sums, sums.row(2 * band), columns, epilogue, dtype);
+    const Val lower = finished(sums, sums.row(2 * band + 1), columns, epilogue, dtype);
+    const Val buffer =
+        sums.first_row() * (buffers_ * strip_columns) + strip % turns * panel.elements();
+
+    when(lane_id() == 0, [&] { wait_for_box_stores(turns - 1); });
+    subgroup_barrier();
+    for (int column = 0; column < panel.columns(); column += 16) {
+      const int i = column / 4;
+      const Val blocks = pack({subvector(upper, i, 2), subvector(lower, i, 2),
+                               subvector(upper, i + 2, 2), subvector(lower, i + 2, 2)});
+      store_matrices(*staging_,
+                     buffer + panel.index({lane_id() & 15}, {(lane_id() >> 4) * 8, column}),
+                     blocks);
+    }
+    proxy_fence();
+    subgroup_barrier();
+    std::vector<Val> position(corner.position.begin(), corner.position.end() - 2);
+    position.push_back(cast(corner.position.end()[-2], i32) + sums.first_row() +
+                       band * crew.down * band_rows);
+    position.push_back(cast(corner.position.back(), i32) + first);
+    when(lane_id() == 0, [&] {
+      store_box({corner.view, position, band_rows, panel.row_bytes}, *staging_, buffer);
+    });
+  }
+}
+
+void TileWriter::finish(SourceLocation where) const {
+  if (buffers_ > 0) wait_for_box_stores(0, where);
+}
+
+}  // namespace lanewise

@@ -1,0 +1,70 @@
+// A CPU keeps a strip of the sums in its SIMD registers for the whole depth: two vectors across,
+// and as many rows as leave room for the factors. A panel of the right tile stays in the first
+// cache while the left tile streams by.
+
+#include <lanewise/dsl.h>
+
+#include "tile/tile_layout.h"
+#include "tile/units.h"
+
+namespace lanewise::tile {
+namespace {
+
+/// The left factor, wherever it is.
+struct Left {
+  View array;
+  Val start;
+  int row_stride;
+  int depth_stride;
+};
+
+Left left_of(const Product& product) {
+  if (product.left.tile == nullptr)
+    return {product.left.fragments->array(), Val(0), product.depth(), 1};
+  const SharedTile& tile = *product.left.tile;
+  if (tile.shape().transposed) return {tile.array(), tile.start(), 1, tile.shape().extent};
+  return {tile.array(), tile.start(), product.depth(), 1};
+}
+
+int strip_rows(int rows) {
+  // Only AVX2 has as few as 16 registers.
+  int most = Kernel::current({}).target().vector_bytes == 32 ? 6 : 12;
+  while (rows % most != 0) --most;
+  return most;
+}
+
+}  // namespace
+
+void multiply_wide(const Product& product) {
+  const Fragments& sums = product.sums;
+  const SharedTile& right = product.right;
+  const Left left = left_of(product);
+  const int width = packed_width(right.shape());
+  const int height = strip_rows(sums.rows());
+
+  for (const Val column : range(0, sums.columns(), width)) {
+    const Val panel = right.start() + column * product.depth();
+    for (const Val row : range(0, sums.rows_that_matter(), height)) {
+      const auto place = [&](int i) { return (row + i) * sums.columns() + column; };
+      std::deque<Var> strip;
+      for (int i = 0; i < height; ++i) {
+        strip.emplace_back(product.adds ? sums.array().load(place(i), {.width = width})
+                                        : splat(0.f, width));
+      }
+      constexpr int unrolled = 4;
+      for (const Val start : range(0, product.depth(), unrolled)) {
+        for (int k = 0; k < unrolled; ++k) {
+          const Val columns = right.array().load(panel + (start + k) * width, {.width = width});
+          for (int i = 0; i < height; ++i) {
+            const Val index =
+                left.start + (row + i) * left.row_stride + (start + k) * left.depth_stride;
+            strip[i] = fma(left.array.load(index), columns, strip[i]);
+          }
+        }
+      }
+      for (int i = 0; i < height; ++i) sums.array().store(place(i), strip[i]);
+    }
+  }
+}
+
+}  // namespace lanewise::tile
