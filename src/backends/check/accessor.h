@@ -5,22 +5,28 @@
 #include <cstring>
 #include <string>
 
+#include "backends/check/races.h"
 #include "backends/check/state.h"
 
 namespace lanewise::check {
 
-/// The array that a load, a store or an atomic names, with the checks that all of them need.
+/// The array that an instruction indexes, with the checks that all of them need.
 /// `element` counts the elements of the value that moves, from the lane's index on.
 class Accessor {
  public:
   /// Reports an index that is unspecified in one of `active`.
-  Accessor(const Step& step, DType moved, Lanes active);
+  Accessor(const Step& step, DType moved, Lanes active, size_t place = 0);
+  /// For elements of the array's own type.
+  Accessor(const Step& step, size_t place, Lanes active);
 
   const ir::Symbol& symbol() const { return symbol_; }
   int64_t index_of(int lane, int element) const { return indices_[lane] + element * covered_; }
   std::byte* address_of(int lane, int element) const {
     return array_.data + byte_offset(lane, element);
   }
+
+  /// As in "[3, 17]".
+  std::string subscript(int lane, int element) const;
 
   /// Reports it unless the elements from `first` to `last` are in bounds, and the index aligned.
   void check_place(int lane, int first, int last) const {
@@ -38,7 +44,8 @@ class Accessor {
     const int64_t first = index_of(lane, element) - array_.lowest;
     for (int64_t at = first; at < first + covered_; ++at) {
       const Stamp earlier = array_.history->note(at, stamp_, step_.group.ordering);
-      if (earlier.lanes != 0) report_race(lane, element, earlier);
+      if (earlier.lanes != 0)
+        report_race(step_, place_.symbol, subscript(lane, element), earlier, stamp_);
     }
   }
 
@@ -91,20 +98,17 @@ class Accessor {
   Taint unwritten_taint(int lane, int element) const;
   void write_taint(int lane, int element, Taint taint) const;
 
-  /// As in "[3, 17]".
-  std::string subscript(int lane, int element) const;
   [[noreturn]] void report_bounds(int lane, int element) const;
   [[noreturn]] void report_alignment(int lane) const;
-  [[noreturn]] void report_race(int lane, int element, const Stamp& earlier) const;
 
   const Step& step_;
+  const Place& place_;
   const ir::Symbol& symbol_;
   Array& array_;
   int64_t element_size_;  // Of the array.
   int64_t covered_;  // The array's elements in one of the value's. A pass may have joined some.
   int64_t piece_;    // What the index must be a multiple of.
   int64_t first_thread_;
-  size_t first_axis_;  // Where the positions and extents start among the operands.
   Stamp stamp_;
   ByLane indices_;
   ByLane room_from_;  // The distances from the index that are in bounds.

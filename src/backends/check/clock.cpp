@@ -18,8 +18,13 @@ struct Clock::Node {
 Clock::Clock(uint64_t key, uint32_t time)
     : root_(std::make_shared<Node>(Node{.key = key, .time = time})) {}
 
-uint32_t Clock::operator[](uint64_t key) const {
-  const Node* node = root_.get();
+void Clock::join(const Clock& other) {
+  root_ = joined(root_, other.root_);
+  if (other.published_) published_ = joined(published_, other.published_);
+}
+
+uint32_t Clock::find(const Link& root, uint64_t key) {
+  const Node* node = root.get();
   while (node != nullptr && node->bit != 0) node = node->children[node->side_of(key)].get();
   return node != nullptr && node->key == key ? node->time : 0;
 }

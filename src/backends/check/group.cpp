@@ -4,6 +4,7 @@
 #include <cstring>
 #include <span>
 
+#include "backends/check/async_products.h"
 #include "backends/check/interpreter.h"
 #include "backends/check/stalls.h"
 
@@ -26,36 +27,17 @@ Array make_array(const Run& run, const ir::Symbol& symbol, std::span<std::byte> 
   } else {
     // Arrays overlap as they do on the target, so a wrong placement gives wrong results here too.
     array.data = shared_memory.data() + symbol.offset;
-    array.history = std::make_shared<History>(run.program, count);
+    array.history = std::make_shared<History>(run.program, count, symbol.dtype);
   }
   array.own_flags.resize(std::max<size_t>(count * size, array.own_data.size()));
   array.written = array.own_flags.data();
   return array;
 }
 
-/// Says whether there was such a strand.
-bool make_ready(Group& group, State from) {
-  bool found = false;
-  for (Subgroup& subgroup : group.subgroups) {
-    for (Strand& strand : subgroup.strands) {
-      if (strand.state != from) continue;
-      strand.state = State::ready;
-      found = true;
-    }
-  }
-  return found;
-}
-
-bool has_strand(const Group& group, State state) {
-  return std::ranges::any_of(group.subgroups, [&](const Subgroup& subgroup) {
-    return std::ranges::count(subgroup.strands, state, &Strand::state) > 0;
-  });
-}
-
 bool wake(Group& group) {
   group.awaited.clear();
   group.asleep_since = never;
-  return make_ready(group, State::asleep);
+  return group.make_ready(State::asleep);
 }
 
 bool wake_on_awaited_change(Run& run, Group& group) {
@@ -67,41 +49,62 @@ bool wake_on_awaited_change(Run& run, Group& group) {
   return wake(group);
 }
 
-bool pass_barrier(Group& group) {
-  const auto barrier_of = [](const Subgroup& subgroup) {
-    const bool is_there =
-        !subgroup.strands.empty() && subgroup.strands[0].state == State::at_barrier;
-    return is_there ? subgroup.strands[0].next : -1;
-  };
-  const int barrier = barrier_of(group.subgroups[0]);
-  const auto arrived = std::ranges::count(group.subgroups, barrier, barrier_of);
-  if (barrier < 0 || arrived < std::ssize(group.subgroups)) return false;
+bool pass_barrier(const Run& run, Group& group) {
+  if (!meet_at(run, group.subgroups, ir::Op::barrier)) return false;
   group.ordering.barrier();
-  for (Subgroup& subgroup : group.subgroups) subgroup.strands[0] = {barrier + 1, subgroup.lanes};
+  leave_meeting(group.subgroups);
   return true;
+}
+
+bool start_products(Run& run, Group& group) {
+  bool has_started = false;
+  for (size_t first = 0; first + team_size <= group.subgroups.size(); first += team_size) {
+    const std::span<Subgroup> team = std::span(group.subgroups).subspan(first, team_size);
+    if (!meet_at(run, team, ir::Op::multiply_async)) continue;
+    start_product(run, group, team, team[0].strands[0].next);
+    leave_meeting(team);
+    has_started = true;
+  }
+  return has_started;
 }
 
 }  // namespace
 
-std::unique_ptr<Group> make_group(const Run& run, int shared_bytes, uint64_t* launch_values) {
+bool meet_at(const Run& run, std::span<const Subgroup> subgroups, ir::Op op) {
+  const auto place_of = [](const Subgroup& subgroup) {
+    const bool is_there =
+        !subgroup.strands.empty() && subgroup.strands[0].state == State::at_barrier;
+    return is_there ? subgroup.strands[0].next : -1;
+  };
+  const int place = place_of(subgroups[0]);
+  return place >= 0 && run.program.instructions[place].node->op == op &&
+         std::ranges::count(subgroups, place, place_of) == std::ssize(subgroups);
+}
+
+void leave_meeting(std::span<Subgroup> subgroups) {
+  for (Subgroup& subgroup : subgroups)
+    subgroup.strands[0] = {subgroup.strands[0].next + 1, subgroup.lanes};
+}
+
+Group make_group(const Run& run, int shared_bytes, uint64_t* launch_values) {
   const Program& program = run.program;
-  auto group = std::make_unique<Group>();
+  Group group;
   const int stride = std::min(run.threads, subgroup_size);
   for (int first = 0; first < run.threads; first += subgroup_size) {
-    group->subgroups.push_back({.index = first / subgroup_size,
-                                .lanes = first_lanes(run.threads - first),
-                                .registers = {program, stride, launch_values},
-                                .loops = std::vector<LoopProgress>(program.loops.size())});
+    group.subgroups.push_back({.index = first / subgroup_size,
+                               .lanes = first_lanes(run.threads - first),
+                               .registers = {program, stride, launch_values},
+                               .loops = std::vector<LoopProgress>(program.loops.size())});
   }
-  if (run.schedule.is_reversed) std::ranges::reverse(group->subgroups);
+  if (run.schedule.is_reversed) std::ranges::reverse(group.subgroups);
 
   const std::vector<ir::Symbol>& symbols = program.function.signature.symbols;
-  group->shared_memory.resize(shared_bytes);
-  group->arrays.resize(symbols.size());
+  group.shared_memory.resize(shared_bytes);
+  group.arrays.resize(symbols.size());
   for (size_t i = 0; i < symbols.size(); ++i) {
     const ir::Usage& usage = program.interface.usage[i];
     if (symbols[i].is_parameter() || !(usage.is_read || usage.is_written)) continue;
-    group->arrays[i] = make_array(run, symbols[i], group->shared_memory);
+    group.arrays[i] = make_array(run, symbols[i], group.shared_memory);
   }
   return group;
 }
@@ -109,7 +112,9 @@ std::unique_ptr<Group> make_group(const Run& run, int shared_bytes, uint64_t* la
 void start_group(const Run& run, Group& group, uint32_t id) {
   group.id = id;
   group.steps = 0;
-  group.ordering.reset(id, run.threads);
+  group.ordering.reset(id, run.threads, static_cast<int>(group.cluster.size()));
+  group.backlogs.clear();
+  group.phase_barriers.clear();
   group.released.clear();
   group.sources.resize(1);  // 0 stands for no source.
   group.awaited.clear();
@@ -126,18 +131,11 @@ void start_group(const Run& run, Group& group, uint32_t id) {
   }
 }
 
-Turn take_turn(Run& run, Group& group) {
-  make_ready(group, State::yielding);
+void advance_group(Run& run, Group& group) {
   do {
     for (Subgroup& subgroup : group.subgroups) interpret(run, group, subgroup);
-  } while (pass_barrier(group) || wake_on_awaited_change(run, group));
-
-  if (has_strand(group, State::yielding)) return Turn::yielded;
-  if (has_strand(group, State::asleep)) return Turn::asleep;
-  for (const Subgroup& subgroup : group.subgroups) {
-    if (!subgroup.strands.empty()) report_divergence(run, group, subgroup, subgroup.strands[0]);
-  }
-  return Turn::finished;
+  } while (pass_barrier(run, group) || start_products(run, group) ||
+           wake_on_awaited_change(run, group));
 }
 
 bool wake_on_any_change(Run& run, Group& group) {

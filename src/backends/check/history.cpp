@@ -16,37 +16,90 @@ Stamp unordered_part(Stamp earlier, int thread, const Ordering& ordering) {
 }
 
 bool is_same_moment(const Stamp& a, const Stamp& b) {
-  return a.group == b.group && a.subgroup == b.subgroup && a.time == b.time;
+  return a.group == b.group && a.subgroup == b.subgroup && a.time == b.time && a.queue == b.queue;
 }
 
 bool differ_only_in_lanes(const Stamp& a, const Stamp& b) {
   return is_same_moment(a, b) && a.instruction == b.instruction && a.writes == b.writes;
 }
 
+/// Whether `access` is by a unit that sees `write` only after a proxy fence.
+bool needs_proxy_fence(const Stamp& write, const Stamp& access) {
+  return access.queue.is_of_unit() && access.writes == 0 && write.lanes != 0 &&
+         !write.queue.is_of_unit();
+}
+
 }  // namespace
 
-History::History(const Program& program, int64_t elements)
-    : program_(program), pages_(ceil_div(elements, page_size)) {}
+History::History(const Program& program, int64_t elements, DType dtype)
+    : program_(program),
+      piece_shift_(ceil_log2(piece_bytes / size_of(dtype))),
+      elements_(ceil_div(elements, page_size)),
+      pieces_(program.moves_pieces ? ceil_div(elements, page_size << piece_shift_) : 0) {}
 
 void History::clear() {
-  for (const std::unique_ptr<Page>& page : pages_) {
-    if (page) page->fill({});
+  for (const Pages* pages : {&elements_, &pieces_}) {
+    for (const std::unique_ptr<Page>& page : *pages) {
+      if (page) page->fill({});
+    }
   }
   entries_.resize(1);
   unused_ = 0;
 }
 
-History::Cell& History::cell_of(int64_t element) {
-  const auto position = static_cast<size_t>(element);
-  std::unique_ptr<Page>& page = pages_[position / page_size];
+History::Cell& History::cell_of(Pages& pages, int64_t position) {
+  const auto at = static_cast<size_t>(position);
+  std::unique_ptr<Page>& page = pages[at / page_size];
   if (!page) page = std::make_unique<Page>();
-  return (*page)[position % page_size];
+  return (*page)[at % page_size];
 }
 
 [[gnu::flatten]] Stamp History::note(int64_t element, const Stamp& access,
                                      const Ordering& ordering) {
-  Cell& cell = cell_of(element);
+  if (!pieces_.empty()) {
+    Cell& piece = cell_of(pieces_, element >> piece_shift_);
+    piece.has_parts = true;
+    if (const Stamp race = racing(piece, access, ordering); race.lanes != 0) return race;
+  }
+  Cell& cell = cell_of(elements_, element);
+  const Stamp race = racing(cell, access, ordering);
+  if (race.lanes == 0) add(cell, access, ordering);
+  return race;
+}
+
+Stamp History::note(int64_t first, int count, const Stamp& access, const Ordering& ordering) {
+  Stamp race;
+  if (count != 1 << piece_shift_ || first % count != 0) {
+    for (int i = 0; i < count && race.lanes == 0; ++i) race = note(first + i, access, ordering);
+    return race;
+  }
+  Cell& piece = cell_of(pieces_, first >> piece_shift_);
+  race = racing(piece, access, ordering);
+  for (int i = 0; piece.has_parts && i < count && race.lanes == 0; ++i) {
+    Cell& part = cell_of(elements_, first + i);
+    race = racing(part, access, ordering);
+    if (access.writes != 0) forget(part);
+  }
+  if (access.writes != 0) piece.has_parts = false;
+  if (race.lanes == 0) add(piece, access, ordering);
+  return race;
+}
+
+std::optional<Stamp> History::last_write(int64_t element) {
+  const Cell& cell = cell_of(elements_, element);
+  for (List at = cell.atomics; at != 0; at = entries_[at].older) {
+    if (entries_[at].stamp.writes != 0) return entries_[at].stamp;
+  }
+  const bool is_own = cell.write.lanes != 0 || pieces_.empty();
+  const Stamp& write = is_own ? cell.write : cell_of(pieces_, element >> piece_shift_).write;
+  return write.lanes != 0 ? std::optional(write) : std::nullopt;
+}
+
+Stamp History::racing(Cell& cell, const Stamp& access, const Ordering& ordering) const {
   const int thread = thread_of(access);
+  if (needs_proxy_fence(cell.write, access) && !ordering.is_published(cell.write, thread)) {
+    return cell.write;
+  }
   Stamp race = unordered_part(cell.write, thread, ordering);
   if (race.lanes == 0 && access.writes != 0) race = racing_read(cell.reads, thread, ordering);
   const bool is_atomic = ir::is_atomic(instruction_of(access).node->op);
@@ -54,26 +107,24 @@ History::Cell& History::cell_of(int64_t element) {
   if (race.lanes == 0 && cell.atomics != 0 && (!is_atomic || cell.has_narrow_atomic)) {
     race = racing_atomic(cell.atomics, access, ordering);
   }
-  if (race.lanes != 0) return race;
+  return race;
+}
 
-  if (is_atomic) {
+void History::add(Cell& cell, const Stamp& access, const Ordering& ordering) {
+  if (ir::is_atomic(instruction_of(access).node->op)) {
     add_atomic(cell.atomics, access, ordering);
   } else if (access.writes == 0) {
     add_read(cell.reads, access, ordering);
   } else {
+    forget(cell);
     cell.write = access;
-    while (cell.reads != 0) pop(cell.reads);
-    while (cell.atomics != 0) pop(cell.atomics);
   }
-  return {};
 }
 
-std::optional<Stamp> History::last_write(int64_t element) {
-  const Cell& cell = cell_of(element);
-  for (List at = cell.atomics; at != 0; at = entries_[at].older) {
-    if (entries_[at].stamp.writes != 0) return entries_[at].stamp;
-  }
-  return cell.write.lanes != 0 ? std::optional(cell.write) : std::nullopt;
+void History::forget(Cell& cell) {
+  cell.write = {};
+  while (cell.reads != 0) pop(cell.reads);
+  while (cell.atomics != 0) pop(cell.atomics);
 }
 
 Stamp History::racing_read(List reads, int thread, const Ordering& ordering) const {
@@ -103,6 +154,15 @@ Stamp History::racing_atomic(List atomics, const Stamp& access, const Ordering& 
 }
 
 void History::add_read(List& reads, const Stamp& access, const Ordering& ordering) {
+  if (access.queue.kind() == Queue::Kind::products) {
+    // A subgroup's products finish in order, so the latest stands for the others.
+    for (List at = reads; at != 0; at = entries_[at].older) {
+      if (entries_[at].stamp.queue != access.queue) continue;
+      entries_[at].stamp = access;
+      return;
+    }
+    return push(reads, access);
+  }
   for (List at = reads; at != 0 && is_same_moment(entries_[at].stamp, access);
        at = entries_[at].older) {
     if (!differ_only_in_lanes(entries_[at].stamp, access)) continue;

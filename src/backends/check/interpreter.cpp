@@ -5,10 +5,15 @@
 
 #include <algorithm>
 
+#include "backends/check/async_products.h"
+#include "backends/check/boxes.h"
 #include "backends/check/compute.h"
+#include "backends/check/copies.h"
 #include "backends/check/cross_lane.h"
 #include "backends/check/loops.h"
+#include "backends/check/matrices.h"
 #include "backends/check/memory.h"
+#include "backends/check/phases.h"
 #include "backends/check/report.h"
 #include "backends/check/stalls.h"
 #include "backends/check/taints.h"
@@ -63,10 +68,34 @@ bool delays(const Step& step) {
   return true;
 }
 
+void execute_extension(const Step& step) {
+  switch (step.node().op) {
+    case Op::mma: return multiply(step);
+    case Op::load_matrices: return load_matrices(step);
+    case Op::store_matrices: return store_matrices(step);
+    case Op::wait_multiplies: return finish_products(step);
+    case Op::copy_async: return start_copies(step);
+    case Op::commit_copies: return commit_copies(step);
+    case Op::wait_copies: return finish_batches(step, Queue::Kind::copies);
+    case Op::load_box: return load_boxes(step);
+    case Op::store_box: return store_boxes(step);
+    case Op::wait_box_stores: return finish_batches(step, Queue::Kind::box_stores);
+    case Op::init_phases: return init_phases(step);
+    case Op::arrive:
+    case Op::arrive_remote: return arrive(step);
+    case Op::proxy_fence:
+      for (const int lane : EachLane{step.lanes})
+        step.group.ordering.proxy_fence(step.thread(lane));
+      return;
+    default: return;  // Registers are not counted, and launches do not overlap.
+  }
+}
+
 /// Anything but `ready` means that the lanes stay at the instruction.
 State execute(const Step& step) {
   const Op op = step.node().op;
   if (op < Op::load) {
+    if (!step.subgroup.products.empty()) guard_variables(step);
     compute(step);
   } else if (op == Op::load || op == Op::store) {
     move_values(step);
@@ -79,10 +108,12 @@ State execute(const Step& step) {
     }
   } else if (op == Op::message) {
     send_message(step);
-  } else if (step.lanes != step.subgroup.lanes) {
+  } else if (needs_subgroup(op) && step.lanes != step.subgroup.lanes) {
     return State::gathering;
-  } else if (op == Op::barrier) {
+  } else if (op == Op::barrier || op == Op::cluster_barrier || op == Op::multiply_async) {
     return State::at_barrier;
+  } else if (ir::is_extension(op)) {
+    execute_extension(step);
   } else if (op == Op::subgroup_barrier) {
     step.group.ordering.subgroup_barrier(step.subgroup.index);
   } else {
@@ -129,11 +160,18 @@ class Interpreter {
     for (int at = strand.next; at < stop; ++at) {
       const Step step{run_, group_, subgroup_, at, run_.program.instructions[at], strand.lanes};
       if (step.instruction.action != Action::execute) return branch(step);
+      if (step.node().op == Op::wait_phase) return wait(step);
       if (const State state = execute(step); state != State::ready) {
         return place({at, strand.lanes, state});
       }
     }
     place({stop, strand.lanes});
+  }
+
+  void wait(const Step& step) {
+    const Lanes onward = wait_for_phase(step);
+    place({step.position + 1, onward});
+    place({step.position, step.lanes & ~onward, State::at_phase});
   }
 
   void branch(const Step& step) {
@@ -154,7 +192,7 @@ class Interpreter {
   void place(const Strand& strand) {
     if (strand.lanes == 0) return;
     strands_.push_back(strand);
-    subgroup_.is_scattered |= strand.state >= State::yielding;
+    subgroup_.is_scattered |= strand.state >= State::at_phase;
     if (strand.state == State::gathering && !subgroup_.is_scattered) {
       report_divergence(run_, group_, subgroup_, strand);
     }

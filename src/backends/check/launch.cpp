@@ -17,7 +17,8 @@ using ir::Op;
 
 /// Without atomics, threads either race or cannot tell the order that they ran in. With them, one
 /// of the first two schedules runs a waiting thread before the one that it waits for, and the third
-/// makes threads contend for a lock.
+/// makes threads contend for a lock. Phase barriers need no more: each use of one must be ordered
+/// so that it falls in the same phase under every schedule.
 std::vector<Schedule> schedules_for(const Program& program, const Settings& settings) {
   if (settings.schedule) return {*settings.schedule};
   if (!program.has_atomics) return {Schedule{}};
@@ -106,6 +107,8 @@ class CheckedLaunch {
     Array& view = views_[bound.symbol];
     view = {reinterpret_cast<std::byte*>(argument(*slot)), reach.lowest, reach.highest};
     view.written = heap.written(view.data);
+    view.shape = bound.shape;
+    view.strides = bound.strides;
   }
 
   /// The bytes that a view spans, in its data or in its flags.
@@ -120,8 +123,8 @@ class CheckedLaunch {
     std::vector<Array> views = views_;
     for (size_t i = 0; i < views.size(); ++i) {
       if (!program_.interface.usage[i].is_written || views[i].history) continue;
-      const auto history =
-          std::make_shared<History>(program_, views[i].highest - views[i].lowest + 1);
+      const auto history = std::make_shared<History>(
+          program_, views[i].highest - views[i].lowest + 1, symbols()[i].dtype);
       // A view that is written either is another one, or has nothing in common with it.
       for (Array& other : views) {
         if (other.data == views[i].data) other.history = history;

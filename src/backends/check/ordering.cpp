@@ -12,6 +12,10 @@ namespace {
 uint64_t thread_key(uint32_t group, int thread) { return uint64_t{group} << 12 | thread; }
 uint64_t subgroup_key(uint32_t group, int subgroup) { return thread_key(group, 1024 + subgroup); }
 uint64_t group_key(uint32_t group) { return thread_key(group, 2048); }
+// For a queue, it is the number of finished batches.
+uint64_t queue_key(uint32_t cluster, Queue queue) {
+  return uint64_t{1} << 63 | uint64_t{cluster} << Queue::bits | queue.number();
+}
 
 bool includes(MemoryOrder order, MemoryOrder half) {
   return order == half || order == MemoryOrder::acquire_release;
@@ -19,8 +23,9 @@ bool includes(MemoryOrder order, MemoryOrder half) {
 
 }  // namespace
 
-void Ordering::reset(uint32_t group, int threads) {
+void Ordering::reset(uint32_t group, int threads, int cluster_size) {
   group_ = group;
+  cluster_size_ = cluster_size;
   thread_count_ = threads;
   now_ = last_barrier_ = 0;
   last_subgroup_barrier_ = {};
@@ -32,16 +37,49 @@ Ordering::Thread& Ordering::state_of(int thread) {
   return threads_[thread];
 }
 
-Lanes Ordering::not_acquired(const Stamp& earlier, Lanes lanes, int thread) const {
-  const Clock& known = threads_[thread].acquired;
-  if (earlier.time < known[group_key(earlier.group)]) return 0;
-  if (earlier.time < known[subgroup_key(earlier.group, earlier.subgroup)]) return 0;
-  for (const int lane : EachLane{lanes}) {
-    if (earlier.time < known[thread_key(earlier.group, earlier.thread_of(lane))]) {
-      lanes &= ~only(lane);
-    }
+template <class Known>
+Lanes Ordering::beyond(const Known& known, const Stamp& earlier, Lanes lanes) const {
+  if (earlier.queue != Queue{}) {
+    return earlier.time < known(queue_key(earlier.group / cluster_size_, earlier.queue)) ? 0
+                                                                                         : lanes;
+  }
+  if (earlier.time < known(group_key(earlier.group))) return 0;
+  if (earlier.time < known(subgroup_key(earlier.group, earlier.subgroup))) return 0;
+  for (const int lane : EachLane{earlier.is_joint != 0 ? first_lanes(subgroup_size) : lanes}) {
+    if (earlier.time >= known(thread_key(earlier.group, earlier.thread_of(lane)))) continue;
+    if (earlier.is_joint != 0) return 0;
+    lanes &= ~only(lane);
   }
   return lanes;
+}
+
+Lanes Ordering::not_acquired(const Stamp& earlier, Lanes lanes, int thread) const {
+  const Clock& past = threads_[thread].acquired;
+  return beyond([&](uint64_t key) { return past[key]; }, earlier, lanes);
+}
+
+bool Ordering::is_published(const Stamp& earlier, int thread) const {
+  if (threads_.empty()) return false;
+  const Clock& past = threads_[thread].acquired;
+  return beyond([&](uint64_t key) { return past.published(key); }, earlier, earlier.lanes) == 0;
+}
+
+bool Ordering::is_in(const Clock& past, const Stamp& earlier) const {
+  return beyond([&](uint64_t key) { return past[key]; }, earlier, earlier.lanes) == 0;
+}
+
+Clock Ordering::finished(Queue queue, uint32_t count) const {
+  return {queue_key(group_ / cluster_size_, queue), count};
+}
+
+void Ordering::acquire(int thread, const Clock& past) {
+  join_again(state_of(thread).acquired, past, last_joins_[1]);
+}
+
+void Ordering::proxy_fence(int thread) {
+  Clock past = past_of(thread);
+  past.publish();
+  threads_[thread].acquired = past;
 }
 
 Clock Ordering::past_of(int thread) {

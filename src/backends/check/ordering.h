@@ -6,25 +6,14 @@
 #include <vector>
 
 #include "backends/check/clock.h"
-#include "backends/check/lanes.h"
+#include "backends/check/stamp.h"
 #include "ir/function.h"
 
 // The happens-before relation: program order within a thread, barriers, and releases that are
-// acquired. Lanes are not in lockstep, and a shuffle orders no memory.
+// acquired. Lanes are not in lockstep, and a shuffle orders no memory. What goes on in the
+// background comes before the wait for it, and before nothing else.
 
 namespace lanewise::check {
-
-/// Who made an access, and when by the group's own time.
-struct Stamp {
-  uint32_t group = 0;
-  uint32_t time = 0;
-  Lanes lanes = 0;  ///< None in a stamp that stands for no access.
-  uint32_t subgroup : 5 = 0;
-  uint32_t writes : 1 = 0;
-  uint32_t instruction : 26 = 0;
-
-  int thread_of(int lane) const { return static_cast<int>(subgroup) * subgroup_size + lane; }
-};
 
 /// What has been released at one address.
 struct Released {
@@ -35,21 +24,31 @@ struct Released {
 /// What each thread of one group is ordered after.
 class Ordering {
  public:
-  void reset(uint32_t group, int threads);
+  void reset(uint32_t group, int threads, int cluster_size);
 
   uint32_t now() const { return now_; }
   /// The lanes of `earlier` whose access need not come before what `thread` does now.
   Lanes unordered(const Stamp& earlier, int thread) const {
     Lanes lanes = earlier.lanes;
-    if (earlier.group == group_) {
+    if (earlier.group == group_ && earlier.queue == Queue{}) {
       if (earlier.time < last_barrier_) return 0;
       if (static_cast<int>(earlier.subgroup) == thread / subgroup_size) {
         if (earlier.time < last_subgroup_barrier_[earlier.subgroup]) return 0;
-        lanes &= ~only(thread % subgroup_size);
+        lanes &= earlier.is_joint != 0 ? 0 : ~only(thread % subgroup_size);
       }
     }
     return lanes == 0 || threads_.empty() ? lanes : not_acquired(earlier, lanes, thread);
   }
+  /// Whether a proxy fence lies between `earlier` and what `thread` does now.
+  bool is_published(const Stamp& earlier, int thread) const;
+  bool is_in(const Clock& past, const Stamp& earlier) const;
+
+  /// All that comes before the thread's next access.
+  Clock past_of(int thread);
+  /// A past that holds the first `count` batches of a queue of this cluster.
+  Clock finished(Queue queue, uint32_t count) const;
+  void acquire(int thread, const Clock& past);
+  void proxy_fence(int thread);
 
   void barrier();
   void subgroup_barrier(int subgroup);
@@ -81,12 +80,14 @@ class Ordering {
   static void join_again(Clock& clock, const Clock& other, Join& last);
   Thread& state_of(int thread);
   Lanes not_acquired(const Stamp& earlier, Lanes lanes, int thread) const;
-  /// All that comes before the thread's next access.
-  Clock past_of(int thread);
+  /// Those of `lanes` whose access is not earlier than the time that `known` gives for a key.
+  template <class Known>
+  Lanes beyond(const Known& known, const Stamp& earlier, Lanes lanes) const;
   void share(int first, int count);
 
   uint32_t group_ = 0;
   int thread_count_ = 0;
+  uint32_t cluster_size_ = 1;
   uint32_t now_ = 0;
   uint32_t last_barrier_ = 0;
   std::array<uint32_t, subgroup_size> last_subgroup_barrier_{};

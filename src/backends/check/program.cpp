@@ -24,9 +24,13 @@ Loop describe_loop(const ir::Function& function, Id id, int outer) {
   std::set<Id> written;
   ir::walk(function, function[id].regions[0], [&](Id nested) {
     const ir::Node& node = function[nested];
-    loop.is_collective |= node.op >= Op::shuffle && node.op <= Op::barrier;
+    loop.is_collective |= needs_subgroup(node.op);
     if (node.op >= Op::load) steering.push_back(nested);
     if (node.op == Op::write && node.operands[0] < id) written.insert(node.operands[0]);
+    if (node.op != Op::multiply_async) return;
+    for (const Id operand : node.operands) {
+      if (function[operand].op == Op::var && operand < id) written.insert(operand);
+    }
   });
   const std::vector<bool> steers = ir::find_inputs(function, std::move(steering));
   for (const Id variable : written) {
@@ -64,10 +68,7 @@ class Flattener {
     Instruction made{.action = action, .node = &node, .loop = loop_};
     if (node.type.width > 0) made.result = value(id);
     for (const Id operand : node.operands) made.operands.push_back(value(operand));
-    if (ir::accesses_memory(node.op) && function_[node.operands[0]].op == Op::locate) {
-      const std::vector<Id>& located = function_[node.operands[0]].operands;
-      for (size_t i = 1; i < located.size(); ++i) made.operands.push_back(value(located[i]));
-    }
+    add_places(made);
     program_.has_ordering |= node.attributes.order != MemoryOrder::relaxed;
     if (ir::is_atomic(node.op)) {
       program_.has_atomics = true;
@@ -77,6 +78,22 @@ class Flattener {
     if (ir::is_elementwise(node.op)) made.evaluate = ir::Evaluator(function_, node);
     program_.instructions.push_back(std::move(made));
     return here() - 1;
+  }
+
+  void add_places(Instruction& made) {
+    const ir::Node& node = *made.node;
+    for (const ir::MemoryUse& use : ir::memory_uses(node)) {
+      if (use.index == ir::no_id) continue;
+      const size_t first_axis = made.operands.size();
+      if (const ir::Node& index = function_[use.index]; index.op == Op::locate) {
+        for (size_t i = 1; i < index.operands.size(); ++i)
+          made.operands.push_back(value(index.operands[i]));
+      }
+      const int alignment = use.symbol == node.attributes.barrier ? 0 : node.attributes.alignment;
+      made.places.push_back({use.symbol, use.writes, alignment, made.places.size(), first_axis,
+                             made.operands.size()});
+      program_.moves_pieces |= ir::is_extension(node.op);
+    }
   }
 
   int here() const { return static_cast<int>(program_.instructions.size()); }
@@ -196,6 +213,7 @@ void assign_rows(Program& program) {
 
 Program::Program(ir::Function traced)
     : function(std::move(traced)), interface(ir::interface_of(function)) {
+  has_ordering = function.signature.cluster_size > 1;
   Flattener(*this).run();
   assign_rows(*this);
 }

@@ -26,12 +26,24 @@ enum class Action : uint8_t {
   finish,
 };
 
+/// Where in an array an instruction reads or writes.
+struct Place {
+  int symbol = 0;
+  bool writes = false;
+  int alignment = 0;  ///< In bytes.
+  // Positions among the instruction's operands.
+  size_t index = 0;
+  size_t first_axis = 0;  ///< From here to the end, the position and the extent along each axis.
+  size_t end_of_axes = 0;
+};
+
 struct Instruction {
   Action action = Action::execute;
   const ir::Node* node = nullptr;
   Register result;
-  /// The node's. A memory access has the position and the extent along each axis after them.
+  /// The node's, and then the axes of its places.
   std::vector<Register> operands;
+  std::vector<Place> places;  ///< One for each index. The indices are the first operands.
   int target = 0;
   int loop = -1;           ///< The innermost loop that it is part of.
   bool is_used = false;    ///< Whether another instruction needs the result.
@@ -69,7 +81,14 @@ struct Program {
   int rows = 0;
 
   bool has_atomics = false;
-  bool has_ordering = false;  ///< Whether it has a fence, or an atomic that is not relaxed.
+  /// Whether it has a fence, an atomic that is not relaxed, or clusters.
+  bool has_ordering = false;
+  bool moves_pieces = false;  ///< Whether it has matrices or copies in memory.
 };
+
+/// Whether all the lanes of a subgroup must execute the op together.
+constexpr bool needs_subgroup(ir::Op op) {
+  return (op >= ir::Op::shuffle && op <= ir::Op::wait_multiplies) || op == ir::Op::set_registers;
+}
 
 }  // namespace lanewise::check

@@ -60,13 +60,33 @@ std::string name_of(const ir::Symbol& symbol) {
   return fmt::format("{} '{}'", kind, symbol.name);
 }
 
-std::string_view verb_of(ir::Op access) {
+std::string_view verb_of(ir::Op access, bool writes) {
   switch (access) {
     case ir::Op::load: return "loads";
     case ir::Op::store: return "stores";
     case ir::Op::atomic_load: return "atomically loads";
     case ir::Op::atomic_store: return "atomically stores";
+    case ir::Op::load_matrices: return "loads a matrix from";
+    case ir::Op::store_matrices: return "stores a matrix to";
+    case ir::Op::multiply_async: return "starts a product of";
+    case ir::Op::copy_async: return writes ? "starts a copy to" : "starts a copy from";
+    case ir::Op::load_box: return writes ? "starts to load a box to" : "starts to load a box from";
+    case ir::Op::store_box:
+      return writes ? "starts to store a box to" : "starts to store a box from";
+    case ir::Op::init_phases: return "initialises";
+    case ir::Op::arrive:
+    case ir::Op::arrive_remote: return "arrives at";
+    case ir::Op::wait_phase: return "waits at";
     default: return "atomically updates";
+  }
+}
+
+std::string_view call_of(ir::Op op) {
+  switch (op) {
+    case ir::Op::wait_multiplies: return "wait_for_multiplies";
+    case ir::Op::arrive_remote: return "arrive_in";
+    case ir::Op::set_registers: return "split_roles";
+    default: return ir::info(op).name;
   }
 }
 

@@ -29,7 +29,10 @@ class Report {
 /// As in "shared array 'tile'".
 std::string name_of(const ir::Symbol& symbol);
 
-/// As in "loads" or "atomically updates".
-std::string_view verb_of(ir::Op access);
+/// As in "loads" or "atomically updates". `writes` tells the two ends of a copy apart.
+std::string_view verb_of(ir::Op access, bool writes);
+
+/// The name by which a kernel calls the op.
+std::string_view call_of(ir::Op op);
 
 }  // namespace lanewise::check

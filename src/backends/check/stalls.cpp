@@ -49,6 +49,21 @@ std::optional<Actor> sleeper_without_poll(const Run& run, const Group& group,
   return std::nullopt;
 }
 
+/// The threads that must make a call together.
+struct Party {
+  int subgroups;  ///< In one group.
+  std::string_view name;
+};
+
+Party party_of(ir::Op op) {
+  switch (op) {
+    case ir::Op::cluster_barrier: return {INT32_MAX, "cluster"};
+    case ir::Op::barrier: return {INT32_MAX, "group"};
+    case ir::Op::multiply_async: return {team_size, "four subgroups"};
+    default: return {1, "subgroup"};
+  }
+}
+
 [[noreturn]] void report_idle_loop(const Run& run, const Actor& actor) {
   Report(run, actor.instruction, "endless loop")
       .add(actor, "repeats the loop")
@@ -61,11 +76,11 @@ std::optional<Actor> sleeper_without_poll(const Run& run, const Group& group,
 void report_divergence(const Run& run, const Group& group, const Subgroup& subgroup,
                        const Strand& strand) {
   const ir::Op op = run.program.instructions[strand.next].node->op;
-  const std::string_view name = ir::info(op).name;
-  Report report(run, strand.next, fmt::format("divergent {}", name));
+  Report report(run, strand.next, fmt::format("divergent {}", call_of(op)));
   report.add(first_of(group, subgroup, strand.lanes, strand.next), "reaches it");
+  const auto [subgroups, party] = party_of(op);
   for (const Subgroup& other : group.subgroups) {
-    if (op != ir::Op::barrier && &other != &subgroup) continue;
+    if (other.index / subgroups != subgroup.index / subgroups) continue;
     Lanes missing = other.lanes;
     Lanes alive = 0;
     for (const Strand& its : other.strands) {
@@ -74,12 +89,13 @@ void report_divergence(const Run& run, const Group& group, const Subgroup& subgr
     }
     if (missing == 0) continue;
     const int thread = first_of(group, other, missing, 0).thread;
-    report.note(fmt::format("thread {} {}; every thread of the {} must make this call", thread,
-                            has(alive, lowest(missing)) ? "takes another path" : "ends without it",
-                            op == ir::Op::barrier ? "group" : "subgroup"));
-    break;
+    report
+        .note(fmt::format("thread {} {}; every thread of the {} must make this call", thread,
+                          has(alive, lowest(missing)) ? "takes another path" : "ends without it",
+                          party))
+        .raise();
   }
-  report.raise();
+  report.note("another group does not; every thread of the cluster must make this call").raise();
 }
 
 void report_wait(Run& run, Group& group, const Poll& poll) {
@@ -93,14 +109,16 @@ void report_wait(Run& run, Group& group, const Poll& poll) {
   report.note(no_progress(run)).raise();
 }
 
-void report_standstill(const Run& run, std::span<const std::unique_ptr<Group>> running,
-                       int64_t unstarted) {
+void report_standstill(const Run& run, std::span<const Cluster> running, int64_t unstarted) {
   // A thread that spins for no reason is the cause, and those that wait for it are not.
   std::vector<Poll> waits;
-  for (const std::unique_ptr<Group>& group : running) {
-    const bool polls = !group->awaited.empty();
-    if (const auto actor = sleeper_without_poll(run, *group, polls)) report_idle_loop(run, *actor);
-    waits.insert(waits.end(), group->awaited.begin(), group->awaited.end());
+  for (const Cluster& cluster : running) {
+    const bool polls =
+        std::ranges::any_of(cluster, [](const Group& group) { return !group.awaited.empty(); });
+    for (const Group& group : cluster) {
+      if (const auto actor = sleeper_without_poll(run, group, polls)) report_idle_loop(run, *actor);
+      waits.insert(waits.end(), group.awaited.begin(), group.awaited.end());
+    }
   }
   const auto line_of = [](const Poll& poll) { return poll.actor.instruction; };
   std::ranges::stable_sort(waits, {}, line_of);
@@ -112,7 +130,7 @@ void report_standstill(const Run& run, std::span<const std::unique_ptr<Group>> r
   report.note(
       fmt::format("{} groups fill {} and all of them wait, so the other {} cannot start; "
                   "groups may start in any order",
-                  running.size(), run.target.name, unstarted));
+                  running.size() * running[0].size(), run.target.name, unstarted));
   if (!run.target.has_forward_progress) report.note(no_progress(run));
   report.raise();
 }

@@ -9,7 +9,7 @@
 
 namespace lanewise::check {
 
-/// `strand` is at an op that needs its whole subgroup or group, and the rest will not come.
+/// `strand` is at an op that needs other threads, and the rest will not come.
 [[noreturn]] void report_divergence(const Run& run, const Group& group, const Subgroup& subgroup,
                                     const Strand& strand);
 
@@ -17,7 +17,7 @@ namespace lanewise::check {
 [[noreturn]] void report_wait(Run& run, Group& group, const Poll& poll);
 
 /// Every running group is asleep, and `unstarted` more find no room.
-[[noreturn]] void report_standstill(const Run& run, std::span<const std::unique_ptr<Group>> running,
+[[noreturn]] void report_standstill(const Run& run, std::span<const Cluster> running,
                                     int64_t unstarted);
 
 [[noreturn]] void report_step_limit(const Step& step);

@@ -1,16 +1,21 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include <lanewise/base/dims.h>
 #include <lanewise/base/error.h>
 
+#include "backends/check/background.h"
 #include "backends/check/history.h"
 #include "backends/check/registers.h"
 #include "backends/check/schedule.h"
@@ -32,6 +37,9 @@ struct Array {
   /// By byte offset, the taint of an unspecified value that was stored there.
   std::unordered_map<int64_t, Taint> sources;
 
+  Dims shape;  ///< Of a view.
+  Dims strides;
+
   std::vector<std::byte> own_data;  ///< Of private arrays.
   std::vector<uint8_t> own_flags;
 };
@@ -51,6 +59,7 @@ inline Actor actor_of(const Stamp& stamp) {
 struct Source {
   Actor actor;
   std::string place;  ///< The subscript of a load, or the lane of a shuffle.
+  int symbol = -1;    ///< What a load read.
 };
 
 /// An atomic access that read `bits` and changed nothing, as one does that waits.
@@ -66,10 +75,11 @@ struct Poll {
 struct Strand {
   enum class State : uint8_t {
     ready,
-    gathering,  ///< It needs the subgroup's other lanes.
-    at_barrier,
-    yielding,  ///< It goes on in the group's next turn.
-    asleep,    ///< It is in a loop that will repeat itself until memory changes.
+    gathering,   ///< It needs the subgroup's other lanes.
+    at_barrier,  ///< It needs other subgroups.
+    at_phase,    ///< It waits for the end of a phase.
+    yielding,    ///< It goes on in the group's next turn.
+    asleep,      ///< It is in a loop that will repeat itself until memory changes.
   };
 
   int next = 0;
@@ -97,6 +107,7 @@ struct Subgroup {
   Registers registers;
   std::vector<Strand> strands;
   std::vector<LoopProgress> loops;
+  std::vector<Product> products;  ///< The unfinished ones.
 
   /// Whether some lanes have had to wait, so that the others are no sign of where they will go.
   bool is_scattered = false;
@@ -107,16 +118,42 @@ struct Subgroup {
 
 struct Group {
   uint32_t id = 0;  ///< Its position in the grid, with x fastest.
+  int rank = 0;
+  std::span<Group> cluster;  ///< By rank. Without clusters, it is the group alone.
   std::vector<Subgroup> subgroups;
   std::vector<std::byte> shared_memory;
   std::vector<Array> arrays;  ///< By symbol. Those of views are in the `Run`.
   Ordering ordering;
   std::unordered_map<const std::byte*, Released> released;
-  int64_t steps = 0;  ///< Rounds of loops.
-  std::vector<Source> sources;
-  std::vector<Poll> awaited;  ///< What its sleeping strands polled.
-  uint64_t asleep_since = 0;  ///< `Run::changes` when the first of them fell asleep.
+  std::map<Queue, Backlog> backlogs;
+  std::map<Queue, PhaseBarrier> phase_barriers;  ///< Those that are initialised.
+  int64_t steps = 0;                             ///< Rounds of loops.
+  std::vector<Source> sources;  ///< The first group keeps those of its whole cluster.
+  std::vector<Poll> awaited;    ///< What its sleeping strands polled.
+  uint64_t asleep_since = 0;    ///< `Run::changes` when the first of them fell asleep.
+
+  bool has_strand(Strand::State state) const {
+    return std::ranges::any_of(subgroups, [&](const Subgroup& subgroup) {
+      return std::ranges::count(subgroup.strands, state, &Strand::state) > 0;
+    });
+  }
+
+  /// Says whether there was such a strand.
+  bool make_ready(Strand::State from) {
+    bool found = false;
+    for (Subgroup& subgroup : subgroups) {
+      for (Strand& strand : subgroup.strands) {
+        if (strand.state != from) continue;
+        strand.state = Strand::State::ready;
+        found = true;
+      }
+    }
+    return found;
+  }
 };
+
+/// Groups that run together.
+using Cluster = std::vector<Group>;
 
 /// An uninitialised read is not reported at once. The write may be yet to come, and the fault is
 /// then a race.
@@ -166,6 +203,17 @@ struct Step {
   uint64_t* out() const { return registers()[instruction.result]; }
   int thread(int lane) const { return subgroup.index * subgroup_size + lane; }
   Actor actor(int lane) const { return {group.id, thread(lane), position}; }
+  int32_t number(size_t i, int lane) const { return static_cast<int32_t>(in(i)[lane]); }
+  const ir::Signature& signature() const { return run.program.function.signature; }
+
+  /// Of what the lane does now.
+  Stamp stamp(int lane) const {
+    return {.group = group.id,
+            .time = group.ordering.now(),
+            .lanes = only(lane),
+            .subgroup = static_cast<uint32_t>(subgroup.index),
+            .instruction = static_cast<uint32_t>(position)};
+  }
 
   /// The lanes whose first operand has these bits.
   Lanes lanes_that_hold(uint64_t bits) const {

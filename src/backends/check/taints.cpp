@@ -75,10 +75,10 @@ Taint bitcast_taint(const Step& step, int element, int lane) {
 
 }  // namespace
 
-Taint new_source(const Step& step, int lane, std::string place) {
+Taint new_source(const Step& step, int lane, std::string place, int symbol) {
   constexpr size_t max_sources = 1 << 22;
-  std::vector<Source>& sources = step.group.sources;
-  if (sources.size() < max_sources) sources.push_back({step.actor(lane), std::move(place)});
+  std::vector<Source>& sources = step.group.cluster[0].sources;
+  if (sources.size() < max_sources) sources.push_back({step.actor(lane), std::move(place), symbol});
   step.registers().keep_taints();
   return static_cast<Taint>(sources.size() - 1) << 8;
 }
@@ -96,9 +96,9 @@ void spread_taints(const Step& step) {
 
 void report_taint(const Step& step, int lane, Taint taint, std::string_view use) {
   if (step.run.suspicion) return;
-  const auto& [actor, place] = step.group.sources[taint >> 8];
+  const auto& [actor, place, from] = step.group.cluster[0].sources[taint >> 8];
   const ir::Node& node = *step.run.program.instructions[actor.instruction].node;
-  if (!ir::accesses_memory(node.op)) {
+  if (from < 0) {
     Report(step.run, actor.instruction, "shuffle from a lane that does not exist")
         .add(actor, fmt::format("takes a value from lane {}", place))
         .add(step.actor(lane), use)
@@ -106,12 +106,12 @@ void report_taint(const Step& step, int lane, Taint taint, std::string_view use)
                           step.run.threads))
         .raise();
   }
-  const ir::Symbol& symbol = step.run.program.function.symbol_of(node);
+  const ir::Symbol& symbol = step.signature().symbols[from];
   Report report(step.run, actor.instruction, "uninitialised read of " + name_of(symbol));
-  report.add(actor, fmt::format("{} {}{}, which nothing has written,", verb_of(node.op),
+  report.add(actor, fmt::format("{} {}{}, which nothing has written,", verb_of(node.op, false),
                                 symbol.name, place));
   if (!use.empty()) report.add(step.actor(lane), use);
-  const History* history = array_of(step.run, step.group, node.attributes.symbol).history.get();
+  const History* history = array_of(step.run, step.group, from).history.get();
   if (history == nullptr) report.raise();
   constexpr int64_t last_steps = 100'000;  // The value may well make a loop endless.
   step.run.step_limit = std::min(step.run.step_limit, last_steps);

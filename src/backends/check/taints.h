@@ -9,7 +9,7 @@
 namespace lanewise::check {
 
 /// A taint, with no byte marked yet, for what the lane loads or shuffles from `place`.
-Taint new_source(const Step& step, int lane, std::string place);
+Taint new_source(const Step& step, int lane, std::string place, int symbol = -1);
 
 /// Gives the result of an elementwise op or a bitcast its taints.
 void spread_taints(const Step& step);
