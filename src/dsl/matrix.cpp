@@ -12,14 +12,15 @@ using ir::Op;
 
 constexpr int row_alignment = 16;
 
-void check_subgroups(Trace& trace, std::string_view call, int multiple) {
-  const std::optional<int> threads = trace.builder().signature().threads;
-  if (threads && *threads % multiple == 0) return;
-  trace.reject(fmt::format("{}() needs threads() to have fixed a multiple of {}", call, multiple));
+void check_subgroups(Trace& trace, std::string_view call, int least = 1) {
+  const int threads = trace.builder().signature().threads.value_or(0);
+  if (threads % subgroup_size == 0 && threads >= least * subgroup_size) return;
+  trace.reject(fmt::format("{}() needs threads() to have fixed a multiple of 32, and at least {}",
+                           call, least * subgroup_size));
 }
 
 void check_blocks(Trace& trace, std::string_view call, const View& array, int elements) {
-  check_subgroups(trace, call, subgroup_size);
+  check_subgroups(trace, call);
   if (size_of(array.dtype()) == 2 && (elements == 2 || elements == 4 || elements == 8)) return;
   trace.reject(fmt::format("{}() moves 2, 4 or 8 elements of 16 bits for each lane, not {} of {}",
                            call, elements, array.dtype()));
@@ -52,7 +53,7 @@ ir::Panels panels_of(const Trace& trace, const SharedMatrix& matrix, int rows, i
 /// A product that still lacks its a.
 ir::Node product_with(Trace& trace, const std::vector<Var*>& sums, const SharedMatrix& b,
                       const MultiplyOptions& options) {
-  check_subgroups(trace, "multiply_async", 4 * subgroup_size);
+  check_subgroups(trace, "multiply_async", 4);
   const Trace::Place place = trace.place(b.array, b.index);
   const ir::Id adds = trace.resolve(options.adds);
   ir::Node node{Op::multiply_async,
@@ -79,7 +80,7 @@ ir::Node product_with(Trace& trace, const std::vector<Var*>& sums, const SharedM
 Val mma(const Operand& a, const Operand& b, const Operand& sums) {
   Trace& trace = Trace::at(a);
   ir::Builder& builder = trace.builder();
-  check_subgroups(trace, "mma", subgroup_size);
+  check_subgroups(trace, "mma");
   const std::vector<ir::Id> in{trace.resolve(a), trace.resolve(b), trace.resolve(sums)};
   const ir::Type left = builder.type_of(in[0]);
   const ir::Type right = builder.type_of(in[1]);

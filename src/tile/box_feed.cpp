@@ -106,6 +106,8 @@ class BoxFeed final : public Feed {
     release(slot, Val(true));
   }
 
+  void await_next_step() override { full_.wait(role_->slot, role_->parity); }
+
   void in_turn(const Block& body) override {
     if (squads_ == 1) return body();
     const Val squad = thread_id() / squad_size;

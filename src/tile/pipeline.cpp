@@ -91,6 +91,12 @@ void Pipeline::step(const std::function<void(const Stage&)>& body, SourceLocatio
   feed_->step(body);
 }
 
+void Pipeline::await_next_step(SourceLocation where) {
+  const CalledFrom called(where);
+  expect_work(*feed_);
+  feed_->await_next_step();
+}
+
 void Pipeline::in_turn(const Block& body, SourceLocation where) {
   const CalledFrom called(where);
   expect_work(*feed_);

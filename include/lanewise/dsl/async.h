@@ -60,10 +60,12 @@ struct BoxOptions {
 };
 
 /// Starts to copy a box, with zeros for what is outside the view, to a panel of a `SharedMatrix`
-/// that begins at a multiple of 8 rows. The bytes count towards the barrier's current phase.
+/// that begins at a multiple of 8 rows. The bytes count towards the barrier's current phase. The
+/// launch must not have written them.
 void load_box(const View& to, const Operand& index, const Box& from, const PhaseBarriers& barriers,
               const Operand& barrier, const BoxOptions& options = {});
-/// Starts the reverse copy, of what is inside the view. The launch cannot read it back.
+/// Starts the reverse copy, of what is inside the view, to a corner that is not negative. The
+/// launch cannot read it back.
 void store_box(const Box& to, const View& from, const Operand& index);
 /// Waits until all but the thread's latest `unfinished` stores have read their source. The group
 /// must not end before they have.

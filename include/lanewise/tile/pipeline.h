@@ -92,6 +92,9 @@ class Pipeline {
   /// Takes the next step. The body must finish its products.
   void step(const std::function<void(const Stage&)>& body,
             SourceLocation where = SourceLocation::here());
+  /// In a step that is not the last, waits for the next one's tiles. Compilers move no wait for a
+  /// product across this, so it keeps one behind the work that should hide it.
+  void await_next_step(SourceLocation where = SourceLocation::here());
   /// Where two halves of the crew share the matrix units, they take turns at the body. One half's
   /// products then run during the other's softmax. Both must call it equally often.
   void in_turn(const Block& body, SourceLocation where = SourceLocation::here());

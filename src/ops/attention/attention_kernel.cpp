@@ -117,6 +117,7 @@ class Attention {
           });
           finish_products(scores, 1);
           weigh(tile);
+          if (s_.awaits) pipeline_.await_next_step();
           finish_products(sums);
         });
         softmax.shrink(sums);

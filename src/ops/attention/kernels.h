@@ -55,6 +55,7 @@ struct AttentionSpec {
   PipelineSpec pipeline;
   bool holds_queries = false;  ///< In registers, and not in a shared tile.
   bool takes_turns = false;
+  bool awaits = true;
   /// Whether the keys are split between groups, which write "parts" and "totals" for a later merge.
   bool splits = false;
   CacheHint cache = CacheHint::normal;  ///< For keys and values.

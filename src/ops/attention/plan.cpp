@@ -77,6 +77,7 @@ void choose_pipeline(AttentionSpec& spec, const Tuning& tuning, const AttentionF
   const bool boxes = usual.boxes && facts.caches_fit_boxes && keys_are_in_order;
   const int stages = tuning.get("attention_stages", boxes ? 4 : 3);
   spec.pipeline = {usual.crew, std::min(usual.stages, std::max(stages, 2)), boxes};
+  spec.awaits = tuning.get("attention_awaits", 1) != 0;
   spec.takes_turns = boxes && usual.crew.down > 4 && tuning.get("attention_turns", 1) != 0;
 }
 
