@@ -19,14 +19,20 @@ std::vector<std::optional<Schedule>> schedules(bool each_by_itself) {
 std::vector<int32_t> run(const Body& body, const LaunchShape& shape, const Device& device) {
   const auto kernel = [&](Kernel& k) {
     body({k, k.in("x", i32, {.alignment = 16}), k.in("matrix", i32, {2, Layout::rows}),
-          k.out("y", i32, {.alignment = 16}), k.inout("flags", i32)});
+          k.out("y", i32, {.alignment = 16}), k.inout("flags", i32),
+          k.inout("table", i32, {2, Layout::rows, 16})});
   };
   const Tensor flags = Tensor::zeros(device, i32, {4096});
+  const Tensor table = Tensor::empty(device, i32, {256});
+  Commands fill(device);
+  fill.copy(upload(counting(128), device), table.slice(0, 0, 128));
+  fill.submit();
   launch(kernel, shape,
          {{"x", upload(counting(256), device)},
           {"matrix", upload(counting(48), device).reshaped({4, 12}).slice(1, 0, 10)},
           {"y", Tensor::empty(device, i32, {256})},
-          {"flags", flags}});
+          {"flags", flags},
+          {"table", table.reshaped({16, 16})}});
   return flags.to_vector<int32_t>();
 }
 

@@ -18,6 +18,7 @@ struct Views {
   View matrix;  ///< An input of 4 x 10 that is the left part of one of 4 x 12.
   View y;       ///< 256 outputs that nothing has written.
   View flags;   ///< 4096 zeros, to read and write.
+  View table;   ///< 16 x 16 to read and write, for boxes. The first 8 rows count from 0.
 };
 
 struct Trial {

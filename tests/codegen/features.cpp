@@ -124,11 +124,77 @@ void use_structure(Kernel& k) {
   sink.keep({pack({total, thread_id()})});
 }
 
+// The next three use what their target has.
+
+void use_matrices(Kernel& k) {
+  k.threads(64);
+  Sink sink(k);
+  const MatrixAtom atom = k.target().matrix_atom;
+  if (atom == MatrixAtom::none) return;
+  for (const DType dtype : {f16, bf16, f32}) {
+    const bool is_small = atom == MatrixAtom::m8n8;
+    const Val a = cast(thread_id() + iota(i32, is_small ? 2 : 16 / size_of(dtype)), dtype);
+    const Val b = is_small ? a : subvector(a, 0, a.width() / 2);
+    sink.keep({mma(a, b, splat(1.F, is_small ? 2 : 4))});
+  }
+}
+
+void use_copies(Kernel& k) {
+  k.threads(64);
+  let_later_launches_start();
+  wait_for_earlier_launches();
+  Sink sink(k);
+  if (!k.target().has_async_copy) return;
+  const View x = k.in("x", bf16, {.alignment = 16});
+  const View tile = k.shared("tile", bf16, {512});
+  const Val index = thread_id() * 8;
+  for (const int width : {2, 4, 8}) copy_async(tile, index, x, index, width, lane_id());
+  commit_copies();
+  wait_for_copies(1);
+  for (const int blocks : {1, 2, 4})
+    sink.keep({load_matrices(tile, index, blocks), load_matrices(tile, index, blocks, true)});
+}
+
+void use_async_units(Kernel& k) {
+  if (!k.target().has_async_units) return;
+  k.threads(256);
+  k.cluster(2);
+  const View x = k.inout("x", f16, {3, Layout::rows, 16});
+  const View tile = k.shared("tile", f16, {8192});
+  const PhaseBarriers full("full", 2);
+  const Box box{x, {group_id(), Val(0), Val(8)}, 64};
+  full.init(thread_id(), 3);
+  cluster_barrier();
+  const auto produce = [&] {
+    load_box(tile, 0, box, full, 0);
+    load_box(tile, 0, box, full, 1, {.multicast = true, .cache = CacheHint::streaming});
+    full.arrive(0);
+    full.arrive(1, 8192);
+    full.arrive_in(cluster_rank() ^ 1, 0);
+  };
+  const auto consume = [&] {
+    Var sums = splat(0.F, 8);
+    Var words = splat(cast(lane_id(), u32), 8);
+    full.wait(1, group_id());
+    multiply_async({&sums}, {tile, 0, 64}, {tile, 4096, 64, 32, true}, {32, group_id() > 0});
+    multiply_async({&sums}, {&words}, {tile, 0, 64, 64}, {.depth = 32});
+    wait_for_multiplies();
+    for (const int width : {2, 4, 8})
+      store_matrices(tile, lane_id() * 8, cast(subvector(sums, 0, width), f16));
+    proxy_fence();
+    store_box(box, tile, 0);
+    wait_for_box_stores();
+  };
+  split_roles({{128, 40, produce}, {128, 232, consume}});
+}
+
 }  // namespace
 
 std::vector<KernelDef> feature_kernels() {
-  std::vector<KernelDef> kernels{define_kernel("structure", use_structure),
-                                 define_kernel("nothing", [](Kernel& /*k*/) {})};
+  std::vector<KernelDef> kernels{
+      define_kernel("structure", use_structure), define_kernel("matrices", use_matrices),
+      define_kernel("copies", use_copies), define_kernel("async_units", use_async_units),
+      define_kernel("nothing", [](Kernel& /*k*/) {})};
   for (const DType dtype : all_dtypes) {
     kernels.push_back(define_kernel("every_" + std::string(name_of(dtype)), use_dtype, dtype));
   }

@@ -37,7 +37,8 @@ TEST(RandomKernels, UseEveryExactOpAndEveryDtype) {
   for (int number = 0; number <= static_cast<int>(Op::return_if); ++number) {
     const auto op = static_cast<Op>(number);
     const bool is_approximate = op >= Op::exp && op <= Op::fast_rsqrt;
-    const bool is_expected = !is_approximate && op != Op::message && op != Op::locate;
+    const bool is_expected =
+        !is_approximate && op != Op::message && op != Op::locate && !ir::is_extension(op);
     EXPECT_EQ(ops.contains(op), is_expected) << ir::info(op).name;
   }
   EXPECT_THAT(computed, testing::ElementsAreArray(all_dtypes));
