@@ -56,6 +56,20 @@ TEST(Products, WhoseAIsWrittenBeforeTheWait) {
   expect_fault(busy, kernel, team);
 }
 
+TEST(Products, WhoseAIsDeclaredAgainBeforeTheWait) {
+  const auto kernel = [](const Views& v) {
+    const View tile = tile_of_ones(v);
+    Var sums = splat(0.F, 4);
+    for (const Val round : range(2)) {
+      Var a = splat(cast(round, u32), 4);              // here
+      multiply_async({&sums}, {&a}, at(tile, 0), {});  // and here
+      wait_for_multiplies(1);
+    }
+    wait_for_multiplies();
+  };
+  expect_fault(busy, kernel, team);
+}
+
 TEST(Products, ThatShareSomeOfTheirSums) {
   const auto kernel = [](const Views& v) {
     const View tile = tile_of_ones(v);
@@ -73,8 +87,8 @@ TEST(Products, FinishInOrder) {
     const View tile = tile_of_ones(v);
     Var first = splat(0.F, 4);
     Var second = splat(0.F, 4);
-    for (const Val round : range(3)) {
-      Var a = bitcast(splat(cast(round, f16), 8), u32);
+    for (int round = 0; round < 3; ++round) {
+      Var a = bitcast(splat(Val(f16, round), 8), u32);
       multiply_async({&first}, {&a}, at(tile, 0), {});
     }
     multiply_async({&second}, at(tile, 0), at(tile, 0), {});

@@ -23,26 +23,24 @@ Queue queue_of(const Step& step) {
   return {Queue::Kind::products, step.group.rank, step.subgroup.index};
 }
 
-std::span<const ir::Id> variables_of(const ir::Node& product) {
-  return std::span(product.operands).subspan(first_variable);
+std::span<const ir::Id> variables_of(const Step& step, const Stamp& product) {
+  const ir::Node& node = *step.run.program.instructions[product.instruction].node;
+  return std::span(node.operands).subspan(first_variable);
 }
 
 bool is_sum(const Step& step, ir::Id variable) {
   return step.run.program.function[variable].type.dtype == f32;
 }
 
-bool have_same_sums(const Step& step, const ir::Node& a, const ir::Node& b) {
-  const auto sums_of = [&](const ir::Node& node) {
-    const std::span<const ir::Id> all = variables_of(node);
-    return all.first(std::ranges::count_if(all, [&](ir::Id id) { return is_sum(step, id); }));
-  };
-  return std::ranges::equal(sums_of(a), sums_of(b));
+std::span<const ir::Id> sums_of(const Step& step, const Stamp& product) {
+  const std::span<const ir::Id> all = variables_of(step, product);
+  return all.first(std::ranges::count_if(all, [&](ir::Id id) { return is_sum(step, id); }));
 }
 
-[[noreturn]] void report_busy(const Step& step, const Product& product, ir::Id variable,
+[[noreturn]] void report_busy(const Step& step, const Stamp& product, ir::Id variable,
                               std::string_view deed) {
   Report(step.run, step.position, "variable of an unfinished product")
-      .add(actor_of(product.start),
+      .add(actor_of(product),
            is_sum(step, variable) ? "starts a product into it" : "starts a product of it")
       .add(step.actor(lowest(step.lanes)), deed)
       .note("a wait_for_multiplies() that covers the product must lie between them")
@@ -51,23 +49,21 @@ bool have_same_sums(const Step& step, const ir::Node& a, const ir::Node& b) {
 
 /// Enters the step's product in its subgroup's queue, and gives the stamp of its reads.
 Stamp enqueue(const Step& step) {
-  const std::span<const ir::Id> variables = variables_of(step.node());
-  std::vector<Product>& products = step.subgroup.products;
-  for (const Product& product : products) {
-    const ir::Node& earlier = *step.run.program.instructions[product.start.instruction].node;
-    if (have_same_sums(step, earlier, step.node())) continue;
-    for (const ir::Id variable : product.variables) {
-      if (is_sum(step, variable) && std::ranges::count(variables, variable) > 0)
-        report_busy(step, product, variable, "starts one with other sums beside it");
-    }
-  }
   Backlog& backlog = step.group.backlogs[queue_of(step)];
   const Stamp stamp = step.stamp(0).in_batch(queue_of(step), backlog.closed++);
   backlog.latest = stamp;
-  std::erase_if(products, [&](const Product& product) {
-    return product.start.instruction == stamp.instruction;
-  });
-  products.push_back({stamp, {variables.begin(), variables.end()}});
+  const std::span<const ir::Id> sums = sums_of(step, stamp);
+  std::vector<Stamp>& products = step.subgroup.products;
+  for (const Stamp& product : products) {
+    // The hardware chains products into the very same sums.
+    const std::span<const ir::Id> busy = sums_of(step, product);
+    if (std::ranges::equal(busy, sums)) continue;
+    if (const auto shared = std::ranges::find_first_of(busy, sums); shared != busy.end())
+      report_busy(step, product, *shared, "starts one with other sums beside it");
+  }
+  std::erase_if(products,
+                [&](const Stamp& other) { return other.instruction == stamp.instruction; });
+  products.push_back(stamp);
   return stamp;
 }
 
@@ -204,23 +200,21 @@ void finish_products(const Step& step) {
   Backlog& backlog = step.group.backlogs[queue_of(step)];
   if (!backlog.finish_all_but(step.node().attributes.bits)) return;
   std::erase_if(step.subgroup.products,
-                [&](const Product& product) { return product.start.time < backlog.finished; });
+                [&](const Stamp& product) { return product.time < backlog.finished; });
   const Clock past = step.group.ordering.finished(queue_of(step), backlog.finished);
   for (const int lane : EachLane{step.lanes}) step.group.ordering.acquire(step.thread(lane), past);
 }
 
 void guard_variables(const Step& step) {
   const ir::Node& node = step.node();
-  if (node.op == Op::var) {
-    // Each round of a loop declares a new one.
-    const auto variable = static_cast<ir::Id>(&node - step.run.program.function.nodes.data());
-    for (Product& product : step.subgroup.products) std::erase(product.variables, variable);
-  }
-  if (node.op != Op::read && node.op != Op::write) return;
-  const ir::Id variable = node.operands[0];
+  if (node.op != Op::var && node.op != Op::read && node.op != Op::write) return;
+  // One that is declared in a loop has the same registers in each round.
+  const ir::Id variable = node.op == Op::var
+                              ? static_cast<ir::Id>(&node - step.run.program.function.nodes.data())
+                              : node.operands[0];
   if (node.op == Op::read && !is_sum(step, variable)) return;
-  for (const Product& product : step.subgroup.products) {
-    if (std::ranges::count(product.variables, variable) > 0)
+  for (const Stamp& product : step.subgroup.products) {
+    if (std::ranges::count(variables_of(step, product), variable) > 0)
       report_busy(step, product, variable, node.op == Op::read ? "reads it" : "writes it");
   }
 }

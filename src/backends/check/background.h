@@ -7,7 +7,6 @@
 
 #include "backends/check/clock.h"
 #include "backends/check/stamp.h"
-#include "ir/function.h"
 
 // The state of background work. The interpreter does such work at once, but stamps its accesses
 // with a batch of a `Queue`, so they race with whatever is not ordered after the wait for it.
@@ -30,12 +29,6 @@ struct Backlog {
 
 /// The number of subgroups that start a product together.
 inline constexpr int team_size = 4;
-
-/// A `multiply_async` that has not been waited for.
-struct Product {
-  Stamp start;
-  std::vector<ir::Id> variables;  ///< Those of f32 are its sums, and the rest hold a.
-};
 
 struct Phase {
   std::vector<Stamp> arrivals;

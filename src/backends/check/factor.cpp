@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "base/float_bits.h"
 
@@ -60,13 +61,10 @@ Factor::Factor(MatrixAtom atom, DType element, int lines, int depth)
       values_(static_cast<size_t>(lines) * depth),
       taints_(lines) {}
 
-void Factor::set(int line, int depth, uint32_t bits, Taint taint) {
+inline float Factor::value_of(uint32_t bits) const {
   constexpr uint32_t tf32_bits = ~uint32_t{0} << 13;
-  values_[position_of(line, depth)] =
-      halves_ != nullptr
-          ? halves_[bits & 0xffff]
-          : std::bit_cast<float>(atom_ == MatrixAtom::m8n8 ? bits : bits & tf32_bits);
-  if (taint != 0) taints_[line] = taint;
+  if (halves_ != nullptr) return halves_[bits & 0xffff];
+  return std::bit_cast<float>(atom_ == MatrixAtom::m8n8 ? bits : bits & tf32_bits);
 }
 
 void Factor::take_words(const Step& step, std::span<const int> words, int first_line, int lines,
@@ -82,15 +80,17 @@ void Factor::take_words(const Step& step, std::span<const int> words, int first_
     const Taint* taints = registers.has_taints() ? registers.taints(word) : nullptr;
     const int byte = 2 * (element % per_word);
     const int block = element / per_block;
+    const int in_pair = element % per_block;
     const int top = first_line + block % down * block_size;
     const int left = block / down * (is_tf32 ? block_size / 2 : block_size);
     for (int lane = 0; lane < subgroup_size; ++lane) {
       auto [row, column] = seat_of(atom_, lane);
-      column = is_tf32 ? column / 2 : column + element % per_block;
+      column = is_tf32 ? column / 2 : column + in_pair;
       if (is_transposed) std::swap(row, column);
-      const Taint taint = taints != nullptr ? taints[lane] : 0;
-      set(top + row, left + column, static_cast<uint32_t>(bits[lane] >> (8 * byte)),
-          remarked(taint, (taint >> byte) & all_bytes(element_)));
+      values_[position_of(top + row, left + column)] =
+          value_of(static_cast<uint32_t>(bits[lane] >> (8 * byte)));
+      if (taints != nullptr && ((taints[lane] >> byte) & all_bytes(element_)) != 0)
+        taints_[top + row] = taints[lane];
     }
   }
 }

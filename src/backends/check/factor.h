@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include <lanewise/ir/target.h>
@@ -32,7 +33,8 @@ class Factor {
   Factor(MatrixAtom atom, DType element, int lines, int depth);
 
   /// Fills the lines from `first_line` on with blocks that the step's subgroup holds, down then
-  /// across. `words` are the rows of its registers.
+  /// across. `words` are the rows of its registers. With `is_transposed`, a line is a column of a
+  /// block.
   void take_words(const Step& step, std::span<const int> words, int first_line, int lines,
                   bool is_transposed = false);
   /// Fills eight places from this one on, across the lines if `is_transposed` and else along one.
@@ -45,10 +47,10 @@ class Factor {
                              int column, const Sums* from, const Sums& to);
 
  private:
-  void set(int line, int depth, uint32_t bits, Taint taint);
+  float value_of(uint32_t bits) const;
   size_t position_of(int line, int depth) const {
-    return static_cast<size_t>(line & -block_size) * depth_ + depth * block_size +
-           line % block_size;
+    const int within = line & (block_size - 1);
+    return static_cast<size_t>(line - within) * depth_ + depth * block_size + within;
   }
 
   MatrixAtom atom_;

@@ -107,7 +107,7 @@ struct Subgroup {
   Registers registers;
   std::vector<Strand> strands;
   std::vector<LoopProgress> loops;
-  std::vector<Product> products;  ///< The unfinished ones.
+  std::vector<Stamp> products;  ///< The latest unfinished one of each instruction.
 
   /// Whether some lanes have had to wait, so that the others are no sign of where they will go.
   bool is_scattered = false;
