@@ -53,15 +53,17 @@ class RowPrinter {
         width_ = std::max(width_, tuned(row, tuning).name().size());
       }
     }
-    print_line("row", columns("time", "GB/s", "spread", "scratch"));
+    print_line("row", columns("time", "GB/s", "TFLOP/s", "spread", "scratch"));
   }
 
   void print(const Case& row, const suite::Measurement& found) const {
     const bool moves_data = row.timing != suite::Timing::host;
     const std::string rate = fmt::format("{:.1f}", row.bytes / found.seconds * 1e-9);
-    print_line(row.name(), columns(suite::time_text(found.seconds), moves_data ? rate : "-",
-                                   fmt::format("{:.1f}%", 100 * found.spread),
-                                   suite::size_text(found.scratch_bytes)));
+    const std::string flops = fmt::format("{:.3f}", row.flops / found.seconds * 1e-12);
+    print_line(row.name(),
+               columns(suite::time_text(found.seconds), moves_data ? rate : "-",
+                       row.flops > 0 ? flops : "-", fmt::format("{:.1f}%", 100 * found.spread),
+                       suite::size_text(found.scratch_bytes)));
   }
 
   void print(const Case& row, const suite::Outcome& outcome) const {
@@ -70,9 +72,9 @@ class RowPrinter {
   }
 
  private:
-  static std::string columns(std::string_view time, std::string_view rate, std::string_view spread,
-                             std::string_view scratch) {
-    return fmt::format("{:>10}  {:>7}  {:>6}  {:>10}", time, rate, spread, scratch);
+  static std::string columns(std::string_view time, std::string_view rate, std::string_view flops,
+                             std::string_view spread, std::string_view scratch) {
+    return fmt::format("{:>10}  {:>7}  {:>8}  {:>6}  {:>10}", time, rate, flops, spread, scratch);
   }
 
   void print_line(std::string_view name, std::string_view rest) const {

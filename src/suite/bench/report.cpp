@@ -30,15 +30,19 @@ Json row_json(const MeasuredCase& row) {
   constexpr std::array timing_names{"throughput", "latency", "host"};
   const auto list = [](const Dims& dims) { return std::vector(dims.begin(), dims.end()); };
   const auto& [measured, measurement] = row;
+  std::vector<std::string> details = measured.details;
+  std::erase(details, "");
   return {{"name", measured.name()},
           {"group", measured.group},
           {"op", measured.op},
           {"dtype", measured.dtype ? name_of(*measured.dtype) : ""},
           {"shape", list(measured.shape)},
           {"axes", list(measured.axes)},
+          {"details", details},
           {"tuning", measured.tuning},
           {"timing", timing_names.at(static_cast<size_t>(measured.timing))},
           {"bytes", measured.bytes},
+          {"flops", measured.flops},
           {"seconds", measurement.seconds},
           {"spread", measurement.spread},
           {"scratch_bytes", measurement.scratch_bytes},

@@ -55,6 +55,7 @@ struct Case {
   Dims axes;                         ///< The axis worked along, or the permutation.
   std::vector<std::string> details;  ///< Whatever else tells it apart. Empty entries are dropped.
   int64_t bytes = 0;                 ///< Each input read once and each output written once.
+  int64_t flops = 0;                 ///< Two for each multiply-add, in an op that is made of them.
   std::function<Job(Fixture&)> prepare;
 
   // A `Group` sets the rest.

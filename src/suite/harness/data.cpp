@@ -69,6 +69,20 @@ Data from_noise(std::string name, uint64_t (*make)(DType, uint64_t)) {
 
 Data random() { return from_noise("", at_share); }
 
+Data seeded(uint64_t seed, double bound) {
+  return {"", [=](DType dtype, int64_t index, int64_t size) {
+            const auto share = static_cast<double>(scramble(noise(index, size) + seed));
+            return encode_float(dtype, (share * 0x1p-63 - 1) * bound);
+          }};
+}
+
+Data small_integers(uint64_t seed) {
+  return {"integers", [=](DType dtype, int64_t index, int64_t size) {
+            constexpr std::array values{-2, -1, 1, 2};
+            return bits_as(dtype, values[scramble(noise(index, size) + seed) % values.size()]);
+          }};
+}
+
 Data device_random() { return {}; }
 
 Data any_bits() {

@@ -24,6 +24,10 @@ namespace data {
 
 /// Floats between -1 and 1, and integers over their whole range.
 Data random();
+/// Floats between -`bound` and `bound`. Inputs of one size differ if their seeds do.
+Data seeded(uint64_t seed, double bound = 1);
+/// -2, -1, 1 and 2, whose products f32 sums exactly, in any order.
+Data small_integers(uint64_t seed);
 /// Like `random`, but made by the device, which is quicker for gigabytes. It has no `bits`.
 Data device_random();
 /// Any bit pattern, so NaNs with payloads and denormals too.
