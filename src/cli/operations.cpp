@@ -4,6 +4,7 @@
 
 #include <lanewise/ops/arange.h>
 #include <lanewise/ops/argmax.h>
+#include <lanewise/ops/matmul.h>
 #include <lanewise/ops/permute.h>
 #include <lanewise/ops/sort.h>
 
@@ -252,6 +253,33 @@ std::vector<Operation> layout_operations() {
   };
 }
 
+std::vector<Operation> product_operations() {
+  return {
+      {.name = "matmul",
+       .summary = "The matrix product, by NumPy's rules",
+       .inputs = {"a", "b"},
+       .results = {"values"},
+       .record = [](Commands& commands, const Tensors& in, const Settings&) -> Tensors {
+         return {matmul(commands, in[0], in[1])};
+       }},
+      {.name = "attention",
+       .summary = "softmax(scale q k^T) v, for arrays of [batch, heads, positions, size]",
+       .inputs = {"q", "k", "v"},
+       .results = {"values"},
+       .options = {{"--causal", "", "Hide later keys; the queries align with the last keys",
+                    [](Settings& s, Text) { s.attention.causal = true; }},
+                   {"--window", "N", "Hide the keys that are this far from a query, or farther",
+                    [](Settings& s, Text t) { s.attention.window = parse_integer<int64_t>(t); }},
+                   {"--scale", "X", "The factor of the scores (default: 1 / sqrt(head size))",
+                    [](Settings& s, Text t) { s.attention.scale = parse_f32(t); }},
+                   {"--softcap", "X", "Turn each scaled score s into X tanh(s / X)",
+                    [](Settings& s, Text t) { s.attention.softcap = parse_f32(t); }}},
+       .record = [](Commands& commands, const Tensors& in, const Settings& s) -> Tensors {
+         return {attention(commands, in[0], in[1], in[2], s.attention)};
+       }},
+  };
+}
+
 }  // namespace
 
 std::vector<Operation> operations() {
@@ -261,7 +289,8 @@ std::vector<Operation> operations() {
                              sort_stage_operations(),
                              {fill_random_operation()},
                              distribution_operations(),
-                             layout_operations()}) {
+                             layout_operations(),
+                             product_operations()}) {
     all.insert(all.end(), family.begin(), family.end());
   }
   return all;

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <lanewise/ops/attention.h>
 #include <lanewise/ops/random.h>
 #include <lanewise/runtime/commands.h>
 
@@ -28,6 +29,7 @@ struct Settings {
   FillRandomOptions fill;
   UniformOptions uniform;
   NormalOptions normal;
+  AttentionOptions attention;
 
   /// Whether a file is waiting for the second result.
   bool saves_second_result = false;
