@@ -17,6 +17,7 @@ from typing import Any
 
 import cuda_peers
 import results
+import sweep_plot
 from rows import PeerTime, Row, rows_of
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
@@ -31,7 +32,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--peers", type=Path, help="the CUDA peers, prebuilt (default: compile them with nvcc)")
     add("--out", type=Path, default=BUILD / "comparison", help="the folder for the results")
     add("--threads", type=int, help="use only this many cores, for us and for the peers")
-    add("--no-torch", action="store_true", help="leave out PyTorch on a GPU, where no bar needs it")
+    add("--no-torch", action="store_true", help="leave out PyTorch, cuBLAS and cuDNN on a GPU")
+    add("--tune", action="append", default=[], metavar="NAME=N", help="as for `lanewise bench`")
     arguments = parser.parse_args()
     for program in (arguments.lanewise, arguments.peers):
         if program is not None and not (program.is_file() and os.access(program, os.X_OK)):
@@ -61,19 +63,35 @@ def step(name: str) -> Iterator[None]:
 def run_lanewise(arguments: argparse.Namespace) -> tuple[dict[str, Any], bool]:
     """Its report, and whether every row was right."""
     path = arguments.out / "lanewise.json"
-    path.unlink(missing_ok=True)
     command = [str(arguments.lanewise.resolve()), "bench", "--json", str(path)]
     command += ["--device", arguments.device] if arguments.device else []
+    command += [f"--tune={setting}" for setting in arguments.tune]
     command += [arguments.filter] if arguments.filter else []
-    with step("Lanewise"):
-        result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
-    (arguments.out / "lanewise.txt").write_text(result.stdout)
-    for line in result.stdout.splitlines():
-        if "FAIL: " in line or "skip: " in line:
-            warn(line)
-    if not path.exists():
-        raise ValueError(f"`lanewise bench` ended with status {result.returncode} and no report")
-    return json.loads(path.read_text()), result.returncode == 0
+    rows: list[dict[str, Any]] = []
+    output = ""
+    skip: int | None = 0
+    is_right = True
+    # A kernel that faults takes the device with it, so a new process runs the remaining rows.
+    while skip is not None:
+        path.unlink(missing_ok=True)
+        with step("Lanewise"):
+            result = subprocess.run(
+                [*command, f"--skip={skip}"], stdout=subprocess.PIPE, text=True, check=False
+            )
+        output += result.stdout
+        (arguments.out / "lanewise.txt").write_text(output)
+        for line in result.stdout.splitlines():
+            if "FAIL: " in line or "skip: " in line:
+                warn(line)
+        if not path.exists():
+            raise ValueError(f"`lanewise bench` ended with status {result.returncode}, unreported")
+        report = json.loads(path.read_text())
+        rows += report["rows"]
+        skip = report.pop("resume_at", None)
+        is_right &= result.returncode == 0
+    report["rows"] = rows
+    path.write_text(json.dumps(report, indent=1) + "\n")
+    return report, is_right
 
 
 def add_times(name: str, rows: list[Row], times: Callable[[Row], list[PeerTime]]) -> bool:
@@ -95,16 +113,18 @@ def run_peers(
     """The versions of the Python peers, and whether every peer ran."""
     versions = {}
     if device == "cpu":
+        os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
         import numpy_peer
 
         versions["NumPy"] = numpy_peer.version()
         is_complete = add_times("NumPy", rows, numpy_peer.times)
     else:
-        binary = arguments.peers or BUILD / "cuda-peers"
-        if arguments.peers is None:
-            cuda_peers.build(binary)
         with step("CUDA peers"):
-            is_complete = cuda_peers.add_times(rows, binary.resolve(), device)
+            try:
+                is_complete = cuda_peers.add_times(rows, arguments.peers, BUILD, device)
+            except (OSError, subprocess.CalledProcessError) as error:
+                warn(str(error))
+                is_complete = False
         if arguments.no_torch:
             return versions, is_complete
     try:
@@ -112,7 +132,7 @@ def run_peers(
 
         versions["PyTorch"] = torch_peer.select(device, threads)
     except ImportError as error:
-        if device == "cpu":
+        if device == "cpu" and any(row.bar.ratio and "PyTorch" in row.bar.peers for row in rows):
             raise
         warn(f"PyTorch is left out: {error}")
         return versions, is_complete
@@ -133,6 +153,8 @@ def compare(arguments: argparse.Namespace) -> bool:
     print(f"\n{caption}\n{results.text_table(rows)}\n{results.summary(rows)}", flush=True)
     results.write_json(arguments.out / "comparison.json", rows, report, versions)
     results.write_markdown(arguments.out / "comparison.md", rows, caption)
+    if sweep := [row for row in rows if row.group == "matmul-sweep" and row.reference]:
+        sweep_plot.write(arguments.out / "matmul-sweep.svg", sweep, caption)
     try:
         results.write_plot(arguments.out / "comparison.png", rows, caption)
     except ImportError as error:

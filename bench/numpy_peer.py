@@ -38,7 +38,19 @@ def sorting_call(x: NDArray[Any]) -> Call:
     return sort
 
 
+def product_call(row: Row) -> Call:
+    m, n, k = row.shape
+    generator = np.random.default_rng()
+    a, b = (generator.random(size, dtype=np.float32) * 2 - 1 for size in (m * k, k * n))
+    left = a.reshape(m, k)
+    right = b.reshape(n, k).T if row.detail("b") == "T" else b.reshape(k, n)
+    out = np.empty((m, n), np.float32)
+    return lambda: np.matmul(left, right, out=out)
+
+
 def calls_for(row: Row) -> dict[str, Call]:
+    if row.op in ("matmul", "attention"):
+        return {"matmul": product_call(row)} if (row.op, row.dtype) == ("matmul", "f32") else {}
     if row.op == "arange":
         return {"arange, which allocates": lambda: np.arange(row.size, dtype=DTYPES[row.dtype])}
     if row.op in ("fill_random", "uniform", "normal"):

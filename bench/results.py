@@ -7,8 +7,8 @@ from typing import Any
 
 from rows import Row
 
-HEADINGS = ["row", "ours", "reference", "its time", "ratio", "bar", "met", "beside"]
-RIGHT_ALIGNED = {"ours", "its time", "ratio", "bar"}
+HEADINGS = ["row", "ours", "TFLOP/s", "reference", "its time", "ratio", "bar", "met", "beside"]
+RIGHT_ALIGNED = {"ours", "TFLOP/s", "its time", "ratio", "bar"}
 
 
 def time_text(seconds: float) -> str:
@@ -28,6 +28,7 @@ def cells(row: Row) -> list[str]:
     return [
         row.name,
         time_text(row.seconds),
+        f"{row.flops / row.seconds * 1e-12:.4g}" if row.flops else "-",
         row.reference.peer if row.reference else row.bar.reference,
         time_text(row.reference.seconds) if row.reference else "-",
         "-" if row.ratio is None else f"{row.ratio:.3f}",
@@ -100,7 +101,7 @@ def write_plot(path: Path, rows: list[Row], caption: str) -> None:
     for place, (row, ratio) in enumerate(rated):
         axes.barh(place, ratio - 1, left=1, height=0.7, color=colors[row.is_met])
         label_at = max(ratio, 1, row.bar.ratio or 0) * 1.02
-        axes.text(label_at, place, f"{ratio:.2f} x {cells(row)[2]}", va="center", fontsize=7)
+        axes.text(label_at, place, f"{ratio:.2f} x {cells(row)[3]}", va="center", fontsize=7)
         if row.bar.ratio is not None:
             axes.vlines(row.bar.ratio, place - 0.45, place + 0.45, color="black")
     ratios = [1.0, *(ratio for _, ratio in rated)]

@@ -1,7 +1,7 @@
 """The rows that `lanewise bench` measured, the peers' times for them, and the bars."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 REPORT_VERSION = 1
@@ -52,10 +52,21 @@ BARS = {
     "sort-more": against("PyTorch"),
     "permute": ceiling("copy", 0.88),
     "permute-more": ceiling("copy"),
+    "matvec": against("cuBLAS", 1.02),
+    "matmul": against("cuBLAS", 0.95),
+    "matmul-sweep": against("cuBLAS", 0.8),
+    "matmul-more": against("cuBLAS"),
+    "attention-prefill": against("cuDNN", 0.95),
+    "attention-decode": against("cuDNN", 1.05),
+    "attention-paged": ceiling("read", 0.8),
+    "attention-more": against("cuDNN"),
     "launch": against("driver launch", 0.7),
     "cpu-argmax": against("NumPy", 1.2),
     "cpu-stream": Bar("best CPU peer", CPU_PEERS, 1.1),
     "cpu-sort": against("NumPy"),
+    "cpu-matmul": against("NumPy", 0.9),
+    "cpu-matmul-more": Bar("best CPU peer", CPU_PEERS),
+    "cpu-attention": against("PyTorch"),
     "cpu-more": Bar("best CPU peer", CPU_PEERS),
 }
 ONE_THREAD_BARS = {**BARS, "cpu-argmax": against("NumPy", 0.8)}
@@ -74,11 +85,18 @@ class Row:
     sets: int
     seconds: float
     bar: Bar
+    details: list[str] = field(default_factory=list)
+    flops: int = 0
     peers: list[PeerTime] = field(default_factory=list)
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    def detail(self, name: str) -> str | None:
+        """The value of a detail such as "key-heads=8"."""
+        values = (word.partition("=") for word in self.details)
+        return next((value for key, _, value in values if key == name), None)
 
     def best(self, *peers: str) -> PeerTime | None:
         times = [time for time in self.peers if time.peer in peers]
@@ -111,9 +129,9 @@ def rows_of(report: dict[str, Any]) -> list[Row]:
         )
     on_cpu = report["device"]["name"] == "cpu"
     bars = ONE_THREAD_BARS if on_cpu and report["device"]["processors"] == 1 else BARS
-    copied = ("name", "group", "op", "dtype", "shape", "axes", "timing", "bytes", "sets", "seconds")
+    copied = [member.name for member in fields(Row)]
     return [
-        Row(**{key: row[key] for key in copied}, bar=bars[row["group"]])
+        Row(**{key: row[key] for key in copied if key in row}, bar=bars[row["group"]])
         for row in report["rows"]
         if not (on_cpu and row["timing"] == "host")  # A CPU has no driver launch to compare with.
     ]

@@ -1,21 +1,33 @@
-"""PyTorch's way to do each row, into outputs that exist already."""
+"""PyTorch's way to do each row, into outputs that exist already wherever it can."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
 import torch
 from rows import PeerTime, Row
 from timing import Call, host_batch, median_seconds
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.functional import scaled_dot_product_attention
 
-DTYPES = {"u8": torch.uint8, "bf16": torch.bfloat16, "f32": torch.float32, "i64": torch.int64}
+DTYPES = {
+    "u8": torch.uint8,
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "f32": torch.float32,
+    "i64": torch.int64,
+}
 SORT_BLOCK = 1024
+# The libraries to which PyTorch hands these ops on a GPU.
+LIBRARIES = {"matmul": "cuBLAS", "attention": "cuDNN"}
 
 cuda: Any = torch.cuda  # Its streams and events have no type annotations.
 
 
-def random_input(row: Row, device: str) -> torch.Tensor:
-    x = torch.empty(row.shape, dtype=DTYPES[row.dtype], device=device)
+def random_input(row: Row, device: str, *shape: int) -> torch.Tensor:
+    """Of the row's shape, unless another is given."""
+    x = torch.empty(shape or row.shape, dtype=DTYPES[row.dtype], device=device)
     return x.uniform_(-1, 1) if x.is_floating_point() else x.random_()
 
 
@@ -26,7 +38,47 @@ def filling_call(row: Row, device: str) -> Call:
     return out.normal_ if row.op == "normal" else out.uniform_
 
 
+def product_call(row: Row, device: str) -> Call:
+    m, n, k = row.shape
+    a = random_input(row, device, m, k)
+    is_transposed = row.detail("b") == "T"
+    b = random_input(row, device, n, k).T if is_transposed else random_input(row, device, k, n)
+    out = a.new_empty(m, n)
+    torch.backends.cuda.matmul.allow_tf32 = "tf32" in row.details
+    if "gelu_tanh" in row.details:
+        bias = random_input(row, device, n)
+        # The one call that reaches cuBLASLt's fused bias and GELU.
+        return lambda: torch._addmm_activation(bias, a, b, use_gelu=True, out=out)
+    if "residual" in row.details:
+        # In place, or PyTorch would first copy the residual.
+        residual = random_input(row, device, m, n)
+        return lambda: residual.addmm_(a, b)
+    return lambda: torch.matmul(a, b, out=out)
+
+
+def attention_call(row: Row, device: str) -> Call | None:
+    sequences, heads, queries, keys, size = row.shape
+    is_causal = "causal" in row.details
+    # PyTorch has no pages, and aligns causal queries with the first keys.
+    if row.detail("page") or (is_causal and queries != keys):
+        return None
+    key_heads = int(row.detail("key-heads") or heads)
+    q = random_input(row, device, sequences, heads, queries, size)
+    k, v = (random_input(row, device, sequences, key_heads, keys, size) for _ in range(2))
+    backend = SDPBackend.FLASH_ATTENTION if device == "cpu" else SDPBackend.CUDNN_ATTENTION
+
+    def attend() -> torch.Tensor:
+        with sdpa_kernel(backend):
+            return scaled_dot_product_attention(q, k, v, is_causal=is_causal, enable_gqa=True)
+
+    return attend
+
+
 def call_for(row: Row, device: str) -> Call | None:
+    if row.op == "matmul":
+        return product_call(row, device)
+    if row.op == "attention":
+        return attention_call(row, device)
     if row.op in ("arange", "fill_random", "uniform", "normal"):
         return filling_call(row, device)
     if row.op == "sort_blocks" and row.size % SORT_BLOCK != 0:
@@ -47,12 +99,19 @@ def call_for(row: Row, device: str) -> Call | None:
     return lambda: target.copy_(source)
 
 
+@cache
+def capturing_stream() -> object:
+    """One for all graphs, as cuBLAS keeps a workspace for each stream."""
+    return cuda.Stream()
+
+
 def graph_batch(calls: Sequence[Call]) -> Callable[[int], list[float]]:
-    calls[0]()  # Lazy set-up cannot happen during a capture.
     cuda.synchronize()
     graph = cuda.CUDAGraph()
     # `torch.cuda.graph` would also collect garbage and empty the allocator's cache each time.
-    with cuda.stream(cuda.Stream()):
+    with cuda.stream(capturing_stream()):
+        calls[0]()  # Lazy set-up cannot happen during a capture.
+        cuda.synchronize()
         graph.capture_begin()
         try:
             for call in calls:
@@ -88,4 +147,5 @@ def times(row: Row, device: str) -> list[PeerTime]:
     if not sets:
         return []
     seconds = median_seconds(sets, host_batch if device == "cpu" else graph_batch)
-    return [PeerTime("PyTorch", row.op, seconds)]
+    peer = "PyTorch" if device == "cpu" else LIBRARIES.get(row.op, "PyTorch")
+    return [PeerTime(peer, row.op, seconds)]

@@ -26,9 +26,17 @@ Request parse_request(const std::string& text) {
 
 void serve(const Request& request) {
   const std::map<std::string, void (*)(const Request&)> works{
-      {"read", measure_read},       {"write", measure_write},  {"copy", measure_copy},
-      {"argmax", measure_argmax},   {"sort", measure_sort},    {"sort_blocks", measure_sort_blocks},
-      {"argsort", measure_argsort}, {"launch", measure_launch}};
+      {"read", measure_read},
+      {"write", measure_write},
+      {"copy", measure_copy},
+#ifndef ONLY_CEILINGS
+      {"argmax", measure_argmax},
+      {"sort", measure_sort},
+      {"sort_blocks", measure_sort_blocks},
+      {"argsort", measure_argsort},
+      {"launch", measure_launch},
+#endif
+  };
   const auto work = works.find(request.work);
   if (work == works.end()) throw std::invalid_argument("there is no such work");
   work->second(request);

@@ -26,12 +26,14 @@ struct BenchOptions {
   SuiteOptions suite;
   std::string json;
   bool quick = false;
+  int skip = 0;
 };
 
 std::vector<Case> chosen_rows(const BenchOptions& options, const Device& device) {
   const auto tier = device.target().simt ? suite::Tier::gpu_speed : suite::Tier::cpu_speed;
   std::vector<Case> rows = suite::select_cases({tier}, options.suite.filter);
   if (options.quick) std::erase_if(rows, [](const Case& row) { return !row.is_quick; });
+  rows.erase(rows.begin(), rows.begin() + std::min<int64_t>(options.skip, std::ssize(rows)));
   if (rows.empty()) {
     refuse("bench: no row for {} matches '{}'; `lanewise bench --list` names them", device.name(),
            options.suite.filter);
@@ -88,7 +90,13 @@ class RowPrinter {
 struct Results {
   std::vector<suite::MeasuredCase> rows;
   int failures = 0;
+  int untried = 0;  ///< The rows after one that left the device unusable.
 };
+
+bool still_works(const Device& device) {
+  const auto round_trip = [&] { Tensor::zeros(device, u8, {1}).item<uint8_t>(); };
+  return suite::attempt(round_trip).status == Status::passed;
+}
 
 Results measure_rows(const std::vector<Case>& rows, const std::vector<suite::Tuning>& sweep,
                      const Device& device) {
@@ -114,6 +122,10 @@ Results measure_rows(const std::vector<Case>& rows, const std::vector<suite::Tun
       if (outcome.status == Status::failed) ++results.failures;
     }
     benchmark.reset();
+    if (!still_works(device)) {
+      results.untried = static_cast<int>(&rows.back() - &row);
+      break;
+    }
     device.trim_memory();
   }
   return results;
@@ -135,9 +147,16 @@ void run_bench(const BenchOptions& options) {
 
   fmt::print("{}: {}\n", device.name(), device.description());
   const Results results = measure_rows(rows, options.suite.sweep, device);
-  if (!options.json.empty()) write_file(options.json, suite::report_json(device, results.rows));
+  std::optional<int64_t> resume_at;
+  if (results.untried > 0) {
+    resume_at = options.skip + std::ssize(rows) - results.untried;
+    fmt::print("The device has failed; --skip {} runs the remaining rows\n", *resume_at);
+  }
+  if (!options.json.empty()) {
+    write_file(options.json, suite::report_json(device, results.rows, resume_at));
+  }
   fmt::print("{} checked and timed, {} failed\n", results.rows.size(), results.failures);
-  if (results.failures > 0) throw ReportedFailure();
+  if (results.failures > 0 || resume_at) throw ReportedFailure();
 }
 
 }  // namespace
@@ -148,6 +167,8 @@ void add_bench_command(CLI::App& app) {
   add_suite_options(command, options->suite);
   command.add_option("--json", options->json, "Write the results to this file")->type_name("FILE");
   command.add_flag("--quick", options->quick, "Only a row or two of each family");
+  command.add_option("--skip", options->skip, "Leave out this many rows at the start")
+      ->check(CLI::Range(0, 1 << 20));
   command.callback([options] { run_bench(*options); });
 }
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import pytest
 
@@ -23,11 +24,20 @@ def row(group: str, op: str, size: int, seconds: float) -> dict[str, Any]:
 
 
 def compare(
-    rows: list[dict[str, Any]], peers: dict[str, list[tuple[str, float]]], version: int = 1
+    rows: list[dict[str, Any]],
+    peers: dict[str, list[tuple[str, float]]],
+    version: int = 1,
+    after_fault: list[dict[str, Any]] | None = None,
 ) -> "subprocess.CompletedProcess[str]":
     device = {"name": "cuda:0", "description": "a card", "processors": 132}
     report = {"version": version, "date": "today", "device": device, "rows": rows}
-    write_program("ours", f"json.dump({report}, open(sys.argv[3], 'w'))")
+    reports = {"--skip=0": report}
+    if after_fault:
+        reports = {
+            "--skip=0": {**report, "resume_at": 7},
+            "--skip=7": {**report, "rows": after_fault},
+        }
+    write_program("ours", f"json.dump({reports}[sys.argv[-1]], open(sys.argv[3], 'w'))")
     line = "dict(request=request, peer=peer, configuration='', seconds=seconds)"
     write_program(
         "theirs",
@@ -71,3 +81,38 @@ def test_a_report_of_another_version_is_refused() -> None:
     result = compare([], {}, version=2)
     assert result.returncode == 1
     assert "format version 2" in result.stderr
+
+
+def test_the_rows_after_a_device_fault_run_in_a_new_process() -> None:
+    first, later = (row("sort-1k", "sort", size, 1e-6) for size in (1000, 1024))
+    peers = {f"sort:{size}:1": [("CUB radix", 2e-6)] for size in (1000, 1024)}
+    assert "2 of 2 bars met" in compare([first], peers, after_fault=[later]).stdout
+    assert len(json.loads(Path("out/lanewise.json").read_text())["rows"]) == 2
+
+
+def product_row(m: int) -> dict[str, Any]:
+    work = {"dtype": "bf16", "shape": [m, 4096, 4096], "details": ["b=T"], "flops": m << 25}
+    return {**row("matmul-sweep", "matmul", m, 1e-5), **work}
+
+
+def test_a_product_needs_no_cuda_peer_and_shows_its_flops() -> None:
+    result = compare([product_row(64)], {})
+    assert "KeyError" not in result.stderr
+    assert "| 10.00 us | 214.7 | cuBLAS |" in Path("out/comparison.md").read_text()
+
+
+def test_the_sweep_is_plotted_without_a_library() -> None:
+    measured = [product_row(1), product_row(64)]
+    script = f"""
+from pathlib import Path
+import rows, sweep_plot
+report = {{"version": 1, "device": {{"name": "cuda:0"}}, "rows": {measured}}}
+sweep = rows.rows_of(report)
+for row in sweep:
+    row.peers.append(rows.PeerTime("cuBLAS", "", 0.9e-5))
+sweep_plot.write(Path("sweep.svg"), sweep, "<a card>")
+"""
+    subprocess.run([sys.executable, "-c", script], env={"PYTHONPATH": ROOT / "bench"}, check=True)
+    picture = ElementTree.parse("sweep.svg").getroot()
+    assert "<a card>" in "".join(picture.itertext())
+    assert len(picture.findall("{*}circle")) == 3 * 2

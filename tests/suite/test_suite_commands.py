@@ -57,6 +57,11 @@ def test_bench_refuses_an_unwritable_report_before_it_measures() -> None:
     assert "absent/a.json" in refusal("bench --json absent/a.json")
 
 
+def test_bench_can_skip_its_first_rows() -> None:
+    names = lanewise("bench --list").splitlines()
+    assert lanewise("bench --list --skip 2").splitlines() == names[2:]
+
+
 def test_quick_bench_has_every_family() -> None:
     names = lanewise("bench --quick --list")
     for op in ("arange", "argmax", "sort", "fill_random", "permute_021"):

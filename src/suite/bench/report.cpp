@@ -93,7 +93,8 @@ Timings parse(Input& input, std::string_view source) {
 
 }  // namespace
 
-std::string report_json(const Device& device, const std::vector<MeasuredCase>& rows) {
+std::string report_json(const Device& device, const std::vector<MeasuredCase>& rows,
+                        std::optional<int64_t> resume_at) {
   Json report{{"format", format_name},
               {"version", report_version},
               {"lanewise", LANEWISE_VERSION},
@@ -104,6 +105,7 @@ std::string report_json(const Device& device, const std::vector<MeasuredCase>& r
                 {"processors", device.target().processors}}},
               {"rows", Json::array()}};
   for (const MeasuredCase& row : rows) report["rows"].push_back(row_json(row));
+  if (resume_at) report["resume_at"] = *resume_at;
   return report.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,8 +19,10 @@ struct MeasuredCase {
   Measurement measurement;
 };
 
-/// The JSON that `lanewise bench --json` writes, dated now.
-std::string report_json(const Device& device, const std::vector<MeasuredCase>& rows);
+/// The JSON that `lanewise bench --json` writes, dated now. `resume_at` is the number of the
+/// first row that a failed device left untried.
+std::string report_json(const Device& device, const std::vector<MeasuredCase>& rows,
+                        std::optional<int64_t> resume_at = {});
 
 /// What a comparison needs of a report.
 struct Timings {
