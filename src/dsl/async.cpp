@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "dsl/trace.h"
+#include "ir/requirement.h"
 
 namespace lanewise {
 namespace {
@@ -22,6 +23,21 @@ void on_barrier(Op op, const View& array, const Operand& index, const Operand& v
   const Trace::Place place = trace.place(array, index);
   trace.builder().add(
       {op, {}, {place.index, trace.resolve_count(value, role)}, {.symbol = place.symbol}});
+}
+
+/// The hardware stores whole pieces of 16 bytes, even past the end of a row.
+void require_whole_pieces(Trace& trace, const View& view) {
+  ir::Builder& b = trace.builder();
+  const int piece = ir::max_alignment / size_of(view.dtype());
+  const ir::Id rest = b.apply_with(Op::bit_and, trace.unwrap(view.extent(-1)), piece - 1);
+  const ir::Id holds = b.apply_with(Op::eq, rest, 0);
+  const std::string message =
+      fmt::format("the rows of '{}' must be a multiple of 16 bytes long, for store_box()",
+                  b.signature().symbols[trace.symbol_of_whole(view)].name);
+  std::vector<ir::Requirement>& requirements = b.signature().requirements;
+  if (std::ranges::count(requirements, message, &ir::Requirement::message) > 0) return;
+  if (auto requirement = ir::extract_requirement(b.function(), holds, message))
+    requirements.push_back(std::move(*requirement));
 }
 
 /// Adds the box to a node that has its other operands.
@@ -123,6 +139,7 @@ void store_box(const Box& to, const View& from, const Operand& index) {
   check_same_dtype(trace, to.view, from);
   const Trace::Place place = trace.place(from, index);
   add_with_box(trace, {Op::store_box, {}, {place.index}, {.symbol = place.symbol}}, to);
+  require_whole_pieces(trace, to.view);
 }
 
 void wait_for_box_stores(int unfinished, SourceLocation where) {

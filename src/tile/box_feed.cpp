@@ -21,8 +21,7 @@ class BoxFeed final : public Feed {
       : Feed(pipeline),
         squads_(spec.crew.threads() / squad_size),
         full_("full", spec.stages),
-        empty_("empty", spec.stages),
-        turns_("turns", squads_) {
+        empty_("empty", spec.stages) {
     Kernel& k = Kernel::current();
     k.threads(spec.crew.threads() + fetching_threads());
     k.cluster(spec.cluster);
@@ -30,15 +29,13 @@ class BoxFeed final : public Feed {
       full_.init(thread_id(), 1);
       empty_.init(thread_id(), spec.crew.subgroups() * spec.cluster);
     });
-    when(thread_id() < squads_, [&] { turns_.init(thread_id(), squad_size / subgroup_size); });
     proxy_fence();
     cluster_barrier();
   }
 
   void run(const Block& body) override {
     const auto play = [&](bool fetches) {
-      const Val squad = thread_id() / squad_size;
-      Role role{fetches, Val(0), Val(fetches ? 1 : 0), cast(squad == 0, i32)};
+      Role role{fetches, Val(0), Val(fetches ? 1 : 0)};
       role_ = &role;
       body();
       role_ = nullptr;
@@ -72,10 +69,11 @@ class BoxFeed final : public Feed {
     matrix_at(source);
     const Panels panels = Panels::of(tile.shape());
     const int parts = options.is_common ? spec.cluster : 1;
-    const int rows = panels.rows / parts;
-    if (panels.rows % (parts * block_size) != 0) {
-      reject(
-          fmt::format("{} groups cannot each fetch whole eights of {} rows", parts, panels.rows));
+    const bool is_cut = options.extent > 0 && !tile.shape().transposed;
+    const int all_rows = is_cut ? std::min(options.extent, panels.rows) : panels.rows;
+    const int rows = all_rows / parts;
+    if (all_rows % (parts * block_size) != 0) {
+      reject(fmt::format("{} groups cannot each fetch whole eights of {} rows", parts, all_rows));
     }
     const Val row = parts > 1 ? cluster_rank() * rows : Val(0);
     for (int column = 0; column < tile.shape().source_columns(); column += panels.columns()) {
@@ -86,7 +84,7 @@ class BoxFeed final : public Feed {
                {source.view, corner, rows, panels.row_bytes}, full_, filling_->slot,
                {.multicast = parts > 1, .cache = options.cache});
     }
-    filling_->bytes += SharedTile::bytes(spec.crew, tile.shape());
+    filling_->bytes += SharedTile::bytes(spec.crew, tile.shape()) / panels.rows * all_rows;
   }
 
   void for_each_step(const Fragments& sums, const Pipeline::Step& body) override {
@@ -108,22 +106,12 @@ class BoxFeed final : public Feed {
 
   void await_next_step() override { full_.wait(role_->slot, role_->parity); }
 
-  void in_turn(const Block& body) override {
-    if (squads_ == 1) return body();
-    const Val squad = thread_id() / squad_size;
-    turns_.wait(squad, role_->turn_parity);
-    role_->turn_parity ^= 1;
-    body();
-    when(lane_id() == 0, [&] { turns_.arrive((squad + 1) % squads_); });
-  }
-
  private:
-  /// A parity of 1 passes at once on a new barrier: all slots start empty, and squad 0 goes first.
+  /// A parity of 1 passes at once on a new barrier: all slots start empty.
   struct Role {
     bool fetches;
     Var slot;
     Var parity;
-    Var turn_parity;
   };
   struct Filling {
     Val slot;
@@ -150,7 +138,6 @@ class BoxFeed final : public Feed {
   int squads_;
   PhaseBarriers full_;
   PhaseBarriers empty_;
-  PhaseBarriers turns_;
   Role* role_ = nullptr;
   Filling* filling_ = nullptr;
   std::optional<Val> steps_;

@@ -19,7 +19,6 @@ class Feed {
   virtual void for_each_step(const Fragments& sums, const Pipeline::Step& body) = 0;
   virtual void step(const std::function<void(const Stage&)>& body) = 0;
   virtual void await_next_step() {}
-  virtual void in_turn(const Block& body) { body(); }
 
   const PipelineSpec spec;
   bool is_running = false;

@@ -97,10 +97,4 @@ void Pipeline::await_next_step(SourceLocation where) {
   feed_->await_next_step();
 }
 
-void Pipeline::in_turn(const Block& body, SourceLocation where) {
-  const CalledFrom called(where);
-  expect_work(*feed_);
-  feed_->in_turn(body);
-}
-
 }  // namespace lanewise

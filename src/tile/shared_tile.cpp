@@ -39,21 +39,32 @@ struct Piece {
   SourceRow source;
 };
 
-/// Neighbouring threads get neighbouring pieces. The rows are all found first, since finding one
-/// may take a load, and those should be in flight together.
-std::vector<Piece> deal_pieces(const TileShape& shape, const TileRows& source, int width) {
+/// Neighbouring threads get neighbouring pieces, from the tile's piece number `start` on.
+Piece deal_piece(const TileShape& shape, const TileRows& source, const Offset& start) {
   const int threads = *Kernel::current().fixed_threads();
+  const int width = tile::piece_bytes / size_of(shape.dtype);
   const int in_row = shape.source_columns() / width;
   const int count = shape.source_rows() * in_row;
-  std::vector<Piece> pieces;
-  for (int first = 0; first < count; first += threads) {
-    const Val number = thread_id() + first % in_row;
-    const Offset row{number / in_row, first / in_row};
-    const Val is_in_tile = first + threads <= count ? Val(true) : thread_id() < count - first;
-    const Val source_row = select(is_in_tile, row.base + row.plus, 0);
-    pieces.push_back({row, number % in_row * width, is_in_tile, source.row_at(source_row)});
-  }
-  return pieces;
+  const Val number = cast(start.base + thread_id() + start.plus % in_row, u32);
+  const Offset row{cast(number / in_row, i32), start.plus / in_row};
+  const Val is_in_tile =
+      count % threads == 0 ? Val(true) : start.base + thread_id() < count - start.plus;
+  return {row, cast(number % in_row, i32) * width, is_in_tile,
+          source.row_at(select(is_in_tile, row.base + row.plus, 0))};
+}
+
+void load_piece(const SharedTile& tile, const Piece& piece, const Val& first_column) {
+  const int width = tile::piece_bytes / size_of(tile.shape().dtype);
+  const View& row = piece.source.view;
+  const Val to = tile.start() + tile::Panels::of(tile.shape()).index(piece.row, {piece.column});
+  const Val from = to_index(first_column) + to_index(piece.column);
+  when(piece.is_in_tile, [&] {
+    if (!Kernel::current().target().has_async_copy || tile::alignment_of(row) < tile::piece_bytes) {
+      return tile.array().store(to, tile::load_run(piece.source, from, width));
+    }
+    const Val count = cast(clamp(row.extent(0) - from, 0, width), i32);
+    copy_async(tile.array(), to, row, from, width, select(piece.source.exists, count, 0));
+  });
 }
 
 }  // namespace
@@ -91,20 +102,21 @@ void SharedTile::load(const TileRows& source, SourceLocation where) const {
     tile::reject("a tile is loaded by a group whose size threads() has fixed");
   if (crew_.is_wide()) return tile::pack_tile(*this, source);
 
-  const tile::Panels panels = tile::Panels::of(shape_);
-  const int width = tile::piece_bytes / size_of(shape_.dtype);
-  for (const Piece& piece : deal_pieces(shape_, source, width)) {
-    const View& row = piece.source.view;
-    const Val to = start_ + panels.index(piece.row, {piece.column});
-    const Val from = to_index(source.first_column) + to_index(piece.column);
-    when(piece.is_in_tile, [&] {
-      if (!k.target().has_async_copy || tile::alignment_of(row) < tile::piece_bytes) {
-        return array_.store(to, tile::load_run(piece.source, from, width));
-      }
-      const Val count = cast(clamp(row.extent(0) - from, 0, width), i32);
-      copy_async(array_, to, row, from, width, select(piece.source.exists, count, 0));
-    });
-  }
+  constexpr int max_unrolled = 8;
+  const int threads = *k.fixed_threads();
+  const int count = bytes(crew_, shape_) / tile::piece_bytes;
+  const int rounds = static_cast<int>(ceil_div(count, threads));
+  int unrolled = std::min(rounds, max_unrolled);
+  while (rounds % unrolled != 0) --unrolled;
+  const auto load_from = [&](const Val& start) {
+    // The rows are all found first, since finding one may take a load.
+    std::vector<Piece> pieces;
+    for (int i = 0; i < unrolled; ++i)
+      pieces.push_back(deal_piece(shape_, source, {start, i * threads}));
+    for (const Piece& piece : pieces) load_piece(*this, piece, source.first_column);
+  };
+  if (unrolled == rounds) return load_from(Val(0));
+  for (const Val start : range(0, count, unrolled * threads).unrolled(1)) load_from(start);
 }
 
 void finish_loads(const Crew& crew, SourceLocation where) {

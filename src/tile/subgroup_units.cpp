@@ -66,12 +66,16 @@ struct Factors {
   std::vector<Val> columns;
 };
 
-/// 16 x 16 elements of 16 bits, as the words of four blocks, along the extent first.
+/// 16 x 16 elements of 16 bits, as the words of four blocks in the order that `mma` takes them:
+/// along the extent first for a left tile, and along the depth first for a right one.
 Val load_square(const SharedTile& tile, const Offset& first, int start) {
   const bool is_transposed = tile.shape().transposed;
+  const bool is_left = tile.shape().side == Side::left;
   const Val in_block = lane_id() & 7;
-  const Val along_extent = (lane_id() & 8) + (is_transposed ? Val(0) : in_block);
-  const Val along_depth = (lane_id() >> 4) * block_size + (is_transposed ? in_block : Val(0));
+  const Val second = lane_id() & block_size;
+  const Val third = (lane_id() >> 1) & block_size;
+  const Val along_extent = (is_left ? second : third) + (is_transposed ? Val(0) : in_block);
+  const Val along_depth = (is_left ? third : second) + (is_transposed ? in_block : Val(0));
   const Val index = index_in(tile, {first.base + along_extent, first.plus}, {along_depth, start});
   return bitcast(load_matrices(tile.array(), index, 4, is_transposed), u32);
 }
@@ -94,7 +98,7 @@ Factors load_halves(const Product& product, int start) {
   for (int column = 0; column < sums.blocks_across(); column += 2) {
     const Val words = load_square(product.right, {sums.first_column(), column * block_size}, start);
     for (int i = 0; i < 2; ++i)
-      factors.columns.push_back(bitcast(swizzle(words, {i, i + 2}), dtype));
+      factors.columns.push_back(bitcast(subvector(words, 2 * i, 2), dtype));
   }
   return factors;
 }

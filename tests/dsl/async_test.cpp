@@ -147,8 +147,9 @@ TEST(ExtensionsBoxes, StoreOnlyWhatIsInsideTheView) {
   for (const BoxCase& box : boxes_from_zero_on) expect_stores(box);
 }
 
-TEST(ExtensionsBoxes, StoreRowsThatEndWithinSixteenBytes) {
-  expect_stores({u16, {5, 21}, {1, 8}, 8, 64});
+TEST(ExtensionsBoxes, RefuseToStoreRowsThatEndWithinSixteenBytes) {
+  const auto store = [] { expect_stores({u16, {5, 21}, {1, 8}, 8, 64}); };
+  EXPECT_THAT(store, testing::ThrowsMessage<Error>(testing::HasSubstr("multiple of 16 bytes")));
 }
 
 /// A persistent matmul in which a cluster shares each tile of b.

@@ -65,7 +65,7 @@ struct BoxOptions {
 void load_box(const View& to, const Operand& index, const Box& from, const PhaseBarriers& barriers,
               const Operand& barrier, const BoxOptions& options = {});
 /// Starts the reverse copy, of what is inside the view, to a corner that is not negative. The
-/// launch cannot read it back.
+/// view's rows must be a multiple of 16 bytes long. The launch cannot read them back.
 void store_box(const Box& to, const View& from, const Operand& index);
 /// Waits until all but the thread's latest `unfinished` stores have read their source. The group
 /// must not end before they have.

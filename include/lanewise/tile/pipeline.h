@@ -38,6 +38,9 @@ struct PipelineSpec {
 struct FetchOptions {
   /// Whether all groups of the cluster load this same tile. Each then fetches a part for all.
   bool is_common = false;
+  /// If not 0, a multiple of 8 beyond which the tile's extent may be left unspecified. Filling it
+  /// with zeros takes as long as loading it would.
+  int extent = 0;
   CacheHint cache = CacheHint::normal;
 };
 
@@ -95,9 +98,6 @@ class Pipeline {
   /// In a step that is not the last, waits for the next one's tiles. Compilers move no wait for a
   /// product across this, so it keeps one behind the work that should hide it.
   void await_next_step(SourceLocation where = SourceLocation::here());
-  /// Where two halves of the crew share the matrix units, they take turns at the body. One half's
-  /// products then run during the other's softmax. Both must call it equally often.
-  void in_turn(const Block& body, SourceLocation where = SourceLocation::here());
 
  private:
   std::unique_ptr<tile::Feed> feed_;

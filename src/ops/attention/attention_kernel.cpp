@@ -90,9 +90,6 @@ class Attention {
     for (Fragments* matrix : {&scores, &weights, &sums}) matrix->limit_rows(block_.rows());
     RunningSoftmax softmax(scores, scoring_.late_scale());
 
-    const auto start = [&](const Block& products) {
-      s_.takes_turns ? pipeline_.in_turn(products) : products();
-    };
     const auto weigh = [&](const Val& tile) {
       scoring_.apply(scores, tile);
       softmax.add(scores);
@@ -111,13 +108,11 @@ class Attention {
       round_weights();
       for (const Val tile : range(1, block_.tiles()).unrolled(1)) {
         pipeline_.step([&](const Stage& stage) {
-          start([&] {
-            set_product(scores, queries, stage[key_tile_]);
-            add_product(sums, weights, stage[value_tile_]);
-          });
+          set_product(scores, queries, stage[key_tile_]);
+          add_product(sums, weights, stage[value_tile_]);
           finish_products(scores, 1);
           weigh(tile);
-          if (s_.awaits) pipeline_.await_next_step();
+          pipeline_.await_next_step();
           finish_products(sums);
         });
         softmax.shrink(sums);

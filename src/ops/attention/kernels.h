@@ -54,8 +54,6 @@ struct AttentionSpec {
   int columns = 0;  ///< Of the values, that one group sums.
   PipelineSpec pipeline;
   bool holds_queries = false;  ///< In registers, and not in a shared tile.
-  bool takes_turns = false;
-  bool awaits = true;
   /// Whether the keys are split between groups, which write "parts" and "totals" for a later merge.
   bool splits = false;
   CacheHint cache = CacheHint::normal;  ///< For keys and values.

@@ -21,6 +21,12 @@ int query_bytes(const AttentionSpec& spec) {
                                                                      spec.rows, spec.depth});
 }
 
+bool loads_boxes(const AttentionForm& form, const AttentionFacts& facts) {
+  const SequenceSpec& sequences = form.sequences;
+  return facts.caches_fit_boxes && sequences.page_size == 0 && !sequences.ring &&
+         !sequences.packs_keys;
+}
+
 /// Cuts the values into equal stretches, each of which computes the scores anew.
 int value_columns(int value_size, int most) {
   return static_cast<int>(round_up(ceil_div(value_size, ceil_div(value_size, most)), 16));
@@ -37,9 +43,10 @@ void choose_tiles(AttentionSpec& spec, const Tuning& tuning, MatrixUnit unit,
     spec.rows = facts.rows <= 8 ? 8 : 48;
     spec.keys = 64;
   } else if (is_async) {
-    spec.rows = facts.rows > 64 ? 128 : 64;
-    spec.keys = spec.columns <= 128 && !spec.form.mask ? 128 : 64;
-    spec.holds_queries = facts.rows <= 64 && is_small;
+    const bool is_large = loads_boxes(spec.form, facts);
+    spec.rows = facts.rows > 64 && (is_large || !is_small) ? 128 : 64;
+    spec.keys = is_large && spec.columns <= 128 && !spec.form.mask ? 128 : 64;
+    spec.holds_queries = spec.rows == 64 && is_small;
   } else {
     spec.rows = facts.rows <= band_rows ? band_rows : 64;
     spec.keys = unit == MatrixUnit::mma && spec.rows > band_rows ? 64 : 32;
@@ -69,16 +76,12 @@ void fit_in_shared_memory(AttentionSpec& spec, const Target& target) {
 }
 
 void choose_pipeline(AttentionSpec& spec, const Tuning& tuning, const AttentionFacts& facts) {
-  const SequenceSpec& sequences = spec.form.sequences;
   const PipelineSpec usual =
       PipelineSpec::of(tuning.target(), spec.pipeline.crew, stage_bytes(spec), query_bytes(spec));
-  const bool keys_are_in_order =
-      sequences.page_size == 0 && !sequences.ring && !sequences.packs_keys;
-  const bool boxes = usual.boxes && facts.caches_fit_boxes && keys_are_in_order;
-  const int stages = tuning.get("attention_stages", boxes ? 4 : 3);
+  const bool boxes = usual.boxes && loads_boxes(spec.form, facts);
+  // Groups that load for themselves hide each other's waits, so several must fit a processor.
+  const int stages = tuning.get("attention_stages", boxes ? 3 : 2);
   spec.pipeline = {usual.crew, std::min(usual.stages, std::max(stages, 2)), boxes};
-  spec.awaits = tuning.get("attention_awaits", 1) != 0;
-  spec.takes_turns = boxes && usual.crew.down > 4 && tuning.get("attention_turns", 1) != 0;
 }
 
 /// Splits the keys until the groups fill the processor. Lengths that only the device knows may be
@@ -105,12 +108,7 @@ void choose_splits(AttentionPlan& plan, const Tuning& tuning, const AttentionFac
 
 AttentionPlan plan_attention(const Tuning& tuning, const AttentionForm& form,
                              const AttentionFacts& facts) {
-  // A few rows whose keys are scattered do best with many small groups.
-  const bool is_scattered =
-      form.sequences.page_size > 0 || form.sequences.ring || form.sequences.packs_keys;
-  const bool may_be_async =
-      tuning.get("attention_rows", facts.rows <= band_rows && is_scattered ? band_rows : 64) >
-      band_rows;
+  const bool may_be_async = tuning.get("attention_rows", 64) > band_rows;
   AttentionPlan plan{{.form = form, .depth = static_cast<int>(round_up(facts.head_size, 16))}};
   AttentionSpec& spec = plan.spec;
   choose_tiles(spec, tuning, tuning.matrix_unit(form.q.dtype, may_be_async), facts);
@@ -118,7 +116,7 @@ AttentionPlan plan_attention(const Tuning& tuning, const AttentionForm& form,
   choose_pipeline(spec, tuning, facts);
 
   plan.blocks = ceil_div(facts.rows, spec.rows);
-  constexpr int64_t cached_bytes = 32 << 20;
+  constexpr int64_t cached_bytes = 8 << 20;
   const int64_t pair_bytes = std::max<int64_t>(facts.keys, 1) *
                              (facts.head_size + facts.value_size) * size_of(form.q.dtype);
   const int64_t most =

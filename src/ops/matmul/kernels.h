@@ -31,15 +31,14 @@ struct TiledSpec {
   int columns = 0;
   int depth = 0;
   PipelineSpec pipeline;
-  /// Whether a cluster's tiles lie side by side and share their rows of a, or else share b.
-  bool cluster_shares_a = false;
-  int out_buffers = 0;  ///< See `TileWriter`.
+  int fetched_rows = 0;  ///< Of a, if they are all in one tile and fewer than it has.
+  int out_buffers = 0;   ///< See `TileWriter`.
   /// Whether "out" has one more axis in front, for parts of K that are summed later.
   bool splits = false;
   CacheHint b_cache = CacheHint::normal;
 
-  int cluster_rows() const { return cluster_shares_a ? rows : rows * pipeline.cluster; }
-  int cluster_columns() const { return cluster_shares_a ? columns * pipeline.cluster : columns; }
+  /// A cluster's tiles lie one below the other, and share their columns of b.
+  int cluster_rows() const { return rows * pipeline.cluster; }
   bool operator==(const TiledSpec&) const = default;
 };
 

@@ -25,10 +25,7 @@ Tiling overridden(const Tuning& tuning, MatrixUnit unit, Tiling tiling) {
     tiling.columns = std::clamp(columns, is_async ? 32 : 64, widest);
   }
   tiling.splits = std::max(tuning.get("matmul_splits", tiling.splits), 1);
-  if (is_async) {
-    tiling.cluster = tuning.size("matmul_cluster", tiling.cluster, 1, 4);
-    tiling.cluster_shares_a = tuning.get("matmul_shares_a", tiling.cluster_shares_a ? 1 : 0) != 0;
-  }
+  if (is_async) tiling.cluster = tuning.size("matmul_cluster", tiling.cluster, 1, 4);
   return tiling;
 }
 
@@ -43,8 +40,7 @@ std::optional<MatvecSpec> plan_matvec(const Tuning& tuning, const ProductSpec& p
                                       const ProductFacts& facts) {
   constexpr int max_rows = 8;
   const DType dtype = product.a.form.dtype;
-  const bool is_async = choose_unit(tuning, dtype, facts) == MatrixUnit::async_mma;
-  const bool pays = facts.m <= (is_async ? 2 : 4);
+  const bool pays = facts.m <= 4;
   if (facts.m > max_rows || product.b.transposed || product.a.transposed ||
       tuning.get("matvec", pays ? 1 : 0) == 0)
     return std::nullopt;
@@ -92,13 +88,15 @@ TiledPlan plan_tiles(const Tuning& tuning, const ProductSpec& product, const Pro
   spec.pipeline.stages = std::clamp(tuning.get("matmul_stages", spec.pipeline.stages),
                                     std::min(2, spec.pipeline.stages), spec.pipeline.stages);
   spec.pipeline.cluster = tiling.cluster;
-  spec.cluster_shares_a = tiling.cluster > 1 && tiling.cluster_shares_a;
+  if (spec.pipeline.boxes && facts.m <= tiling.rows - 32) {
+    spec.fetched_rows = static_cast<int>(
+        facts.m <= 32 ? std::max<int64_t>(ceil_power_of_two(facts.m), 8) : round_up(facts.m, 32));
+  }
   spec.b_cache = cache_for_b(tuning, crew.is_async() && facts.m <= spec.cluster_rows());
 
   // With roles, a group stays and takes job after job, so that fetching never stops.
   const int64_t down = ceil_div(facts.m, spec.cluster_rows());
-  const int64_t jobs =
-      facts.matrices * plan.splits * down * ceil_div(facts.n, spec.cluster_columns());
+  const int64_t jobs = facts.matrices * plan.splits * down * ceil_div(facts.n, spec.columns);
   const int64_t most =
       tuning.get("matmul_groups", spec.pipeline.boxes ? target.processors : 1 << 30);
   plan.groups = std::clamp<int64_t>(most / tiling.cluster, 1, jobs) * tiling.cluster;

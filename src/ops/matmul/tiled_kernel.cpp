@@ -24,7 +24,7 @@ class Jobs {
       : spec_(spec),
         band_(k.scalar("band", spec.product.index_type)),
         down_(ceil_div(out.extent(-2), spec.cluster_rows())),
-        across_(ceil_div(out.extent(-1), spec.cluster_columns())),
+        across_(ceil_div(out.extent(-1), spec.columns)),
         count_(out.row_count(2) * down_ * across_) {}
 
   Range of_this_cluster() const {
@@ -40,10 +40,7 @@ class Jobs {
     const Val in_band = in_matrix - top * across_;
     const Val across = in_band / height;
     const Val row = (top + in_band - across * height) * spec_.cluster_rows();
-    const Val column = across * spec_.cluster_columns();
-    const Val rank = to_index(cluster_rank());
-    if (spec_.cluster_shares_a) return {matrix, row, column + rank * spec_.columns};
-    return {matrix, row + rank * spec_.rows, column};
+    return {matrix, row + to_index(cluster_rank()) * spec_.rows, across * spec_.columns};
   }
 
  private:
@@ -79,6 +76,7 @@ void matmul(Kernel& k, const TiledSpec& s) {
       pipeline.tile("a_tile", {dtype, Side::left, s.rows, s.depth, p.a.transposed});
   const SharedTile b_tile =
       pipeline.tile("b_tile", {dtype, Side::right, s.columns, s.depth, p.b.transposed});
+  if (crew.unit == MatrixUnit::fma) k.resident_groups(2);
   TileWriter writer(crew, s.out_buffers);
   let_later_launches_start();
   wait_for_earlier_launches();
@@ -95,9 +93,9 @@ void matmul(Kernel& k, const TiledSpec& s) {
       const auto fetch = [&](const Val& step, const Stage& stage) {
         const Val start = (first_step + to_index(step)) * s.depth;
         stage.load(a_tile, corner_of(a, in_a, job.row, start, p.a.transposed),
-                   {.is_common = s.cluster_shares_a});
+                   {.extent = s.fetched_rows});
         stage.load(b_tile, corner_of(b, in_b, job.column, start, p.b.transposed),
-                   {.is_common = !s.cluster_shares_a, .cache = s.b_cache});
+                   {.is_common = true, .cache = s.b_cache});
       };
       const auto epilogue = [&](const Val& sums, const HeldRow& row, const HeldColumns& columns) {
         const Val index = job.row + to_index(row.index);

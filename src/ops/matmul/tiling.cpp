@@ -1,7 +1,6 @@
 #include "ops/matmul/tiling.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <tuple>
 
@@ -14,60 +13,48 @@ int64_t tiles_of(const ProductFacts& facts, int rows, int columns) {
   return facts.matrices * ceil_div(facts.m, rows) * ceil_div(facts.n, columns);
 }
 
-/// Cycles that a tiling takes on Hopper, roughly. The rates are those of an H100.
-double estimate(const Tiling& t, const ProductFacts& facts, int processors) {
-  constexpr double products_per_cycle = 2048;  // Of one multiprocessor, like the next two.
-  constexpr double fetched_bytes_per_cycle = 48;
-  constexpr double stored_sums_per_cycle = 16;
-  constexpr double cache_bytes_per_cycle = 3000;  // Of the whole card, like the next.
-  constexpr double memory_bytes_per_cycle = 1700;
-  constexpr double cycles_to_sum_parts = 3500;
+/// Nanoseconds that a tiling takes, beyond what all have in common. The rates are an H100's.
+double estimate(const Tiling& tiling, const ProductFacts& facts, int processors) {
+  // A step is bound by its arithmetic, its fetches or its latency, and each slows the others a bit.
+  const double multiplying = tiling.rows * tiling.columns / 51.;
+  const double fetching = (tiling.rows + tiling.columns) * 1.15;
+  constexpr double latency = 140;
+  const auto fourth_power = [](double x) { return x * x * x * x; };
+  const double step = std::sqrt(
+      std::sqrt(fourth_power(multiplying) + fourth_power(fetching) + fourth_power(latency)));
 
-  const int down = t.cluster_shares_a ? 1 : t.cluster;
-  const int across = t.cluster / down;
-  const int64_t jobs = tiles_of(facts, t.rows * down, t.columns * across) * t.cluster * t.splits;
-  const auto busy = static_cast<double>(std::min<int64_t>(jobs, processors));
-  const double rows = static_cast<double>(std::min<int64_t>(t.rows, facts.m));
-  const double row_bytes = 2. * t.depth;
-  const double step = std::max(
-      {t.rows * t.columns * t.depth / products_per_cycle,
-       t.rows / 64. * (64 + t.columns) * row_bytes / 128,  // Reads of shared memory.
-       (rows + t.columns) * row_bytes / fetched_bytes_per_cycle,
-       (rows / across + 1. * t.columns / down) * row_bytes * busy / cache_bytes_per_cycle});
-  const auto steps = static_cast<double>(ceil_div(facts.k, t.depth * t.splits));
-  const double job = steps * step + rows * t.columns / stored_sums_per_cycle;
-  const double in_memory = 2. *
-                           static_cast<double>(facts.matrices * (facts.m + facts.n) * facts.k) /
-                           memory_bytes_per_cycle;
-  const double part_bytes = 4. * static_cast<double>(facts.matrices * facts.m * facts.n * t.splits);
-  const double in_tiles = static_cast<double>(ceil_div(jobs, processors)) * job;
-  // The smaller of the two is hidden, but not wholly.
-  return std::max(in_tiles, in_memory) + std::min(in_tiles, in_memory) / 8 +
-         (t.splits > 1 ? cycles_to_sum_parts + 2 * part_bytes / cache_bytes_per_cycle : 0);
+  constexpr double memory_bytes = 3000;  // Each nanosecond, like the next.
+  constexpr double summed_bytes = 1400;
+  constexpr double second_launch = 1500;
+  constexpr int64_t steps_to_store = 2;
+  const int64_t rounds =
+      ceil_div(tiles_of(facts, tiling.rows, tiling.columns) * tiling.splits, processors);
+  const int64_t steps = rounds * (ceil_div(facts.k, tiling.depth * tiling.splits) + steps_to_store);
+  const auto factors =
+      static_cast<double>(facts.matrices * (facts.m + facts.n)) * static_cast<double>(facts.k);
+  const auto parts = static_cast<double>(facts.matrices * facts.m * facts.n * tiling.splits);
+  return std::max(static_cast<double>(steps) * step, factors * size_of(f16) / memory_bytes) +
+         (tiling.splits > 1 ? second_launch + parts * size_of(f32) / summed_bytes : 0);
 }
 
 Tiling choose_for_async_unit(const Target& target, const ProductFacts& facts) {
   constexpr int depth = 64;
-  constexpr std::array<std::array<int, 2>, 6> shapes{
-      {{128, 256}, {128, 128}, {128, 64}, {64, 128}, {64, 64}, {64, 32}}};
+  constexpr int least_steps = 4;
   Tiling best;
   double least = INFINITY;
-  for (const auto [rows, columns] : shapes) {
-    const int64_t tiles = tiles_of(facts, rows, columns);
-    const int64_t most_splits =
-        std::clamp<int64_t>(std::min(target.processors / tiles, facts.k / depth / 4), 1, 32);
-    for (const int64_t splits : {int64_t{1}, most_splits}) {
-      for (const Tiling& tiling :
-           {Tiling{rows, columns, depth, splits}, Tiling{rows, columns, depth, splits, 2, false},
-            Tiling{rows, columns, depth, splits, 2, true}}) {
-        // A cluster spares the cache, and so power, even where that is not what limits the speed.
-        const double cycles =
-            estimate(tiling, facts, target.processors) *
-            (tiling.cluster > 1 && tiles > target.processors / 2 && facts.m > 64 ? 0.98 : 1);
-        if (cycles < least) std::tie(least, best) = std::pair(cycles, tiling);
+  for (const int rows : {64, 128}) {
+    for (int columns = 32; columns <= 256; columns += 32) {
+      const int64_t room = target.processors / tiles_of(facts, rows, columns);
+      const int64_t most =
+          std::clamp<int64_t>(std::min(room, facts.k / depth / least_steps), 1, 32);
+      for (const int64_t splits : {int64_t{1}, most}) {
+        const Tiling tiling{rows, columns, depth, splits};
+        const double time = estimate(tiling, facts, target.processors);
+        if (time < least) std::tie(least, best) = std::pair(time, tiling);
       }
     }
   }
+  best.cluster = ceil_div(facts.m, best.rows) % 2 == 0 ? 2 : 1;
   return best;
 }
 

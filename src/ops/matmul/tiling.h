@@ -11,7 +11,6 @@ struct Tiling {
   int depth = 0;
   int64_t splits = 1;
   int cluster = 1;
-  bool cluster_shares_a = false;
 };
 
 Tiling choose_tiling(const Target& target, MatrixUnit unit, DType dtype, const ProductFacts& facts);
