@@ -33,7 +33,12 @@ Json describe_parameter(const ParameterInfo& parameter) {
 
 Json describe_argument(const SlotInfo& slot) {
   Json json{{"name", slot.name}, {"parameter", slot.parameter}, {"role", slot.role}};
-  if (slot.role != "pointer" && slot.role != "value") json["axis"] = slot.axis;
+  if (slot.role == "tensor_map") {
+    json["box_rows"] = slot.box_rows;
+    json["box_row_bytes"] = slot.box_row_bytes;
+  } else if (slot.role != "pointer" && slot.role != "value") {
+    json["axis"] = slot.axis;
+  }
   json["dtype"] = name_of(slot.dtype);
   json["offset"] = slot.offset;
   json["size"] = slot.size;
@@ -54,6 +59,7 @@ Json describe_kernel(const ManifestEntry& kernel) {
           {"entry", info.entry},
           {"threads", info.threads ? Json(*info.threads) : Json()},
           {"max_threads", info.max_threads},
+          {"cluster_size", info.cluster_size},
           {"shared_bytes", info.shared_bytes},
           {"dynamic_shared", info.has_dynamic_shared},
           {"private_bytes", info.private_bytes},

@@ -31,13 +31,17 @@ SlotInfo describe(const ir::Slot& slot, const ir::Signature& signature) {
   std::string_view role = ir::info(slot.source).name;
   if (slot.is_pointer()) role = "pointer";
   if (slot.source == ir::Op::scalar) role = "value";
+  if (slot.is_tensor_map()) role = "tensor_map";
+  const ir::Box box = slot.is_tensor_map() ? signature.boxes[slot.axis] : ir::Box{};
   return {.name = slot.name,
           .parameter = signature.symbols[slot.symbol].name,
           .role = std::string(role),
           .axis = slot.axis,
           .dtype = slot.dtype,
           .offset = slot.offset,
-          .size = slot.size};
+          .size = slot.size,
+          .box_rows = box.rows,
+          .box_row_bytes = box.row_bytes};
 }
 
 }  // namespace
@@ -73,6 +77,7 @@ KernelInfo kernel_info(const KernelDef& kernel, const Target& target) {
   KernelInfo info{.entry = codegen::entry_name(signature),
                   .threads = signature.threads,
                   .max_threads = signature.max_threads,
+                  .cluster_size = signature.cluster_size,
                   .shared_bytes = signature.shared_bytes,
                   .has_dynamic_shared = signature.has_dynamic_shared(),
                   .index_type = signature.index_type};

@@ -41,10 +41,13 @@ void multiply(const tile::Product& product) {
   check(product);
   Fragments& sums = product.sums;
   const MatrixUnit unit = sums.crew().unit;
-  if (unit == MatrixUnit::wide_fma) return tile::multiply_wide(product);
-  if (unit == MatrixUnit::async_mma) return tile::multiply_in_background(product);
+  Kernel& k = Kernel::current();
+  if (k.variant("wide_fma", unit == MatrixUnit::wide_fma)) return tile::multiply_wide(product);
+  if (k.variant("async_mma", unit == MatrixUnit::async_mma))
+    return tile::multiply_in_background(product);
   if (!product.adds) sums.for_each_row([&](const HeldRow& row) { sums.set(row, 0); });
-  (unit == MatrixUnit::mma ? tile::multiply_by_mma : tile::multiply_by_fma)(product);
+  (k.variant("mma", unit == MatrixUnit::mma) ? tile::multiply_by_mma
+                                             : tile::multiply_by_fma)(product);
 }
 
 }  // namespace

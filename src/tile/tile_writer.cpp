@@ -25,15 +25,16 @@ Val finished(const Fragments& sums, const HeldRow& row, const HeldColumns& colum
 
 }  // namespace
 
-int TileWriter::buffer_bytes(const Crew& crew) {
-  return crew.subgroups() * buffer_elements * size_of(f16);
+int TileWriter::bytes(const Crew& crew, int buffers) {
+  return crew.is_async() ? buffers * crew.subgroups() * buffer_elements * size_of(f16) : 0;
 }
 
 void TileWriter::store(const Fragments& sums, const TileCorner& corner, const Epilogue& epilogue,
                        SourceLocation where) {
   const CalledFrom called(where);
   const View matrix = tile::matrix_at(corner);
-  if (buffers_ > 0) return store_in_boxes(sums, corner, epilogue);
+  if (Kernel::current().variant("stores_boxes", buffers_ > 0))
+    return store_in_boxes(sums, corner, epilogue);
   const int share = sums.columns() / sums.crew().across;
   sums.for_each_row([&](const HeldRow& row) {
     const Val index = to_index(corner.position.end()[-2]) + to_index(row.index);

@@ -46,12 +46,15 @@ struct SlotInfo {
   std::string parameter;  ///< The parameter that it comes from.
   /// "pointer", "value", "extent", "stride" (in elements), or "multiplier" and "shift". The last
   /// two divide by an extent d in n-bit arithmetic: shift = ceil(log2(d)) and
-  /// multiplier = floor(2^n * (2^shift - d) / d) + 1.
+  /// multiplier = floor(2^n * (2^shift - d) / d) + 1. Or "tensor_map".
   std::string role;
   int axis = 0;
   DType dtype = f32;  ///< For a pointer, of the elements.
   int offset = 0;     ///< In the packed argument block, in bytes.
   int size = 0;
+  /// For a tensor map, its box on the last two axes. The swizzle is as wide as a row.
+  int box_rows = 0;
+  int box_row_bytes = 0;
 };
 
 /// A condition that every launch must meet.
@@ -65,6 +68,7 @@ struct KernelInfo {
   std::string entry;           ///< The function's name in the source.
   std::optional<int> threads;  ///< Absent if the launch chooses.
   int max_threads = 0;
+  int cluster_size = 1;
   int shared_bytes = 0;  ///< On CUDA, the launch passes this as dynamic shared memory.
   bool has_dynamic_shared = false;
   int private_bytes = 0;

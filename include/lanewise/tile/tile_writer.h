@@ -15,8 +15,8 @@ class TileWriter {
   using Epilogue =
       std::function<Val(const Val& sums, const HeldRow& row, const HeldColumns& columns)>;
 
-  /// What one of the `buffers` takes of shared memory.
-  static int buffer_bytes(const Crew& crew);
+  /// What it takes of shared memory.
+  static int bytes(const Crew& crew, int buffers);
 
   /// With `buffers`, an `async_mma` crew hands its results to `store_box` and goes on. The view
   /// must then be of f16 or bf16 and fit for a `Box`, with rows of a multiple of 16 bytes. Other

@@ -49,7 +49,7 @@ void choose_tiles(AttentionSpec& spec, const Tuning& tuning, MatrixUnit unit,
     spec.holds_queries = spec.rows == 64 && is_small;
   } else {
     spec.rows = facts.rows <= band_rows ? band_rows : 64;
-    spec.keys = unit == MatrixUnit::mma && spec.rows > band_rows ? 64 : 32;
+    spec.keys = unit == MatrixUnit::fma ? 16 : std::max(spec.rows, 32);
     spec.holds_queries = unit == MatrixUnit::mma && (is_small || !tuning.target().has_async_copy);
   }
   spec.rows = std::max(tuning.size("attention_rows", spec.rows, band_rows, 128), is_async ? 64 : 1);

@@ -83,8 +83,8 @@ TiledPlan plan_tiles(const Tuning& tuning, const ProductSpec& product, const Pro
   spec.out_buffers = stores_boxes ? tuning.get("matmul_buffers", 2) : 0;
   const int stage_bytes =
       SharedTile::bytes(crew, {dtype, Side::left, tiling.rows + tiling.columns, tiling.depth});
-  spec.pipeline = PipelineSpec::of(target, crew, stage_bytes,
-                                   spec.out_buffers * TileWriter::buffer_bytes(crew));
+  spec.pipeline =
+      PipelineSpec::of(target, crew, stage_bytes, TileWriter::bytes(crew, spec.out_buffers));
   spec.pipeline.stages = std::clamp(tuning.get("matmul_stages", spec.pipeline.stages),
                                     std::min(2, spec.pipeline.stages), spec.pipeline.stages);
   spec.pipeline.cluster = tiling.cluster;

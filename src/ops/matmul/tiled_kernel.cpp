@@ -70,6 +70,10 @@ void matmul(Kernel& k, const TiledSpec& s) {
   const Val part_steps =
       k.variant("splits", s.splits) ? k.scalar("part_steps", p.index_type) : all_steps;
 
+  k.variant("a_transposed", p.a.transposed);
+  k.variant("b_transposed", p.b.transposed);
+  k.variant("cluster", s.pipeline.cluster > 1);
+
   const Crew& crew = s.pipeline.crew;
   Pipeline pipeline(s.pipeline);
   const SharedTile a_tile =
