@@ -64,7 +64,7 @@ def test_bench_can_skip_its_first_rows() -> None:
 
 def test_quick_bench_has_every_family() -> None:
     names = lanewise("bench --quick --list")
-    for op in ("arange", "argmax", "sort", "fill_random", "permute_021"):
+    for op in ("arange", "argmax", "sort", "fill_random", "permute_021", "matmul", "attention"):
         assert f": {op} " in names
 
 
