@@ -9,9 +9,10 @@ namespace {
 
 int thread_of(const Stamp& access) { return access.thread_of(lowest(access.lanes)); }
 
-/// The part of `earlier` that races with a conflicting access by `thread`.
-Stamp unordered_part(Stamp earlier, int thread, const Ordering& ordering) {
-  earlier.lanes = ordering.unordered(earlier, thread);
+/// The part of `earlier` that races with the access, or all of it if it lacks only a proxy fence.
+Stamp racing_part(Stamp earlier, const Stamp& access, const Ordering& ordering) {
+  if (const Lanes lanes = ordering.unordered(earlier, thread_of(access)); lanes != 0)
+    earlier.lanes = lanes;
   return earlier;
 }
 
@@ -59,30 +60,34 @@ History::Cell& History::cell_of(Pages& pages, int64_t position) {
   if (!pieces_.empty()) {
     Cell& piece = cell_of(pieces_, element >> piece_shift_);
     piece.has_parts = true;
-    if (const Stamp race = racing(piece, access, ordering); race.lanes != 0) return race;
+    if (const Stamp* race = racing(piece, access, ordering))
+      return racing_part(*race, access, ordering);
   }
   Cell& cell = cell_of(elements_, element);
-  const Stamp race = racing(cell, access, ordering);
-  if (race.lanes == 0) add(cell, access, ordering);
-  return race;
+  if (const Stamp* race = racing(cell, access, ordering))
+    return racing_part(*race, access, ordering);
+  add(cell, access, ordering);
+  return {};
 }
 
 Stamp History::note(int64_t first, int count, const Stamp& access, const Ordering& ordering) {
-  Stamp race;
-  if (count != 1 << piece_shift_ || first % count != 0) {
+  if (count != 1 << piece_shift_ || (first & (count - 1)) != 0) {
+    Stamp race;
     for (int i = 0; i < count && race.lanes == 0; ++i) race = note(first + i, access, ordering);
     return race;
   }
   Cell& piece = cell_of(pieces_, first >> piece_shift_);
-  race = racing(piece, access, ordering);
-  for (int i = 0; piece.has_parts && i < count && race.lanes == 0; ++i) {
+  if (const Stamp* race = racing(piece, access, ordering))
+    return racing_part(*race, access, ordering);
+  for (int i = 0; piece.has_parts && i < count; ++i) {
     Cell& part = cell_of(elements_, first + i);
-    race = racing(part, access, ordering);
+    if (const Stamp* race = racing(part, access, ordering))
+      return racing_part(*race, access, ordering);
     if (access.writes != 0) forget(part);
   }
   if (access.writes != 0) piece.has_parts = false;
-  if (race.lanes == 0) add(piece, access, ordering);
-  return race;
+  add(piece, access, ordering);
+  return {};
 }
 
 std::optional<Stamp> History::last_write(int64_t element) {
@@ -95,19 +100,19 @@ std::optional<Stamp> History::last_write(int64_t element) {
   return write.lanes != 0 ? std::optional(write) : std::nullopt;
 }
 
-Stamp History::racing(Cell& cell, const Stamp& access, const Ordering& ordering) const {
+const Stamp* History::racing(Cell& cell, const Stamp& access, const Ordering& ordering) const {
   const int thread = thread_of(access);
-  if (needs_proxy_fence(cell.write, access) && !ordering.is_published(cell.write, thread)) {
-    return cell.write;
+  const bool sees_write = needs_proxy_fence(cell.write, access)
+                              ? ordering.is_published(cell.write, thread)
+                              : ordering.unordered(cell.write, thread) == 0;
+  if (!sees_write) return &cell.write;
+  if (access.writes != 0) {
+    if (const Stamp* read = racing_read(cell.reads, thread, ordering)) return read;
   }
-  Stamp race = unordered_part(cell.write, thread, ordering);
-  if (race.lanes == 0 && access.writes != 0) race = racing_read(cell.reads, thread, ordering);
   const bool is_atomic = ir::is_atomic(instruction_of(access).node->op);
   cell.has_narrow_atomic |= instruction_of(access).is_narrow;
-  if (race.lanes == 0 && cell.atomics != 0 && (!is_atomic || cell.has_narrow_atomic)) {
-    race = racing_atomic(cell.atomics, access, ordering);
-  }
-  return race;
+  if (cell.atomics == 0 || (is_atomic && !cell.has_narrow_atomic)) return nullptr;
+  return racing_atomic(cell.atomics, access, ordering);
 }
 
 void History::add(Cell& cell, const Stamp& access, const Ordering& ordering) {
@@ -127,15 +132,15 @@ void History::forget(Cell& cell) {
   while (cell.atomics != 0) pop(cell.atomics);
 }
 
-Stamp History::racing_read(List reads, int thread, const Ordering& ordering) const {
+const Stamp* History::racing_read(List reads, int thread, const Ordering& ordering) const {
   for (List at = reads; at != 0; at = entries_[at].older) {
-    const Stamp race = unordered_part(entries_[at].stamp, thread, ordering);
-    if (race.lanes != 0) return race;
+    if (ordering.unordered(entries_[at].stamp, thread) != 0) return &entries_[at].stamp;
   }
-  return {};
+  return nullptr;
 }
 
-Stamp History::racing_atomic(List atomics, const Stamp& access, const Ordering& ordering) const {
+const Stamp* History::racing_atomic(List atomics, const Stamp& access,
+                                    const Ordering& ordering) const {
   const Instruction& own = instruction_of(access);
   // A thread that has seen the element's value is after the writes that made it, with no fence.
   bool has_seen_the_rest = false;
@@ -145,12 +150,12 @@ Stamp History::racing_atomic(List atomics, const Stamp& access, const Ordering& 
     const bool share_a_scope =
         earlier.group == access.group || !(own.is_narrow || instruction.is_narrow);
     if (ir::is_atomic(own.node->op) && share_a_scope) continue;
-    const Stamp race = unordered_part(earlier, thread_of(access), ordering);
+    const Lanes lanes = ordering.unordered(earlier, thread_of(access));
     const bool conflicts = earlier.writes != 0 ? !has_seen_the_rest : access.writes != 0;
-    if (race.lanes != 0 && conflicts) return race;
-    has_seen_the_rest |= instruction.is_used && race.lanes != earlier.lanes;
+    if (lanes != 0 && conflicts) return &earlier;
+    has_seen_the_rest |= instruction.is_used && lanes != earlier.lanes;
   }
-  return {};
+  return nullptr;
 }
 
 void History::add_read(List& reads, const Stamp& access, const Ordering& ordering) {

@@ -35,8 +35,8 @@ class History {
     Stamp stamp;
     List older = 0;
   };
-  struct Cell {
-    Stamp write;  ///< The last plain one. The lists hold what came after it.
+  struct alignas(32) Cell {  // So that none spans two cache lines.
+    Stamp write;             ///< The last plain one. The lists hold what came after it.
     List reads = 0;
     List atomics = 0;
     bool has_narrow_atomic = false;
@@ -52,9 +52,10 @@ class History {
     return program_.instructions[stamp.instruction];
   }
 
-  Stamp racing(Cell& cell, const Stamp& access, const Ordering& ordering) const;
-  Stamp racing_read(List reads, int thread, const Ordering& ordering) const;
-  Stamp racing_atomic(List atomics, const Stamp& access, const Ordering& ordering) const;
+  // These give null if there is no race, which is cheaper than a stamp.
+  const Stamp* racing(Cell& cell, const Stamp& access, const Ordering& ordering) const;
+  const Stamp* racing_read(List reads, int thread, const Ordering& ordering) const;
+  const Stamp* racing_atomic(List atomics, const Stamp& access, const Ordering& ordering) const;
   void add(Cell& cell, const Stamp& access, const Ordering& ordering);
   void forget(Cell& cell);
   void add_read(List& reads, const Stamp& access, const Ordering& ordering);
