@@ -68,6 +68,13 @@ void add_with_box(Trace& trace, ir::Node node, const Box& box) {
 
 }  // namespace
 
+void prefetch(const View& view, const Operand& index) {
+  Trace& trace = Trace::at(index);
+  if (trace.row_alignment(view) == 0) return;  // Each element would be a fetch of its own.
+  const Trace::Place place = trace.place(view, index);
+  trace.builder().add({Op::prefetch, {}, {place.index}, {.symbol = place.symbol}});
+}
+
 void copy_async(const View& to, const Operand& to_index, const View& from,
                 const Operand& from_index, int width, const Operand& count) {
   Trace& trace = Trace::at(to_index);

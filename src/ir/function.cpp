@@ -64,6 +64,7 @@ std::vector<MemoryUse> memory_uses(const Node& node) {
     case Op::multiply_async:
       if (of.source < 0) return {read(of.symbol, in[0])};
       return {read(of.symbol, in[0]), read(of.source, in[1])};
+    case Op::prefetch: return {{of.symbol, in[0]}};
     case Op::copy_async: return {write(of.symbol, in[0]), read(of.source, in[1])};
     case Op::load_box:
       return {write(of.symbol, in[0]), read(of.source, no_id), update(of.barrier, in[1])};

@@ -120,6 +120,7 @@ constexpr auto table = std::to_array<OpInfo>({
     {Op::arrive_remote, "arrive_remote", 2, statement, own, any},
     {Op::wait_phase, "wait_phase", 2, statement, own, any},
 
+    {Op::prefetch, "prefetch", 1, statement, own, any},
     {Op::set_registers, "set_registers", 0, statement, own, any},
     {Op::wait_for_earlier, "wait_for_earlier", 0, statement, own, any},
     {Op::let_later_start, "let_later_start", 0, statement, own, any},

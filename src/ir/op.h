@@ -131,7 +131,8 @@ enum class Op : uint8_t {
   arrive_remote,  // index, rank in the cluster
   wait_phase,     // index, parity
 
-  // Resources, and neighbouring launches.
+  // Caches, registers and neighbouring launches.
+  prefetch,       // index
   set_registers,  // `bits` of them.
   wait_for_earlier,
   let_later_start,
@@ -181,7 +182,7 @@ constexpr bool is_elementwise(Op op) { return op >= Op::add && op <= Op::fast_rs
 constexpr bool is_atomic(Op op) { return op >= Op::atomic_load && op <= Op::atomic_combine; }
 constexpr bool accesses_memory(Op op) { return op >= Op::load && op <= Op::atomic_combine; }
 constexpr bool is_shuffle(Op op) { return op >= Op::shuffle && op <= Op::shuffle_down; }
-/// Whether only some targets have the op.
+/// Whether the op stands for an instruction of some targets, which no pass changes.
 constexpr bool is_extension(Op op) {
   return op >= Op::cluster_barrier && op <= Op::let_later_start;
 }

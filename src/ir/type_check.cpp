@@ -91,8 +91,8 @@ class TypeCheck {
       const Symbol& buffer = function_.signature.symbols[use.symbol];
       expect(!use.writes || buffer.access != Access::in, "writes '{}', which is declared with in()",
              buffer.name);
-      const bool is_global =
-          use.symbol == node_.attributes.source && node_.op != Op::multiply_async;
+      const bool is_source = use.symbol == node_.attributes.source;
+      const bool is_global = is_source ? node_.op != Op::multiply_async : node_.op == Op::prefetch;
       expect(buffer.kind == (is_global ? SymbolKind::view : SymbolKind::shared_array) &&
                  !buffer.is_dynamic(),
              "needs {} in place of '{}'", is_global ? "a view" : "a shared array of a fixed size",

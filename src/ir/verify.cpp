@@ -49,6 +49,7 @@ bool has_extension(const Target& target, const Function& function, const Node& n
     case Op::copy_async:
     case Op::commit_copies:
     case Op::wait_copies: return target.has_async_copy;
+    case Op::prefetch: return true;
     case Op::wait_for_earlier:
     case Op::let_later_start: return target.has_early_start;
     default: return target.has_async_units;

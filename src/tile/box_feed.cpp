@@ -87,6 +87,10 @@ class BoxFeed final : public Feed {
     filling_->bytes += SharedTile::bytes(spec.crew, tile.shape()) / panels.rows * all_rows;
   }
 
+  void load(const SharedTile& /*tile*/, const TileRows& /*source*/) override {
+    reject("a pipeline of boxes loads from a TileCorner");
+  }
+
   void for_each_step(const Fragments& sums, const Pipeline::Step& body) override {
     for (const Val step : range(*steps_).unrolled(1)) {
       const Val slot = take_slot(full_);

@@ -5,6 +5,7 @@
 #include <lanewise/tile/product.h>
 
 #include "tile/feed.h"
+#include "tile/tile_layout.h"
 
 namespace lanewise::tile {
 namespace {
@@ -33,7 +34,24 @@ class CrewFeed final : public Feed {
 
   void load(const SharedTile& tile, const TileCorner& source,
             const FetchOptions& /*options*/) override {
-    tile.load(source);
+    load(tile, rows_from(source));
+  }
+
+  void load(const SharedTile& tile, const TileRows& source) override {
+    if (!wanted_) return tile.load(source);
+    if (number_of(tile) == wanted_->tile)
+      prefetch_part(tile.shape(), source, wanted_->part, wanted_->parts);
+  }
+
+  /// It traces the fetch of the next step, with its loads turned into advice.
+  SharedTile::LookAhead look_ahead(const SharedTile& tile) override {
+    if (!spec.crew.is_wide() || job_ == nullptr) return {};
+    return [this, number = number_of(tile), next = job_->next_step + spec.stages](const Val& part,
+                                                                                  int parts) {
+      wanted_.emplace(Part{number, part, parts});
+      when(next < job_->steps, [&] { job_->fetch(next, stage(Val(0))); });
+      wanted_.reset();
+    };
   }
 
   void for_each_step(const Fragments& sums, const Pipeline::Step& body) override {
@@ -71,6 +89,12 @@ class CrewFeed final : public Feed {
     Var slot;
   };
 
+  struct Part {
+    int tile;
+    Val part;
+    int parts;
+  };
+
   void start_loads(const Val& step, const Val& slot) {
     when(step < job_->steps, [&] { job_->fetch(step, stage(slot)); });
     if (is_async_) commit_copies();
@@ -79,6 +103,7 @@ class CrewFeed final : public Feed {
   bool is_async_;
   int ahead_;
   Job* job_ = nullptr;
+  std::optional<Part> wanted_;  // Set while a fetch is only advice.
 };
 
 }  // namespace

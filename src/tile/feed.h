@@ -16,6 +16,8 @@ class Feed {
   virtual void job(const Val& steps, const Pipeline::Step& fetch, const Block& work) = 0;
   virtual void load(const SharedTile& tile, const TileCorner& source,
                     const FetchOptions& options) = 0;
+  virtual void load(const SharedTile& tile, const TileRows& source) = 0;
+  virtual SharedTile::LookAhead look_ahead(const SharedTile& /*tile*/) { return {}; }
   virtual void for_each_step(const Fragments& sums, const Pipeline::Step& body) = 0;
   virtual void step(const std::function<void(const Stage&)>& body) = 0;
   virtual void await_next_step() {}

@@ -112,7 +112,12 @@ Fragments::Fragments(const Crew& crew, int rows, int columns, DType dtype, Sourc
 
 void Fragments::limit_rows(const Operand& count) {
   const CalledFrom called(count.where());
-  limit_.emplace(cast(min(count, rows_), i32));
+  row_limit_.emplace(cast(min(count, rows_), i32));
+}
+
+void Fragments::limit_columns(const Operand& count) {
+  const CalledFrom called(count.where());
+  column_limit_.emplace(cast(min(count, columns_), i32));
 }
 
 HeldRow Fragments::row(int slot) const {

@@ -43,16 +43,19 @@ Val tile::Feed::slot_before(const Val& slot) const {
   return select(slot == 0, spec.stages - 1, slot - 1);
 }
 
+SharedTile Stage::operator[](const SharedTile& tile) const {
+  return tile.copy(slot_, feed_.look_ahead(tile));
+}
+
 void Stage::load(const SharedTile& tile, const TileCorner& source, const FetchOptions& options,
                  SourceLocation where) const {
   const CalledFrom called(where);
-  feed_.load((*this)[tile], source, options);
+  feed_.load(tile.copy(slot_), source, options);
 }
 
 void Stage::load(const SharedTile& tile, const TileRows& source, SourceLocation where) const {
   const CalledFrom called(where);
-  if (feed_.spec.boxes) tile::reject("a pipeline of boxes loads from a TileCorner");
-  (*this)[tile].load(source);
+  feed_.load(tile.copy(slot_), source);
 }
 
 Pipeline::Pipeline(const PipelineSpec& spec, SourceLocation where)

@@ -80,19 +80,13 @@ int SharedTile::bytes(const Crew& crew, const TileShape& shape) {
   return shape.extent * shape.depth * size_of(stored_dtype(crew, shape));
 }
 
-SharedTile SharedTile::copy(const Val& which) const {
-  return {*this, which * (shape_.extent * shape_.depth)};
+SharedTile SharedTile::copy(const Val& which, LookAhead look_ahead) const {
+  return {*this, which * (shape_.extent * shape_.depth), std::move(look_ahead)};
 }
 
 void SharedTile::load(const TileCorner& source, SourceLocation where) const {
   const CalledFrom called(where);
-  const View matrix = tile::matrix_at(source);
-  const Val first_row = to_index(source.position.end()[-2]);
-  const auto row_at = [&](const Val& row) {
-    const Val index = first_row + to_index(row);
-    return SourceRow{matrix[index], (index >= 0) & (index < matrix.extent(0))};
-  };
-  load({row_at, source.position.back()});
+  load(tile::rows_from(source));
 }
 
 void SharedTile::load(const TileRows& source, SourceLocation where) const {

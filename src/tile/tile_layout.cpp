@@ -70,6 +70,20 @@ View matrix_at(const TileCorner& corner) {
   return indexed(corner.view, std::span(corner.position).first(rank - 2));
 }
 
+TileRows rows_from(const TileCorner& corner) {
+  const View matrix = matrix_at(corner);
+  const Val first_row = to_index(corner.position.end()[-2]);
+  const auto row_at = [=](const Val& row) {
+    const Val index = first_row + to_index(row);
+    return SourceRow{matrix[index], (index >= 0) & (index < matrix.extent(0))};
+  };
+  return {row_at, corner.position.back()};
+}
+
+int number_of(const SharedTile& tile) {
+  return dsl::Trace::at(SourceLocation{}).symbol_of_whole(tile.array());
+}
+
 void reject(const std::string& problem) { dsl::Trace::at(SourceLocation{}).reject(problem); }
 
 }  // namespace lanewise::tile

@@ -53,11 +53,19 @@ Val load_run(const SourceRow& row, const Val& first, int width);
 /// Loads a packed tile.
 void pack_tile(const SharedTile& tile, const TileRows& source);
 
+/// Prefetches a part of what `pack_tile` would read.
+void prefetch_part(const TileShape& shape, const TileRows& source, const Val& part, int parts);
+
+/// Tells the tiles of a kernel apart.
+int number_of(const SharedTile& tile);
+
 /// In bytes, of the view's rows, or 0 if their elements may not be adjacent.
 int alignment_of(const View& view);
 
 /// The view's matrix at the position's leading axes.
 View matrix_at(const TileCorner& corner);
+
+TileRows rows_from(const TileCorner& corner);
 
 [[noreturn]] void reject(const std::string& problem);
 

@@ -42,9 +42,15 @@ void multiply_wide(const Product& product) {
   const int width = packed_width(right.shape());
   const int height = strip_rows(sums.rows());
 
-  for (const Val column : range(0, sums.columns(), width)) {
+  for (const Val column : range(0, sums.columns_that_matter(), width)) {
     const Val panel = right.start() + column * product.depth();
     for (const Val row : range(0, sums.rows_that_matter(), height)) {
+      const int strips = sums.rows() / height;
+      const Val part = column / width * strips + row / height;
+      if (product.left.tile != nullptr)
+        product.left.tile->look_ahead(part, sums.columns() / width * strips);
+      right.look_ahead(part, sums.columns() / width * strips);
+
       const auto place = [&](int i) { return (row + i) * sums.columns() + column; };
       std::deque<Var> strip;
       for (int i = 0; i < height; ++i) {

@@ -144,8 +144,9 @@ void use_copies(Kernel& k) {
   let_later_launches_start();
   wait_for_earlier_launches();
   Sink sink(k);
-  if (!k.target().has_async_copy) return;
   const View x = k.in("x", bf16, {.alignment = 16});
+  prefetch(x, thread_id());
+  if (!k.target().has_async_copy) return;
   const View tile = k.shared("tile", bf16, {512});
   const Val index = thread_id() * 8;
   for (const int width : {2, 4, 8}) copy_async(tile, index, x, index, width, lane_id());

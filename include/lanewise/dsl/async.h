@@ -10,6 +10,11 @@
 
 namespace lanewise {
 
+/// Advice, on every target, to bring an element of a view near. It must be in bounds.
+void prefetch(const View& view, const Operand& index);
+
+// These three need `Target::has_async_copy`.
+
 /// Starts to fill `width` elements of a shared array, which are 4, 8 or 16 bytes, with `count`
 /// elements of a view and then zeros. Both indices are multiples of `width`.
 void copy_async(const View& to, const Operand& to_index, const View& from,

@@ -61,8 +61,10 @@ class Fragments {
   int rows() const { return rows_; }
   int columns() const { return columns_; }
 
-  /// Says that only the first `count` rows matter. The others may be skipped from here on.
+  /// Says that only the first `count` rows or columns matter. The others may be skipped from here
+  /// on.
   void limit_rows(const Operand& count);
+  void limit_columns(const Operand& count);
 
   /// The body may be traced for each row, or once as a device loop.
   void for_each_row(const std::function<void(const HeldRow&)>& body,
@@ -94,9 +96,10 @@ class Fragments {
   int blocks_across() const { return columns_ / crew_.across / 8; }
   /// The thread's two elements of a block of 8 x 8, which are one u32 if they have 16 bits.
   Var& block(int slot, int column) { return blocks_[slot * blocks_across() + column]; }
-  /// For a wide crew, the whole matrix in row-major order, and the rows that matter.
+  /// For a wide crew, the whole matrix in row-major order, and the part that matters.
   const View& array() const { return *array_; }
-  Val rows_that_matter() const { return limit_.value_or(Val(rows_, {})); }
+  Val rows_that_matter() const { return row_limit_.value_or(Val(rows_, {})); }
+  Val columns_that_matter() const { return column_limit_.value_or(Val(columns_, {})); }
 
  private:
   Crew crew_;
@@ -108,7 +111,8 @@ class Fragments {
   Val first_column_;
   std::deque<Var> blocks_;
   std::optional<View> array_;
-  std::optional<Val> limit_;
+  std::optional<Val> row_limit_;
+  std::optional<Val> column_limit_;
 };
 
 /// An f32 for each row of a matrix. Each thread that shares a row has its own.

@@ -12,7 +12,8 @@
 // what each step loads and what to do with it, and the pipeline decides who waits for what:
 //
 // - With `boxes`, one more subgroup starts tensor-map copies, and meets the crew at phase barriers.
-// - Otherwise the crew loads the tiles itself, in the background where the target can.
+// - Otherwise the crew loads the tiles itself, in the background where the target can. A CPU
+// prefetches the next ones while it multiplies.
 
 namespace lanewise {
 
@@ -47,7 +48,7 @@ struct FetchOptions {
 /// The copies of the tiles that belong to one step.
 class Stage {
  public:
-  SharedTile operator[](const SharedTile& tile) const { return tile.copy(slot_); }
+  SharedTile operator[](const SharedTile& tile) const;
 
   /// For the function that fetches a step. It may skip a tile that the step does not use.
   void load(const SharedTile& tile, const TileCorner& source, const FetchOptions& options = {},

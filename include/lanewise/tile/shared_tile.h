@@ -60,7 +60,14 @@ class SharedTile {
   const View& array() const { return array_; }
   /// The index in the array at which this copy starts.
   const Val& start() const { return start_; }
-  SharedTile copy(const Val& which) const;
+
+  /// Asks the caches for one of so many equal parts of what will next be loaded into the tile.
+  using LookAhead = std::function<void(const Val& part, int parts)>;
+  SharedTile copy(const Val& which, LookAhead look_ahead = {}) const;
+  /// A CPU's product calls this all along, which is its way to copy in the background.
+  void look_ahead(const Val& part, int parts) const {
+    if (look_ahead_) look_ahead_(part, parts);
+  }
 
   /// Every thread of the group takes part, and `finish_loads` must follow. Rows that are declared
   /// aligned to 16 bytes load fastest.
@@ -68,13 +75,18 @@ class SharedTile {
   void load(const TileRows& source, SourceLocation where = SourceLocation::here()) const;
 
  private:
-  SharedTile(const SharedTile& first, const Val& start)
-      : crew_(first.crew_), shape_(first.shape_), array_(first.array_), start_(start) {}
+  SharedTile(const SharedTile& first, const Val& start, LookAhead look_ahead)
+      : crew_(first.crew_),
+        shape_(first.shape_),
+        array_(first.array_),
+        start_(start),
+        look_ahead_(std::move(look_ahead)) {}
 
   Crew crew_;
   TileShape shape_;
   View array_;
   Val start_;
+  LookAhead look_ahead_;
 };
 
 /// Makes all loads of tiles so far visible to the crew. It contains a barrier.

@@ -87,7 +87,8 @@ void execute_extension(const Step& step) {
       for (const int lane : EachLane{step.lanes})
         step.group.ordering.proxy_fence(step.thread(lane));
       return;
-    default: return;  // Registers are not counted, and launches do not overlap.
+    default:
+      return;  // There are no caches, registers are not counted, and launches do not overlap.
   }
 }
 

@@ -83,7 +83,7 @@ class Flattener {
   void add_places(Instruction& made) {
     const ir::Node& node = *made.node;
     for (const ir::MemoryUse& use : ir::memory_uses(node)) {
-      if (use.index == ir::no_id) continue;
+      if (use.index == ir::no_id || node.op == Op::prefetch) continue;
       const size_t first_axis = made.operands.size();
       if (const ir::Node& index = function_[use.index]; index.op == Op::locate) {
         for (size_t i = 1; i < index.operands.size(); ++i)

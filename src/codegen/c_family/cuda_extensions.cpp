@@ -103,13 +103,18 @@ std::string copy_async(const CExtension& call) {
   const int bytes = call.node.attributes.alignment;
   InlinePtx ptx;
   const std::string to = ptx.shared(call.addresses[0]);
-  const std::string from =
-      ptx.input('l', fmt::format("__cvta_generic_to_global({})", call.addresses[1].pointer));
+  const std::string from = ptx.global(call.addresses[1]);
   const std::string read = ptx.input(
       'r', fmt::format("{} * {}", call.in[2].text, size_of(call.addresses[0].buffer.dtype)));
   // Only the widest copy can pass the local cache by.
   return ptx.statement(fmt::format("cp.async.{}.shared.global.L2::128B [{}], [{}], {}, {};",
                                    bytes == 16 ? "cg" : "ca", to, from, bytes, read));
+}
+
+std::string prefetch(const CExtension& call) {
+  InlinePtx ptx;
+  const std::string address = ptx.global(call.addresses[0]);
+  return ptx.calculation(fmt::format("prefetch.global.L2 [{}];", address));
 }
 
 std::string move_box(const CExtension& call, const ir::Signature& signature) {
@@ -197,6 +202,7 @@ std::string cuda_extension(const CExtension& call, const ir::Signature& signatur
     case Op::load_matrices:
     case Op::store_matrices: return move_matrices(call);
     case Op::multiply_async: return multiply_async(call);
+    case Op::prefetch: return prefetch(call);
     case Op::copy_async: return copy_async(call);
     case Op::load_box:
     case Op::store_box: return move_box(call, signature);

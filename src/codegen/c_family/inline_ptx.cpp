@@ -37,6 +37,10 @@ std::string InlinePtx::shared(const CAddress& address) {
   return input('r', fmt::format("u32(__cvta_generic_to_shared({}))", address.pointer));
 }
 
+std::string InlinePtx::global(const CAddress& address) {
+  return input('l', fmt::format("__cvta_generic_to_global({})", address.pointer));
+}
+
 std::string InlinePtx::text(const std::string& code, const char* clobbers) const {
   return fmt::format("asm volatile(\"{}\" : {} : {}{})", code, join(outputs_, ", "),
                      join(inputs_, ", "), clobbers);

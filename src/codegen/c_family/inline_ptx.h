@@ -19,10 +19,11 @@ class InlinePtx {
   std::string input(char constraint, const std::string& expression);
   /// As an offset into shared memory.
   std::string shared(const CAddress& address);
+  std::string global(const CAddress& address);
 
   /// A statement that may touch any memory.
   std::string statement(const std::string& code) const;
-  /// One that only computes its outputs, with the subgroup's other lanes.
+  /// One that changes no memory, and depends on none.
   std::string calculation(const std::string& code) const;
 
  private:

@@ -205,6 +205,18 @@ Value move_pieces(Subgroup& subgroup, const Pieces& pieces, const Value& value, 
   return move_by_loop(subgroup.out, pieces, value, loads);
 }
 
+void emit_prefetch(Subgroup& subgroup, Id id) {
+  constexpr int for_reading = 0;
+  constexpr int to_second_cache = 2;
+  constexpr int as_data = 1;
+  const ir::Node& node = subgroup.function[id];
+  const DType moved = unsigned_of_size(size_of(subgroup.function.symbol_of(node).dtype));
+  const Value address = subgroup.out.offset(subgroup.buffer(node.attributes.symbol),
+                                            element_of(moved), subgroup.get(node.operands[0], 1));
+  subgroup.out.call("llvm.prefetch.p0", {},
+                    {address, int32(for_reading), int32(to_second_cache), int32(as_data)});
+}
+
 Value emit_access(Subgroup& subgroup, Id id) { return MemoryAccess(subgroup, id).emit(); }
 
 }  // namespace lanewise::codegen::llvm

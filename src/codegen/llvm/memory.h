@@ -23,4 +23,7 @@ struct Pieces {
 /// Loads the pieces, with `value` for those that are masked off, or else stores `value` to them.
 Value move_pieces(Subgroup& subgroup, const Pieces& pieces, const Value& value, bool loads);
 
+/// For the first lane alone, which is enough for advice.
+void emit_prefetch(Subgroup& subgroup, ir::Id id);
+
 }  // namespace lanewise::codegen::llvm

@@ -25,6 +25,7 @@ void RegionEmitter::emit(Id id) {
     case Op::fence:
       if (node.attributes.scope != Scope::group) out_.statement("fence acq_rel");
       return;
+    case Op::prefetch: return emit_prefetch(subgroup_, id);
     case Op::barrier:  // Here the group is one subgroup, whose lanes run in step.
     case Op::subgroup_barrier: return;
     default: subgroup_.values[id] = value_of(id);

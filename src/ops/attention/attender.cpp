@@ -96,8 +96,7 @@ class Attender {
                     ? i64
                     : i32,
             .heads_per_key_head = static_cast<int>(q_.extent(1) / k_.extent(1)),
-            .has_softcap = o_.softcap.has_value(),
-            .has_positive_scale = o_.scale > 0.f};
+            .has_softcap = o_.softcap.has_value()};
   }
 
   AttentionFacts facts() const {

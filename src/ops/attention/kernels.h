@@ -41,7 +41,6 @@ struct AttentionForm {
   DType index_type = i32;
   int heads_per_key_head = 1;
   bool has_softcap = false;
-  bool has_positive_scale = true;
 
   bool operator==(const AttentionForm&) const = default;
 };

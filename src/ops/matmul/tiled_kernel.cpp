@@ -111,6 +111,7 @@ void matmul(Kernel& k, const TiledSpec& s) {
       pipeline.job(min(part_steps, all_steps - first_step), fetch, [&] {
         Fragments sums(crew, s.rows, s.columns);
         sums.limit_rows(result.out().extent(-2) - job.row);
+        sums.limit_columns(result.out().extent(-1) - job.column);
         pipeline.for_each_step(sums, [&](const Val& /*step*/, const Stage& stage) {
           add_product(sums, stage[a_tile], stage[b_tile]);
         });
