@@ -37,8 +37,8 @@ void relu_matmul(Kernel& k, const Plan& p) {
   const View c = k.out("c", bf16, matrix);
 
   Pipeline pipeline(p.pipeline);
-  const SharedTile a_tile = pipeline.tile("a_tile", {bf16, Side::left, p.rows, p.depth});
-  const SharedTile b_tile = pipeline.tile("b_tile", {bf16, Side::right, p.columns, p.depth});
+  const StagedTile a_tile = pipeline.tile("a_tile", {bf16, Side::left, p.rows, p.depth});
+  const StagedTile b_tile = pipeline.tile("b_tile", {bf16, Side::right, p.columns, p.depth});
   TileWriter writer(p.pipeline.crew, buffers);
 
   const Val down = ceil_div(c.extent(0), p.rows), across = ceil_div(c.extent(1), p.columns);

@@ -14,6 +14,15 @@ int Tuning::size(std::string_view name, int otherwise, int least, int most) cons
   return static_cast<int>(value);
 }
 
+int Tuning::multiple(std::string_view name, int otherwise, int step, int least, int most) const {
+  const int64_t value = commands_ != nullptr ? commands_->tuning(name, otherwise) : otherwise;
+  if (value != otherwise && (value % step != 0 || value < least || value > most)) {
+    refuse("the tuning {} is {}, but must be a multiple of {} from {} to {}", name, value, step,
+           least, most);
+  }
+  return static_cast<int>(value);
+}
+
 MatrixUnit Tuning::matrix_unit(DType dtype, bool may_be_async) const {
   if (!target_.simt) return simt() ? MatrixUnit::fma : MatrixUnit::wide_fma;
   if (get("matrix_units", 1) == 0) return MatrixUnit::fma;

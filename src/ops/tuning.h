@@ -27,6 +27,8 @@ class Tuning {
 
   /// A size, whose override must be a power of two from `least` to `most`.
   int size(std::string_view name, int otherwise, int least, int most) const;
+  /// The same for a multiple of `step`.
+  int multiple(std::string_view name, int otherwise, int step, int least, int most) const;
 
   /// Whether to use many narrow threads rather than one wide one.
   bool simt() const { return get("simt", target_.simt ? 1 : 0) != 0; }

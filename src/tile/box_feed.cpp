@@ -67,24 +67,22 @@ class BoxFeed final : public Feed {
             const FetchOptions& options) override {
     if (filling_ == nullptr) reject("only the function that fetches a step can load tiles");
     matrix_at(source);
-    const Panels panels = Panels::of(tile.shape());
+    const int rows = tile.shape().source_rows();
+    const int row_bytes = SharedTile::bytes(spec.crew, tile.shape()) / rows;
     const int parts = options.is_common ? spec.cluster : 1;
-    const bool is_cut = options.extent > 0 && !tile.shape().transposed;
-    const int all_rows = is_cut ? std::min(options.extent, panels.rows) : panels.rows;
-    const int rows = all_rows / parts;
-    if (all_rows % (parts * block_size) != 0) {
-      reject(fmt::format("{} groups cannot each fetch whole eights of {} rows", parts, all_rows));
+    if (rows % (parts * block_size) != 0) {
+      reject(fmt::format("{} groups cannot each fetch whole eights of {} rows", parts, rows));
     }
-    const Val row = parts > 1 ? cluster_rank() * rows : Val(0);
-    for (int column = 0; column < tile.shape().source_columns(); column += panels.columns()) {
-      std::vector<Val> corner(source.position.begin(), source.position.end() - 2);
-      corner.push_back(cast(source.position.end()[-2], i32) + row);
-      corner.push_back(cast(source.position.back(), i32) + column);
-      load_box(tile.array(), tile.start() + column * panels.rows + row * panels.columns(),
-               {source.view, corner, rows, panels.row_bytes}, full_, filling_->slot,
-               {.multicast = parts > 1, .cache = options.cache});
-    }
-    filling_->bytes += SharedTile::bytes(spec.crew, tile.shape()) / panels.rows * all_rows;
+    const BoxOptions how{.multicast = parts > 1, .cache = options.cache};
+    const auto load_first = [&](int count) {
+      load_rows(tile, source, parts > 1 ? cluster_rank() * (count / parts) : Val(0), count / parts,
+                how);
+      filling_->bytes += count * row_bytes;
+    };
+    const int edge = options.edge_extent;
+    if (edge < 1 || edge >= rows || parts > 1 || tile.shape().transposed) return load_first(rows);
+    const Val left = cast(source.view.extent(-2), i32) - cast(source.position.end()[-2], i32);
+    when(left > edge, [&] { load_first(rows); }).otherwise([&] { load_first(edge); });
   }
 
   void load(const SharedTile& /*tile*/, const TileRows& /*source*/) override {
@@ -123,6 +121,18 @@ class BoxFeed final : public Feed {
   };
 
   int fetching_threads() const { return squads_ > 1 ? squad_size : subgroup_size; }
+
+  void load_rows(const SharedTile& tile, const TileCorner& source, const Val& first, int count,
+                 const BoxOptions& options) const {
+    const Panels panels = Panels::of(tile.shape());
+    for (int column = 0; column < tile.shape().source_columns(); column += panels.columns()) {
+      std::vector<Val> corner(source.position.begin(), source.position.end() - 2);
+      corner.push_back(cast(source.position.end()[-2], i32) + first);
+      corner.push_back(cast(source.position.back(), i32) + column);
+      load_box(tile.array(), tile.start() + column * panels.rows + first * panels.columns(),
+               {source.view, corner, count, panels.row_bytes}, full_, filling_->slot, options);
+    }
+  }
 
   Val take_slot(const PhaseBarriers& ready) {
     const Val slot = role_->slot;

@@ -25,6 +25,7 @@ class Feed {
   const PipelineSpec spec;
   bool is_running = false;
   bool is_working = false;
+  enum class Taken : uint8_t { none, some, all } taken = Taken::none;  ///< Of the job's steps.
 
  protected:
   Stage stage(const Val& slot) { return {*this, slot}; }

@@ -24,10 +24,19 @@ void expect_work(const tile::Feed& feed) {
   if (!feed.is_working) tile::reject("only the work of a pipeline's job can take steps");
 }
 
+void take(tile::Feed& feed, tile::Feed::Taken steps) {
+  using enum tile::Feed::Taken;
+  expect_work(feed);
+  if (feed.taken == all || (feed.taken == some && steps == all))
+    tile::reject("for_each_step() takes all of a job's steps, so its work can take no others");
+  feed.taken = steps;
+}
+
 }  // namespace
 
 PipelineSpec PipelineSpec::of(const Target& target, const Crew& crew, int stage_bytes,
                               int other_bytes) {
+  if (stage_bytes < 1) refuse("PipelineSpec::of: a stage cannot have {} bytes", stage_bytes);
   if (!target.has_async_copy || crew.is_wide()) return {crew};
   constexpr int barrier_bytes = 1024;
   const int most = crew.is_async() ? 16 : 3;
@@ -43,28 +52,28 @@ Val tile::Feed::slot_before(const Val& slot) const {
   return select(slot == 0, spec.stages - 1, slot - 1);
 }
 
-SharedTile Stage::operator[](const SharedTile& tile) const {
-  return tile.copy(slot_, feed_.look_ahead(tile));
+SharedTile Stage::operator[](const StagedTile& tile) const {
+  return tile.first_.copy(slot_, feed_.look_ahead(tile.first_));
 }
 
-void Stage::load(const SharedTile& tile, const TileCorner& source, const FetchOptions& options,
+void Stage::load(const StagedTile& tile, const TileCorner& source, const FetchOptions& options,
                  SourceLocation where) const {
   const CalledFrom called(where);
-  feed_.load(tile.copy(slot_), source, options);
+  feed_.load(tile.first_.copy(slot_), source, options);
 }
 
-void Stage::load(const SharedTile& tile, const TileRows& source, SourceLocation where) const {
+void Stage::load(const StagedTile& tile, const TileRows& source, SourceLocation where) const {
   const CalledFrom called(where);
-  feed_.load(tile.copy(slot_), source);
+  feed_.load(tile.first_.copy(slot_), source);
 }
 
 Pipeline::Pipeline(const PipelineSpec& spec, SourceLocation where)
     : feed_(make_feed(spec, where)) {}
 Pipeline::~Pipeline() = default;
 
-SharedTile Pipeline::tile(std::string_view name, const TileShape& shape,
+StagedTile Pipeline::tile(std::string_view name, const TileShape& shape,
                           SourceLocation where) const {
-  return {name, feed_->spec.crew, shape, feed_->spec.stages, where};
+  return StagedTile({name, feed_->spec.crew, shape, feed_->spec.stages, where});
 }
 
 void Pipeline::run(const Block& body, SourceLocation where) {
@@ -78,6 +87,7 @@ void Pipeline::job(const Operand& steps, const Step& fetch, const Block& work) {
   if (!feed_->is_running || feed_->is_working) tile::reject("job() belongs in the body of run()");
   feed_->job(cast(steps, i32), fetch, [&] {
     feed_->is_working = true;
+    feed_->taken = tile::Feed::Taken::none;
     work();
     feed_->is_working = false;
   });
@@ -85,13 +95,13 @@ void Pipeline::job(const Operand& steps, const Step& fetch, const Block& work) {
 
 void Pipeline::for_each_step(const Fragments& sums, const Step& body, SourceLocation where) {
   const CalledFrom called(where);
-  expect_work(*feed_);
+  take(*feed_, tile::Feed::Taken::all);
   feed_->for_each_step(sums, body);
 }
 
 void Pipeline::step(const std::function<void(const Stage&)>& body, SourceLocation where) {
   const CalledFrom called(where);
-  expect_work(*feed_);
+  take(*feed_, tile::Feed::Taken::some);
   feed_->step(body);
 }
 

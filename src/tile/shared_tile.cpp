@@ -17,10 +17,11 @@ DType stored_dtype(const Crew& crew, const TileShape& shape) {
 View declare(std::string_view name, const Crew& crew, const TileShape& shape, int copies,
              SourceLocation where) {
   const CalledFrom called(where);
-  const bool is_whole = shape.extent > 0 && shape.depth > 0 &&
-                        shape.depth % tile::block_size == 0 &&
-                        shape.source_columns() * size_of(shape.dtype) % 32 == 0 &&
-                        (crew.is_wide() || shape.extent % tile::block_size == 0);
+  const bool has_panels = shape.extent % tile::block_size == 0 &&
+                          shape.source_columns() * size_of(shape.dtype) % 32 == 0;
+  const bool is_whole =
+      shape.extent > 0 && shape.depth > 0 && shape.depth % tile::block_size == 0 &&
+      (crew.is_wide() ? shape.source_columns() % tile::block_size == 0 : has_panels);
   if (!is_whole || !(is_half(shape.dtype) || shape.dtype == f32)) {
     tile::reject(
         fmt::format("a tile holds f32, f16 or bf16, in multiples of 8 by 8 and of 32 bytes across, "
@@ -94,6 +95,10 @@ void SharedTile::load(const TileRows& source, SourceLocation where) const {
   Kernel& k = Kernel::current();
   if (!k.fixed_threads())
     tile::reject("a tile is loaded by a group whose size threads() has fixed");
+  if (const DType given = source.row_at(Val(0)).view.dtype(); given != shape_.dtype) {
+    tile::reject(
+        fmt::format("a tile of {} cannot be loaded from a view of {}", shape_.dtype, given));
+  }
   if (crew_.is_wide()) return tile::pack_tile(*this, source);
 
   constexpr int max_unrolled = 8;

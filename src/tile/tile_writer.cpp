@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <numeric>
+#include <bit>
 
 #include <lanewise/dsl.h>
 #include <lanewise/tile/tile_writer.h>
@@ -21,6 +21,18 @@ Val finished(const Fragments& sums, const HeldRow& row, const HeldColumns& colum
              const TileWriter::Epilogue& epilogue, DType dtype) {
   const Val values = sums.get(row, columns);
   return cast(epilogue ? epilogue(values, row, columns) : values, dtype);
+}
+
+/// Writes a band's two rows of blocks as a panel.
+void stage_strip(const View& staging, const Val& start, const tile::Panels& panel, const Val& upper,
+                 const Val& lower) {
+  for (int column = 0; column < panel.columns(); column += 16) {
+    const int i = column / 4;
+    const Val blocks = pack({subvector(upper, i, 2), subvector(lower, i, 2),
+                             subvector(upper, i + 2, 2), subvector(lower, i + 2, 2)});
+    store_matrices(staging, start + panel.index({lane_id() & 15}, {(lane_id() >> 4) * 8, column}),
+                   blocks);
+  }
 }
 
 }  // namespace
@@ -60,40 +72,33 @@ void TileWriter::store_in_boxes(const Fragments& sums, const TileCorner& corner,
   }
   staging_.emplace(
       k.shared("staging", dtype, {int64_t{buffers_} * crew.subgroups() * buffer_elements}));
-  const tile::Panels panel = tile::Panels::of(dtype, band_rows, sums.columns());
-  const int strips = sums.slots() / 2 * sums.columns() / panel.columns();
-  // The next tile starts with the first buffer again.
-  int turns = std::min(buffers_ * strip_columns / panel.columns(), strips);
-  while (strips % turns != 0) --turns;
+  int strip = 0;
+  for (int band = 0; band < sums.slots() / 2; ++band) {
+    for (int first = 0; first < sums.columns(); ++strip) {
+      const int width = std::min(
+          strip_columns, static_cast<int>(std::bit_floor<unsigned>(sums.columns() - first)));
+      const tile::Panels panel = tile::Panels::of(dtype, band_rows, width);
+      const HeldColumns columns = sums.held(first, width);
+      const Val upper = finished(sums, sums.row(2 * band), columns, epilogue, dtype);
+      const Val lower = finished(sums, sums.row(2 * band + 1), columns, epilogue, dtype);
+      const Val buffer =
+          sums.first_row() * (buffers_ * strip_columns) + strip % buffers_ * buffer_elements;
 
-  for (int strip = 0; strip < strips; ++strip) {
-    const int band = strip * panel.columns() / sums.columns();
-    const int first = strip * panel.columns() % sums.columns();
-    const HeldColumns columns = sums.held(first, panel.columns());
-    const Val upper = finished(sums, sums.row(2 * band), columns, epilogue, dtype);
-    const Val lower = finished(sums, sums.row(2 * band + 1), columns, epilogue, dtype);
-    const Val buffer =
-        sums.first_row() * (buffers_ * strip_columns) + strip % turns * panel.elements();
-
-    when(lane_id() == 0, [&] { wait_for_box_stores(turns - 1); });
-    subgroup_barrier();
-    for (int column = 0; column < panel.columns(); column += 16) {
-      const int i = column / 4;
-      const Val blocks = pack({subvector(upper, i, 2), subvector(lower, i, 2),
-                               subvector(upper, i + 2, 2), subvector(lower, i + 2, 2)});
-      store_matrices(*staging_,
-                     buffer + panel.index({lane_id() & 15}, {(lane_id() >> 4) * 8, column}),
-                     blocks);
+      // Each tile starts with the first buffer, whichever the last one ended with.
+      when(lane_id() == 0, [&] { wait_for_box_stores(strip == 0 ? 0 : buffers_ - 1); });
+      subgroup_barrier();
+      stage_strip(*staging_, buffer, panel, upper, lower);
+      proxy_fence();
+      subgroup_barrier();
+      std::vector<Val> position(corner.position.begin(), corner.position.end() - 2);
+      position.push_back(cast(corner.position.end()[-2], i32) + sums.first_row() +
+                         band * crew.down * band_rows);
+      position.push_back(cast(corner.position.back(), i32) + first);
+      when(lane_id() == 0, [&] {
+        store_box({corner.view, position, band_rows, panel.row_bytes}, *staging_, buffer);
+      });
+      first += width;
     }
-    proxy_fence();
-    subgroup_barrier();
-    std::vector<Val> position(corner.position.begin(), corner.position.end() - 2);
-    position.push_back(cast(corner.position.end()[-2], i32) + sums.first_row() +
-                       band * crew.down * band_rows);
-    position.push_back(cast(corner.position.back(), i32) + first);
-    when(lane_id() == 0, [&] {
-      store_box({corner.view, position, band_rows, panel.row_bytes}, *staging_, buffer);
-    });
   }
 }
 

@@ -40,8 +40,8 @@ void expect_product(const Form& form) {
   const auto kernel = [&](Kernel& k) {
     const View a = k.in("a", f16, matrix), b = k.in("b", f16, matrix), c = k.out("c", f16, matrix);
     Pipeline pipeline(form.pipeline);
-    const SharedTile a_tile = pipeline.tile("a_tile", {f16, Side::left, form.rows, step});
-    const SharedTile b_tile = pipeline.tile("b_tile", {f16, Side::right, form.columns, step, true});
+    const StagedTile a_tile = pipeline.tile("a_tile", {f16, Side::left, form.rows, step});
+    const StagedTile b_tile = pipeline.tile("b_tile", {f16, Side::right, form.columns, step, true});
     TileWriter writer(form.pipeline.crew, form.buffers);
     pipeline.run([&] {
       for (const Val row : range(0, m, form.rows)) {
@@ -168,6 +168,39 @@ TEST(TileMistakes, NameTheCallersLine) {
               HasSubstr("needs an async_mma crew"));
   EXPECT_THAT(mistake_in([&](Kernel&) { Pipeline({crew}).step([](const Stage&) {}); }),
               HasSubstr("only the work"));
+}
+
+TEST(TileMistakes, IncludeATileOfAnotherDTypeThanItsSource) {
+  const std::string message = mistake_in([](Kernel& k) {
+    constexpr Crew crew{MatrixUnit::mma, 2};
+    k.threads(crew.threads());
+    const SharedTile tile("a", crew, {f16, Side::left, 32, 16});
+    tile.load(TileCorner{k.in("x", bf16, matrix), {Val(0), Val(0)}});
+  });
+  EXPECT_THAT(message, HasSubstr("a tile of f16 cannot be loaded from a view of bf16"));
+}
+
+TEST(TileMistakes, IncludeAStepBesideAllOfThem) {
+  constexpr Crew crew{MatrixUnit::mma, 2};
+  const auto nothing = [](const auto&...) {};
+  for (const bool is_first : {true, false}) {
+    const std::string message = mistake_in([&](Kernel&) {
+      Pipeline pipeline({crew});
+      pipeline.run([&] {
+        pipeline.job(2, nothing, [&] {
+          if (is_first) pipeline.step(nothing);
+          pipeline.for_each_step(Fragments(crew, 32, 16), nothing);
+          if (!is_first) pipeline.step(nothing);
+        });
+      });
+    });
+    EXPECT_THAT(message, HasSubstr("takes all of a job's steps"));
+  }
+}
+
+TEST(TileMistakes, IncludeAStageOfNoBytes) {
+  const auto plan = [] { PipelineSpec::of(Target::named("sm_86"), {MatrixUnit::mma}, 0); };
+  EXPECT_THAT(error_of(ErrorCode::invalid_argument, plan), HasSubstr("cannot have 0 bytes"));
 }
 
 }  // namespace

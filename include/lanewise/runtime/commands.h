@@ -98,7 +98,8 @@ class Commands {
   std::vector<KernelDef> kernels() const;
 
   /// Overrides a choice that ops otherwise make from the sizes and the target, for tests and for
-  /// tuning. Results do not depend on these, and their names may change between releases.
+  /// tuning. They change no result, except for the order in which matmul and attention add. Their
+  /// names may change between releases.
   void set_tuning(std::string_view name, int64_t value);
   /// The override of that name, or `otherwise`.
   int64_t tuning(std::string_view name, int64_t otherwise) const;

@@ -39,22 +39,34 @@ struct PipelineSpec {
 struct FetchOptions {
   /// Whether all groups of the cluster load this same tile. Each then fetches a part for all.
   bool is_common = false;
-  /// If not 0, a multiple of 8 beyond which the tile's extent may be left unspecified. Filling it
-  /// with zeros takes as long as loading it would.
-  int extent = 0;
+  /// If not 0, a multiple of 8. Where no more of the tile's extent than this is inside the view,
+  /// the rest may be left unspecified, since filling it with zeros takes longer than loading it
+  /// would.
+  int edge_extent = 0;
   CacheHint cache = CacheHint::normal;
+};
+
+/// A tile with a copy in each stage of a pipeline.
+class StagedTile {
+ private:
+  friend class Pipeline;
+  friend class Stage;
+
+  explicit StagedTile(SharedTile first) : first_(std::move(first)) {}
+
+  SharedTile first_;
 };
 
 /// The copies of the tiles that belong to one step.
 class Stage {
  public:
-  SharedTile operator[](const SharedTile& tile) const;
+  SharedTile operator[](const StagedTile& tile) const;
 
   /// For the function that fetches a step. It may skip a tile that the step does not use.
-  void load(const SharedTile& tile, const TileCorner& source, const FetchOptions& options = {},
+  void load(const StagedTile& tile, const TileCorner& source, const FetchOptions& options = {},
             SourceLocation where = SourceLocation::here()) const;
   /// This one cannot be used with `boxes`.
-  void load(const SharedTile& tile, const TileRows& source,
+  void load(const StagedTile& tile, const TileRows& source,
             SourceLocation where = SourceLocation::here()) const;
 
  private:
@@ -76,8 +88,7 @@ class Pipeline {
   Pipeline& operator=(const Pipeline&) = delete;
   ~Pipeline();
 
-  /// A tile with a copy in each stage.
-  SharedTile tile(std::string_view name, const TileShape& shape,
+  StagedTile tile(std::string_view name, const TileShape& shape,
                   SourceLocation where = SourceLocation::here()) const;
 
   /// Call it once, outside any branch. The body finds the group's jobs and calls `job` for each. It
@@ -89,8 +100,8 @@ class Pipeline {
 
   // For the work.
 
-  /// Takes all of the job's steps. The body adds one product to the sums, which is left to go on
-  /// while the next step starts.
+  /// Takes all of the job's steps, and so stands alone in its work. The body adds one product to
+  /// the sums, which is left to go on while the next step starts.
   void for_each_step(const Fragments& sums, const Step& body,
                      SourceLocation where = SourceLocation::here());
   /// Takes the next step. The body must finish its products.

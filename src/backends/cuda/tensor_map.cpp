@@ -11,7 +11,8 @@ namespace lanewise::cuda {
 void write_tensor_map(const Driver& driver, const runtime::BoxedTensor& tensor, std::byte* map) {
   // Values of the driver's enums. Elements are only moved, so their size is all that counts.
   constexpr std::array unsigned_types{0, 1, 2, 4};
-  constexpr int promote_to_256_bytes = 3;
+  constexpr int fetch_128_bytes = 2;
+  constexpr int fetch_256_bytes = 3;
   const int swizzle = ceil_log2(tensor.box.row_bytes / 16);
 
   // The driver counts axes from the last, and takes no stride for that one.
@@ -23,6 +24,11 @@ void write_tensor_map(const Driver& driver, const runtime::BoxedTensor& tensor, 
     extents.at(i) = tensor.shape[rank - 1 - i];
     strides.at(i) = extents.at(i) == 1 ? ir::max_alignment : tensor.strides[rank - 1 - i] * size;
   }
+  // Wider fetches help a stream a little, and slow rows that straddle cache lines by a sixth.
+  const auto is_on_line = [](uint64_t bytes) { return bytes % 128 == 0; };
+  const bool has_whole_lines =
+      is_on_line(reinterpret_cast<uint64_t>(tensor.data)) && is_on_line(strides[1]);
+  const int promotion = has_whole_lines ? fetch_256_bytes : fetch_128_bytes;
   const std::array<uint32_t, 5> box{static_cast<uint32_t>(tensor.box.row_bytes / size),
                                     static_cast<uint32_t>(tensor.box.rows), 1, 1, 1};
   const std::array<uint32_t, 5> steps{1, 1, 1, 1, 1};
@@ -30,7 +36,7 @@ void write_tensor_map(const Driver& driver, const runtime::BoxedTensor& tensor, 
   alignas(64) std::array<std::byte, ir::tensor_map_bytes> encoded{};
   driver.check(driver.encode_tensor_map(encoded.data(), unsigned_types.at(ceil_log2(size)), rank,
                                         tensor.data, extents.data(), &strides[1], box.data(),
-                                        steps.data(), 0, swizzle, promote_to_256_bytes, 0),
+                                        steps.data(), 0, swizzle, promotion, 0),
                "describing a tensor");
   std::ranges::copy(encoded, map);
 }

@@ -107,6 +107,7 @@ class Attender {
             .keys = std::min(capacity(), o_.causal ? window() : 2 * window()),
             .head_size = static_cast<int>(q_.extent(3)),
             .value_size = static_cast<int>(v_.extent(3)),
+            .results = out_.size(),
             .caches_fit_boxes = fits_boxes(k_) && fits_boxes(v_)};
   }
 

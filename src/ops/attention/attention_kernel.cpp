@@ -50,7 +50,7 @@ class Attention {
   }
 
  private:
-  void load(const Stage& stage, const SharedTile& tile, const View& cache, const Val& number,
+  void load(const Stage& stage, const StagedTile& tile, const View& cache, const Val& number,
             const Val& column) const {
     const Sequence& sequence = block_.sequence();
     const Val first = block_.first_key_of(number);
@@ -159,8 +159,8 @@ class Attention {
   View k_;
   View v_;
   Pipeline pipeline_;
-  SharedTile key_tile_;
-  SharedTile value_tile_;
+  StagedTile key_tile_;
+  StagedTile value_tile_;
   std::optional<SharedTile> query_tile_;
   QueryBlock block_;
   Scoring scoring_;

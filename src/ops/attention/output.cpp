@@ -7,8 +7,9 @@
 
 namespace lanewise::ops {
 
-Val weight_of(const Val& score, const Val& greatest) {
-  return fast_exp2((score - select(greatest == -INFINITY, 0, greatest)) * std::numbers::log2e);
+Val weight_of(const Val& score, const Val& greatest, const Operand& scale) {
+  return fast_exp2((score - select(greatest == -INFINITY, 0, greatest)) *
+                   (scale * std::numbers::log2e_v<float>));
 }
 
 Output::Output(Kernel& k, const OutputSpec& spec)

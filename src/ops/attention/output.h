@@ -13,8 +13,8 @@ struct Denominator {
   Val total;
 };
 
-/// e to the power of a difference of scores that is not positive. It is 0 for a score of -infinity.
-Val weight_of(const Val& score, const Val& greatest);
+/// e to the power of `scale` (score - greatest). It is 0 for a score of -infinity.
+Val weight_of(const Val& score, const Val& greatest, const Operand& scale = 1.f);
 
 /// A row of the output.
 struct OutputRow {

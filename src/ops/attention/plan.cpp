@@ -43,8 +43,8 @@ void choose_tiles(AttentionSpec& spec, const Tuning& tuning, MatrixUnit unit,
     spec.rows = facts.rows <= 8 ? 8 : 48;
     spec.keys = 64;
   } else if (is_async) {
-    const bool is_large = loads_boxes(spec.form, facts);
-    spec.rows = facts.rows > 64 && (is_large || !is_small) ? 128 : 64;
+    spec.rows = facts.rows > 64 ? 128 : 64;
+    const bool is_large = spec.rows == 128 || loads_boxes(spec.form, facts);
     spec.keys = is_large && spec.columns <= 128 && !spec.form.mask ? 128 : 64;
     spec.holds_queries = spec.rows == 64 && is_small;
   } else {
@@ -52,9 +52,8 @@ void choose_tiles(AttentionSpec& spec, const Tuning& tuning, MatrixUnit unit,
     spec.keys = unit == MatrixUnit::fma ? 16 : std::max(spec.rows, 32);
     spec.holds_queries = unit == MatrixUnit::mma && (is_small || !tuning.target().has_async_copy);
   }
-  spec.rows = std::max(tuning.size("attention_rows", spec.rows, band_rows, 128), is_async ? 64 : 1);
-  spec.keys = tuning.size("attention_keys", spec.keys, 16, 128);
-  spec.holds_queries = tuning.get("attention_holds", spec.holds_queries ? 1 : 0) != 0;
+  spec.rows = std::max(tuning.size("attention.rows", spec.rows, band_rows, 128), is_async ? 64 : 1);
+  spec.keys = tuning.size("attention.keys", spec.keys, 16, 128);
   spec.pipeline.crew = {unit, unit == MatrixUnit::wide_fma ? 1 : spec.rows / band_rows};
 }
 
@@ -79,15 +78,16 @@ void choose_pipeline(AttentionSpec& spec, const Tuning& tuning, const AttentionF
   const PipelineSpec usual =
       PipelineSpec::of(tuning.target(), spec.pipeline.crew, stage_bytes(spec), query_bytes(spec));
   const bool boxes = usual.boxes && loads_boxes(spec.form, facts);
-  // Groups that load for themselves hide each other's waits, so several must fit a processor.
-  const int stages = tuning.get("attention_stages", boxes ? 3 : 2);
-  spec.pipeline = {usual.crew, std::min(usual.stages, std::max(stages, 2)), boxes};
+  // Small groups that load for themselves hide each other's waits, so several must fit a processor.
+  const int stages = boxes || spec.rows > 64 ? 3 : 2;
+  spec.pipeline = {usual.crew, std::min(usual.stages, stages), boxes};
 }
 
 /// Splits the keys until the groups fill the processor. Lengths that only the device knows may be
 /// uneven, so those get several rounds of shorter groups.
 void choose_splits(AttentionPlan& plan, const Tuning& tuning, const AttentionFacts& facts) {
   constexpr int64_t least_keys = 256;
+  constexpr int64_t most_scratch = 16 << 20;  // In elements.
   constexpr int64_t most_splits = 128;
   const Target& target = tuning.target();
   const AttentionSpec& spec = plan.spec;
@@ -97,7 +97,9 @@ void choose_splits(AttentionPlan& plan, const Tuning& tuning, const AttentionFac
   const bool is_uneven =
       spec.form.sequences.has_lengths && plan.blocks == 1 && facts.pairs * 8 > at_once;
   const int64_t room = (is_uneven ? 8 : 1) * int64_t{at_once} / (facts.pairs * plan.blocks);
-  const int64_t wanted = tuning.get("attention_splits", std::min(room, facts.keys / least_keys));
+  const int64_t wanted = tuning.get("attention.splits",
+                                    std::min({room, facts.keys / least_keys,
+                                              most_scratch / std::max<int64_t>(facts.results, 1)}));
   const int64_t seen = facts.keys + (spec.form.sequences.has_window ? spec.rows : 0);
   plan.split_keys = round_up(
       ceil_div(std::max<int64_t>(seen, 1), std::clamp<int64_t>(wanted, 1, most_splits)), spec.keys);
@@ -108,7 +110,7 @@ void choose_splits(AttentionPlan& plan, const Tuning& tuning, const AttentionFac
 
 AttentionPlan plan_attention(const Tuning& tuning, const AttentionForm& form,
                              const AttentionFacts& facts) {
-  const bool may_be_async = tuning.get("attention_rows", 64) > band_rows;
+  const bool may_be_async = tuning.get("attention.rows", 64) > band_rows;
   AttentionPlan plan{{.form = form, .depth = static_cast<int>(round_up(facts.head_size, 16))}};
   AttentionSpec& spec = plan.spec;
   choose_tiles(spec, tuning, tuning.matrix_unit(form.q.dtype, may_be_async), facts);
@@ -119,14 +121,12 @@ AttentionPlan plan_attention(const Tuning& tuning, const AttentionForm& form,
   constexpr int64_t cached_bytes = 8 << 20;
   const int64_t pair_bytes = std::max<int64_t>(facts.keys, 1) *
                              (facts.head_size + facts.value_size) * size_of(form.q.dtype);
-  const int64_t most =
-      std::max<int64_t>(tuning.get("attention_section", cached_bytes / pair_bytes), 1);
+  const int64_t most = std::max<int64_t>(cached_bytes / pair_bytes, 1);
   plan.section = ceil_div(facts.pairs, ceil_div(facts.pairs, most));
   choose_splits(plan, tuning, facts);
   spec.splits = plan.splits > 1;
   if (spec.splits) spec.form.output = {};
-  if (spec.pipeline.boxes && tuning.get("attention_streams", plan.blocks == 1 ? 1 : 0) != 0)
-    spec.cache = CacheHint::streaming;
+  if (spec.pipeline.boxes && plan.blocks == 1) spec.cache = CacheHint::streaming;
   return plan;
 }
 

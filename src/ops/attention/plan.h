@@ -12,6 +12,7 @@ struct AttentionFacts {
   int64_t keys = 0;   ///< The most that a query sees.
   int head_size = 0;
   int value_size = 0;
+  int64_t results = 0;  ///< The elements of the output, which each split takes as scratch.
   bool caches_fit_boxes = true;
 };
 

@@ -11,7 +11,7 @@ namespace {
 
 bool can_scale_late(const AttentionForm& form) {
   const bool adds_mask = form.mask && form.mask->dtype != boolean;
-  return !form.has_softcap && !adds_mask && form.q.dtype != f32;
+  return !form.has_softcap && !adds_mask;
 }
 
 }  // namespace

@@ -12,10 +12,8 @@ class Scoring {
  public:
   Scoring(Kernel& k, const AttentionForm& form, const QueryBlock& block);
 
-  /// The scale, where it is left for the softmax to apply.
-  std::optional<Val> late_scale() const {
-    return scales_late_ ? std::optional(scale_) : std::nullopt;
-  }
+  /// What is left for the softmax to apply, where that saves it a multiplication for each score.
+  Val late_scale() const { return scales_late_ ? scale_ : Val(1.f); }
   void apply(Fragments& scores, const Val& tile) const;
 
  private:

@@ -10,9 +10,8 @@ namespace lanewise::ops {
 /// score so far, so what has been summed shrinks whenever a greater one comes.
 class RunningSoftmax {
  public:
-  /// With a `scale`, which must be positive, the scores still lack it. That saves an instruction
-  /// for each, but loses bits where they are huge.
-  RunningSoftmax(const Fragments& scores, std::optional<Val> scale);
+  /// `scale` is a positive factor that the scores still lack.
+  RunningSoftmax(const Fragments& scores, const Val& scale);
 
   /// Turns a tile's scores into weights.
   void add(Fragments& scores);
@@ -21,7 +20,7 @@ class RunningSoftmax {
   Denominator denominator(const Fragments& scores, const HeldRow& row) const;
 
  private:
-  std::optional<Val> scale_;
+  Val scale_;
   RowValues greatest_;
   RowValues total_;  // Of the thread's own columns.
   RowValues shrinkage_;

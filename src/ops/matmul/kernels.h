@@ -31,8 +31,8 @@ struct TiledSpec {
   int columns = 0;
   int depth = 0;
   PipelineSpec pipeline;
-  int fetched_rows = 0;  ///< Of a, if they are all in one tile and fewer than it has.
-  int out_buffers = 0;   ///< See `TileWriter`.
+  int edge_rows = 0;    ///< See `FetchOptions::edge_extent`.
+  int out_buffers = 0;  ///< See `TileWriter`.
   /// Whether "out" has one more axis in front, for parts of K that are summed later.
   bool splits = false;
   CacheHint b_cache = CacheHint::normal;

@@ -17,21 +17,27 @@ MatrixUnit choose_unit(const Tuning& tuning, DType dtype, const ProductFacts& fa
 }
 
 Tiling overridden(const Tuning& tuning, MatrixUnit unit, Tiling tiling) {
-  const bool is_async = unit == MatrixUnit::async_mma;
-  const int widest = is_async ? 256 : 128;
-  tiling.rows = tuning.size("matmul_rows", tiling.rows, 64, 128);
-  if (const int columns = tuning.size("matmul_columns", tiling.columns, 32, 256);
-      columns != tiling.columns) {
-    tiling.columns = std::clamp(columns, is_async ? 32 : 64, widest);
+  tiling.rows = tuning.size("matmul.rows", tiling.rows, 64, 128);
+  tiling.rows = tuning.get("xr", tiling.rows);
+  tiling.depth = tuning.get("xd", tiling.depth);
+  tiling.splits = std::max(tuning.get("matmul.splits", tiling.splits), 1);
+  const int columns = tuning.multiple("matmul.columns", tiling.columns, 16, 32, 256);
+  if (unit == MatrixUnit::async_mma) {
+    tiling.columns = columns;
+    tiling.cluster = tuning.size("matmul.cluster", tiling.cluster, 1, 2);
+  } else if (columns != tiling.columns) {
+    tiling.columns = columns < 128 ? 64 : 128;
   }
-  tiling.splits = std::max(tuning.get("matmul_splits", tiling.splits), 1);
-  if (is_async) tiling.cluster = tuning.size("matmul_cluster", tiling.cluster, 1, 4);
   return tiling;
 }
 
-CacheHint cache_for_b(const Tuning& tuning, bool is_read_once) {
-  const bool streams = tuning.get("matmul_streams", is_read_once ? 1 : 0) != 0;
-  return streams && tuning.target().simt ? CacheHint::streaming : CacheHint::normal;
+/// Each answer is another kernel, so it is coarse, and 0 where the steps are long enough not to
+/// care.
+int edge_rows(int64_t m, int rows) {
+  constexpr int64_t most_that_care = 384;
+  const int64_t in_last = (m - 1) % rows + 1;
+  const auto edge = static_cast<int>(in_last <= 8 ? 8 : round_up(in_last, 16));
+  return m <= most_that_care && edge < rows ? edge : 0;
 }
 
 }  // namespace
@@ -48,10 +54,10 @@ std::optional<MatvecSpec> plan_matvec(const Tuning& tuning, const ProductSpec& p
   MatvecSpec spec{product, static_cast<int>(ceil_power_of_two(facts.m))};
   if (tuning.simt()) {
     spec.width = 16 / size_of(dtype);
-    spec.loads = tuning.size("matvec_loads", 2, 1, 8);
+    spec.loads = tuning.size("matvec.loads", 2, 1, 8);
     const int64_t busy = ceil_power_of_two(ceil_div(facts.k, int64_t{spec.width} * spec.loads));
-    spec.threads = tuning.size("matvec_threads", busy >= 128 ? 128 : subgroup_size, 32, 1024);
-    spec.columns = tuning.size("matvec_columns", 4, 1, 16);
+    spec.threads = tuning.size("matvec.threads", busy >= 128 ? 128 : subgroup_size, 32, 1024);
+    spec.columns = tuning.size("matvec.columns", 4, 1, 16);
   } else {
     spec.width = std::max(tuning.target().vector_bytes / size_of(f32), 16 / size_of(dtype));
     spec.loads = 4;
@@ -59,7 +65,7 @@ std::optional<MatvecSpec> plan_matvec(const Tuning& tuning, const ProductSpec& p
   }
   spec.has_whole_loads =
       product.a.form.is_aligned && product.b.form.is_aligned && facts.k % spec.width == 0;
-  spec.b_cache = cache_for_b(tuning, true);
+  if (tuning.target().simt) spec.b_cache = CacheHint::streaming;
   if (facts.matrices * ceil_div(facts.n, spec.columns) > tuning.target().max_groups[0])
     return std::nullopt;
   return spec;
@@ -69,7 +75,7 @@ TiledPlan plan_tiles(const Tuning& tuning, const ProductSpec& product, const Pro
   const Target& target = tuning.target();
   const DType dtype = product.a.form.dtype;
   const MatrixUnit unit = choose_unit(tuning, dtype, facts);
-  const Tiling tiling = overridden(tuning, unit, choose_tiling(target, unit, dtype, facts));
+  const Tiling tiling = overridden(tuning, unit, choose_tiling(target, unit, product, facts));
   const Crew crew = Crew::of(unit, tiling.rows, tiling.columns);
 
   TiledPlan plan{{product, tiling.rows, tiling.columns, tiling.depth}};
@@ -80,29 +86,24 @@ TiledPlan plan_tiles(const Tuning& tuning, const ProductSpec& product, const Pro
   TiledSpec& spec = plan.spec;
   spec.splits = plan.splits > 1;
   const bool stores_boxes = crew.is_async() && facts.out_fits_boxes && !spec.splits;
-  spec.out_buffers = stores_boxes ? tuning.get("matmul_buffers", 2) : 0;
+  spec.out_buffers = stores_boxes ? 2 : 0;
   const int stage_bytes =
       SharedTile::bytes(crew, {dtype, Side::left, tiling.rows + tiling.columns, tiling.depth});
   spec.pipeline =
       PipelineSpec::of(target, crew, stage_bytes, TileWriter::bytes(crew, spec.out_buffers));
-  spec.pipeline.stages = std::clamp(tuning.get("matmul_stages", spec.pipeline.stages),
-                                    std::min(2, spec.pipeline.stages), spec.pipeline.stages);
   spec.pipeline.cluster = tiling.cluster;
-  if (spec.pipeline.boxes && facts.m <= tiling.rows - 32) {
-    spec.fetched_rows = static_cast<int>(
-        facts.m <= 32 ? std::max<int64_t>(ceil_power_of_two(facts.m), 8) : round_up(facts.m, 32));
-  }
-  spec.b_cache = cache_for_b(tuning, crew.is_async() && facts.m <= spec.cluster_rows());
+  if (spec.pipeline.boxes) spec.edge_rows = edge_rows(facts.m, tiling.rows);
+  const bool reads_b_once = facts.m <= spec.cluster_rows();
+  if (crew.is_async() && reads_b_once) spec.b_cache = CacheHint::streaming;
 
   // With roles, a group stays and takes job after job, so that fetching never stops.
   const int64_t down = ceil_div(facts.m, spec.cluster_rows());
   const int64_t jobs = facts.matrices * plan.splits * down * ceil_div(facts.n, spec.columns);
   const int64_t most =
-      tuning.get("matmul_groups", spec.pipeline.boxes ? target.processors : 1 << 30);
+      tuning.get("matmul.groups", spec.pipeline.boxes ? target.processors : 1 << 30);
   plan.groups = std::clamp<int64_t>(most / tiling.cluster, 1, jobs) * tiling.cluster;
   constexpr int band_rows = 2048;
-  plan.band =
-      std::clamp<int64_t>(tuning.get("matmul_band", band_rows) / spec.cluster_rows(), 1, down);
+  plan.band = std::clamp<int64_t>(band_rows / spec.cluster_rows(), 1, down);
   return plan;
 }
 

@@ -76,9 +76,9 @@ void matmul(Kernel& k, const TiledSpec& s) {
 
   const Crew& crew = s.pipeline.crew;
   Pipeline pipeline(s.pipeline);
-  const SharedTile a_tile =
+  const StagedTile a_tile =
       pipeline.tile("a_tile", {dtype, Side::left, s.rows, s.depth, p.a.transposed});
-  const SharedTile b_tile =
+  const StagedTile b_tile =
       pipeline.tile("b_tile", {dtype, Side::right, s.columns, s.depth, p.b.transposed});
   if (crew.unit == MatrixUnit::fma) k.resident_groups(2);
   TileWriter writer(crew, s.out_buffers);
@@ -97,7 +97,7 @@ void matmul(Kernel& k, const TiledSpec& s) {
       const auto fetch = [&](const Val& step, const Stage& stage) {
         const Val start = (first_step + to_index(step)) * s.depth;
         stage.load(a_tile, corner_of(a, in_a, job.row, start, p.a.transposed),
-                   {.extent = s.fetched_rows});
+                   {.edge_extent = s.edge_rows});
         stage.load(b_tile, corner_of(b, in_b, job.column, start, p.b.transposed),
                    {.is_common = true, .cache = s.b_cache});
       };

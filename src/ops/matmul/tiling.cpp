@@ -37,13 +37,14 @@ double estimate(const Tiling& tiling, const ProductFacts& facts, int processors)
          (tiling.splits > 1 ? second_launch + parts * size_of(f32) / summed_bytes : 0);
 }
 
-Tiling choose_for_async_unit(const Target& target, const ProductFacts& facts) {
+Tiling choose_for_async_unit(const Target& target, bool b_is_transposed,
+                             const ProductFacts& facts) {
   constexpr int depth = 64;
   constexpr int least_steps = 4;
   Tiling best;
   double least = INFINITY;
   for (const int rows : {64, 128}) {
-    for (int columns = 32; columns <= 256; columns += 32) {
+    for (int columns = 32; columns <= 256; columns += b_is_transposed || columns < 128 ? 32 : 16) {
       const int64_t room = target.processors / tiles_of(facts, rows, columns);
       const int64_t most =
           std::clamp<int64_t>(std::min(room, facts.k / depth / least_steps), 1, 32);
@@ -79,11 +80,12 @@ Tiling choose_for_wide_unit(const Target& target, const ProductFacts& facts) {
 
 }  // namespace
 
-Tiling choose_tiling(const Target& target, MatrixUnit unit, DType dtype,
+Tiling choose_tiling(const Target& target, MatrixUnit unit, const ProductSpec& product,
                      const ProductFacts& facts) {
-  if (unit == MatrixUnit::async_mma) return choose_for_async_unit(target, facts);
+  if (unit == MatrixUnit::async_mma)
+    return choose_for_async_unit(target, product.b.transposed, facts);
   return unit == MatrixUnit::wide_fma ? choose_for_wide_unit(target, facts)
-                                      : choose_for_subgroups(target, dtype, facts);
+                                      : choose_for_subgroups(target, product.a.form.dtype, facts);
 }
 
 }  // namespace lanewise::ops

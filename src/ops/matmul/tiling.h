@@ -13,6 +13,7 @@ struct Tiling {
   int cluster = 1;
 };
 
-Tiling choose_tiling(const Target& target, MatrixUnit unit, DType dtype, const ProductFacts& facts);
+Tiling choose_tiling(const Target& target, MatrixUnit unit, const ProductSpec& product,
+                     const ProductFacts& facts);
 
 }  // namespace lanewise::ops

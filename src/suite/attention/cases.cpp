@@ -229,16 +229,18 @@ void add_variants(const Group& group) {
     for (const int64_t keys : {32, 64, 128}) {
       AttentionSpec spec = causal(prefill(2 * rows + 1, 5 * keys + 1));
       spec.head_size = 128;
-      full.tuned({{"attention_rows", rows}, {"attention_keys", keys}}).add(attention_case(spec));
+      full.tuned({{"attention.rows", rows}, {"attention.keys", keys}}).add(attention_case(spec));
     }
   }
   for (const int64_t splits : {1, 3, 64}) {
-    const Tuning split{{"attention_splits", splits}};
+    const Tuning split{{"attention.splits", splits}};
     const AttentionSpec lengths = changed(causal(decode()), set_lengths);
     group.standard_if(splits == 3).tuned(split).add(attention_case(lengths));
     full.tuned(split).add(attention_case(changed(decode(3), set_everything)));
     full.tuned(split).add(attention_case(causal(prefill(131, 523))));
   }
+  group.tuned({{"attention.splits", 2}, {"wide_index", 1}})
+      .add(attention_case(changed(decode(), [](AttentionSpec& spec) { spec.sinks = f32; })));
 }
 
 void add_huge(const Group& group) {

@@ -88,7 +88,7 @@ AttentionSpec combination(uint64_t seed) {
 void add_attention_combinations(const Group& group) {
   for (int seed = 0; seed < full_count; ++seed) {
     Tuning tuning;
-    if (seed % 4 == 1) tuning["attention_splits"] = 2 + seed % 3;
+    if (seed % 4 == 1) tuning["attention.splits"] = 2 + seed % 3;
     if (seed % 4 == 2) tuning["async_units"] = 0;
     group.standard_if(seed < standard_count).tuned(tuning).add(attention_case(combination(seed)));
   }

@@ -2,11 +2,12 @@
 
 #include <lanewise/ops/attention.h>
 
+#include "base/fail.h"
 #include "suite/attention/attention.h"
 #include "suite/harness/expectations.h"
 #include "suite/harness/tolerance.h"
 
-// Cases whose answer is known without the reference. Their scores are all zero, so a result is the
+// Cases whose answer is known without the reference. Their scores are all equal, so a result is the
 // mean of the values that its query sees.
 
 namespace lanewise::suite {
@@ -71,6 +72,15 @@ Case aligned_with_last_keys() {
   return yielding(spec, [](int64_t query, int64_t) { return (992.0 + query) / 2; });
 }
 
+/// Equal scores so large that their rounding alone is past the range of an exponent.
+Case with_huge_scores(DType dtype, int element) {
+  AttentionSpec spec = level(2, 1);
+  spec.dtype = dtype;
+  spec.q = spec.k = constant("", element);
+  spec.v = data::formula(fmt::format("scores-from={}", element), [](int64_t) { return 1; });
+  return yielding(spec, [](int64_t, int64_t) { return 1.0; });
+}
+
 }  // namespace
 
 void add_attention_contract_cases(const Group& group) {
@@ -79,6 +89,10 @@ void add_attention_contract_cases(const Group& group) {
   group.add(with_sink());
   group.add(with_window());
   group.add(aligned_with_last_keys());
+  for (const DType dtype : {f16, bf16, f32}) {
+    for (const int element : {9984, 20096, 49920})
+      group.standard_if(dtype == f16).add(with_huge_scores(dtype, element));
+  }
   group.add(example("attention", "allocated", f32, {1, 1, 1, 2}, {2, 4}, [](Commands& commands) {
     const Device& device = commands.device();
     const Tensor v = Tensor::from(device, std::vector<float>{1, 2, 3, 6}, {1, 1, 2, 2});

@@ -65,6 +65,11 @@ void add_sizes(const Group& group) {
   for (const int64_t k : {1, 7, 16, 31, 32, 33, 63, 64, 65, 127, 129, 449, 1025}) {
     full.add(matmul_case(linear(67, 70, k)));
   }
+  // A CPU's narrowest tiles, whose rows are shorter than 32 bytes.
+  for (const MatrixStorage& a : {rows, columns}) {
+    group.standard_if(!a.is_transposed).add(matmul_case({bf16, 100, 4, 64, a, rows, rows}));
+    full.add(matmul_case({bf16, 5, 8, 64, a, rows, rows}));
+  }
   for (const DType dtype : {bf16, f32}) {
     full.add(matmul_case(linear(1, 1, 1, dtype)));
     full.add(matmul_case(linear(200, 1, 100, dtype)));
@@ -95,6 +100,8 @@ void add_few_rows(const Group& group) {
     full.add(matmul_case(fused(linear(m, 131, 0))));
     full.tuned({{"matvec", 0}}).add(matmul_case(linear(m, 131, 523)));
   }
+  group.add(matmul_case(linear(1, 131, 520)));
+  group.tuned({{"wide_index", 1}}).add(matmul_case(linear(2, 131, 520)));
   full.tuned({{"matvec", 1}}).add(matmul_case(linear(8, 131, 523)));
 }
 
@@ -236,24 +243,25 @@ void add_forms(const Group& group) {
 void add_tiles(const Group& group) {
   const Group full = group.standard_if(false);
   for (const int64_t height : {64, 128}) {
-    for (const int64_t width : {32, 64, 128, 256}) {
-      const Tuning tile{{"matmul_rows", height}, {"matmul_columns", width}};
+    for (const int64_t width : {32, 48, 64, 128, 176, 256}) {
+      const Tuning tile{{"matmul.rows", height}, {"matmul.columns", width}};
       full.tuned(tile).add(matmul_case(linear(height + 1, width + 1, 65)));
       full.tuned(tile).add(matmul_case(linear(3 * height, 2 * width, 448)));
     }
   }
   for (const int64_t splits : {1, 2, 3, 16}) {
-    const Tuning split{{"matmul_splits", splits}};
+    const Tuning split{{"matmul.splits", splits}};
     group.standard_if(splits == 3).tuned(split).add(matmul_case(fused(linear(33, 70, 449))));
     full.tuned(split).add(exact(linear(131, 139, 1031)));
     full.tuned(split).add(matmul_case(linear(33, 70, 5)));
   }
+  group.tuned({{"matmul.splits", 2}, {"wide_index", 1}}).add(matmul_case(linear(33, 70, 449)));
   for (const int64_t cluster : {1, 2}) {
-    const Tuning large{{"matmul_rows", 128}, {"matmul_columns", 256}, {"matmul_cluster", cluster}};
+    const Tuning large{{"matmul.rows", 128}, {"matmul.columns", 256}, {"matmul.cluster", cluster}};
     const Group clustered = group.tuned(large).standard_if(cluster == 2);
-    clustered.tuned({{"matmul_groups", 2}}).add(matmul_case(linear(257, 264, 72)));
+    clustered.tuned({{"matmul.groups", 2}}).add(matmul_case(linear(257, 264, 72)));
     for (const int64_t groups : {1, 3, 4}) {
-      const Group few = full.tuned(large).tuned({{"matmul_groups", groups}});
+      const Group few = full.tuned(large).tuned({{"matmul.groups", groups}});
       few.add(matmul_case(linear(641, 769, 331)));
       few.add(changed(ragged(), [](MatmulSpec& spec) { spec.a_batch = spec.b_batch = {5}; }));
     }
