@@ -18,8 +18,6 @@ MatrixUnit choose_unit(const Tuning& tuning, DType dtype, const ProductFacts& fa
 
 Tiling overridden(const Tuning& tuning, MatrixUnit unit, Tiling tiling) {
   tiling.rows = tuning.size("matmul.rows", tiling.rows, 64, 128);
-  tiling.rows = tuning.get("xr", tiling.rows);
-  tiling.depth = tuning.get("xd", tiling.depth);
   tiling.splits = std::max(tuning.get("matmul.splits", tiling.splits), 1);
   const int columns = tuning.multiple("matmul.columns", tiling.columns, 16, 32, 256);
   if (unit == MatrixUnit::async_mma) {
