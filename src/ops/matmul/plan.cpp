@@ -29,13 +29,17 @@ Tiling overridden(const Tuning& tuning, MatrixUnit unit, Tiling tiling) {
   return tiling;
 }
 
-/// Each answer is another kernel, so it is coarse, and 0 where the steps are long enough not to
-/// care.
+/// Each answer is another kernel, so the answers get coarser as the last tile's share shrinks.
 int edge_rows(int64_t m, int rows) {
-  constexpr int64_t most_that_care = 384;
-  const int64_t in_last = (m - 1) % rows + 1;
+  constexpr int64_t few = 384;
+  constexpr int64_t too_many_to_care = 1536;
+  const auto in_last = static_cast<int>((m - 1) % rows + 1);
+  if (m > few) {
+    const auto edge = static_cast<int>(round_up(in_last + 16, 32) - 16);
+    return m <= too_many_to_care && edge + 32 < rows ? edge : 0;
+  }
   const auto edge = static_cast<int>(in_last <= 8 ? 8 : round_up(in_last, 16));
-  return m <= most_that_care && edge < rows ? edge : 0;
+  return edge < rows ? edge : 0;
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ void add_sizes(const Group& group) {
   group.add(exact(linear(65, 65, 33)));
   group.add(matmul_case(linear(70, 40, 0)));
   group.add(matmul_case(linear(0, 40, 8)));
-  for (const int64_t size : {63, 64, 65, 127, 128, 129, 255, 256, 257, 513}) {
+  for (const int64_t size : {63, 64, 65, 127, 128, 129, 255, 256, 257, 450, 513}) {
     full.add(matmul_case(linear(size, 72, 40)));
     full.add(matmul_case(linear(72, size, 40)));
   }

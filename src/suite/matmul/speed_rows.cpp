@@ -53,8 +53,9 @@ void add_gpu_rows(std::vector<Case>& cases) {
   matmul.add(matmul_case(linear(500, 11008, 4096)));
 
   const Group sweep(cases, "matmul-sweep", Tier::gpu_speed);
-  for (const int64_t m : {1,   2,   3,   4,   8,   13,   16,   32,   48,   64,   100, 128,
-                          200, 256, 384, 512, 777, 1024, 1500, 2048, 3000, 4096, 8192}) {
+  for (const int64_t m :
+       {1,   2,   3,   4,   8,   13,  16,  32,   48,   64,   100,  128,  200,  256,
+        300, 384, 450, 512, 600, 777, 900, 1024, 1100, 1500, 2048, 3000, 4096, 8192}) {
     sweep.add(matmul_case(linear(m, 4096, 4096)));
   }
   add_rows_without_bar(Group(cases, "matmul-more", Tier::gpu_speed));
