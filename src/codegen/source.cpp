@@ -10,7 +10,7 @@ namespace lanewise::codegen {
 Source emit(const ir::Function& lowered, const Target& target) {
   switch (target.language) {
     case SourceLanguage::cuda:
-      return {print_c(lowered, CudaDialect(lowered.signature)), entry_name(lowered.signature)};
+      return {print_c(lowered, CudaDialect(lowered)), entry_name(lowered.signature)};
     case SourceLanguage::llvm: return emit_llvm(lowered, target);
     case SourceLanguage::metal: break;
   }

@@ -81,6 +81,21 @@ TEST(CudaWords, HideFromTheCompilerThatTheyMayHaveWrappedEvenOutsideAnIndex) {
   EXPECT_THAT(source(u32), Not(HasSubstr("mov.b32")));
 }
 
+TEST(CudaLoads, OfAChangingViewCannotBeMergedWithThoseOfAConstantOne) {
+  const auto source = [](bool falls_back_on_input) {
+    const auto kernel = [=](Kernel& k) {
+      const View x = k.in("x", f32);
+      const View y = k.inout("y", f32);
+      const Val fallback = falls_back_on_input ? x.load(0) : Val(1.f);
+      y.store(thread_id(), y.load(thread_id(), {.mask = thread_id() < 5, .fallback = fallback}));
+    };
+    return kernel_source(define_kernel("choose", kernel), Target::named("sm_90a"));
+  };
+  EXPECT_THAT(source(true),
+              AllOf(HasSubstr("__ldca((const f32*)(y_data"), HasSubstr("*(const f32*)(x_data")));
+  EXPECT_THAT(source(false), Not(HasSubstr("__ldca")));
+}
+
 TEST(FeatureKernels, CompileOnTheDevice) {
   const Device device = Device::open_default();
   const auto loaded = [&] {

@@ -95,6 +95,24 @@ TEST(Miscompiles, AnIndexWithAConstantSurvivesABarrier) {
   EXPECT_EQ(y.to_vector<int32_t>(), counting(64, 3));
 }
 
+TEST(Miscompiles, ALoadThatFallsBackOnAnInputStaysBeforeALaterStore) {
+  const Tensor board = upload(counting(64));
+  const Tensor y = poisoned(i32, {64});
+  const auto kernel = [](Kernel& k) {
+    k.threads(64);
+    const View x = k.in("x", i32);
+    const View cells = k.inout("board", i32);
+    const Val t = thread_id();
+    const Val before = cells.load(t, {.mask = t < k.scalar("n", i32), .fallback = x.load(t)});
+    barrier();
+    cells.store(63 - t, x.load(64 + t));
+    barrier();
+    k.out("y", i32).store(t, before);
+  };
+  launch(kernel, {1}, {{"x", upload(counting(128))}, {"board", board}, {"y", y}, {"n", 40}});
+  EXPECT_EQ(y.to_vector<int32_t>(), counting(64));
+}
+
 TEST(Miscompiles, OnlyAPowerOfTwoOfElementsIsGatheredByInstruction) {
   const auto source = [](int width) {
     const auto kernel = [=](Kernel& k) {

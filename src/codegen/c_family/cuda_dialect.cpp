@@ -56,7 +56,33 @@ std::string atomic_operation(const ir::Node& node, DType dtype) {
   return fmt::format("{}.{}{}", ir::info(ir::op_of(combine)).name, kind, bits);
 }
 
+/// NVVM turns a choice between two loads into one load from a chosen address. If one view is
+/// constant it takes that load as constant, though the other view may change. These are the views
+/// that can be the other.
+std::set<int> changing_beside_constant(const ir::Function& function) {
+  const std::vector<ir::Usage> usage = ir::interface_of(function).usage;
+  std::set<int> changing;
+  bool loads_constant = false;
+  ir::walk(function, function.body, [&](ir::Id id) {
+    const ir::Node& node = function[id];
+    if (node.op != Op::load || node.attributes.cache != CacheHint::normal ||
+        function.symbol_of(node).kind != ir::SymbolKind::view) {
+      return;
+    }
+    const int symbol = node.attributes.symbol;
+    if (usage[symbol].is_exclusive && !usage[symbol].is_written) {
+      loads_constant = true;
+    } else {
+      changing.insert(symbol);
+    }
+  });
+  return loads_constant ? changing : std::set<int>{};
+}
+
 }  // namespace
+
+CudaDialect::CudaDialect(const ir::Function& function)
+    : signature_(function.signature), kept_apart_(changing_beside_constant(function)) {}
 
 std::string CudaDialect::heading(const ir::Interface& interface) const {
   const auto parameter = [&](const ir::Slot& slot) {
@@ -128,7 +154,8 @@ std::string CudaDialect::load(const ir::Node& node, const CAddress& address) con
   const std::string pointer = fmt::format("(const {}*)({})", type_name(node.type), address.pointer);
   const CacheHint cache = node.attributes.cache;
   if (cache == CacheHint::normal || address.buffer.kind != ir::SymbolKind::view) {
-    return "*" + pointer;
+    return kept_apart_.contains(node.attributes.symbol) ? fmt::format("__ldca({})", pointer)
+                                                        : "*" + pointer;
   }
   return fmt::format("__ld{}({})", cache == CacheHint::streaming ? "cs" : "cg", pointer);
 }

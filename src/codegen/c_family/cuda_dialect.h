@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "codegen/c_family/dialect.h"
 
 namespace lanewise::codegen {
@@ -7,7 +9,7 @@ namespace lanewise::codegen {
 /// CUDA C++ that needs no header and no compiler flag beyond the architecture.
 class CudaDialect final : public CDialect {
  public:
-  explicit CudaDialect(const ir::Signature& signature) : signature_(signature) {}
+  explicit CudaDialect(const ir::Function& function);
 
   std::string heading(const ir::Interface& interface) const override;
   std::vector<std::string> prologue() const override;
@@ -27,6 +29,7 @@ class CudaDialect final : public CDialect {
 
  private:
   const ir::Signature& signature_;
+  std::set<int> kept_apart_;  // Views whose loads the compiler must not merge with others.
 };
 
 }  // namespace lanewise::codegen
