@@ -15,6 +15,11 @@ endmacro()
 
 find_package(Threads REQUIRED)
 
+if(LANEWISE_BORROW_HEADERS)
+  include(${CMAKE_CURRENT_LIST_DIR}/BorrowedHeaders.cmake)
+  return()
+endif()
+
 set(FMT_INSTALL ${LANEWISE_INSTALL})  # Whoever links the installed library links fmt too.
 set(FMT_SYSTEM_HEADERS ON)
 lanewise_require(fmt 9 fmtlib/fmt 10.2.1)

@@ -61,7 +61,7 @@ function(lanewise_precompile_headers target)
   target_precompile_headers(${target} PRIVATE
     <algorithm> <array> <atomic> <bit> <charconv> <chrono> <cmath> <cstdint> <cstring> <filesystem>
     <functional> <map> <memory> <mutex> <numeric> <optional> <set> <span> <string> <string_view>
-    <unordered_map> <vector> <fmt/core.h> ${ARGN})
+    <unordered_map> <vector> <fmt/format.h> ${ARGN})
 endfunction()
 
 # For code that takes long to optimise and gains nothing by it, as that on CLI11 or GoogleTest does.

@@ -1,6 +1,6 @@
 #include "base/hash.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/arithmetic.h"
 

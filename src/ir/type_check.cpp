@@ -34,7 +34,7 @@ class TypeCheck {
   template <class... Args>
   void expect(bool holds, fmt::format_string<Args...> problem, Args&&... args) const {
     if (holds) return;
-    const std::string text = fmt::vformat(problem, fmt::make_format_args(args...));
+    const std::string text = fmt::vformat(text_of_format(problem), fmt::make_format_args(args...));
     function_.reject(node_.origin, fmt::format("{} {}", info(node_.op).name, text));
   }
 

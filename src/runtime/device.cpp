@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <system_error>
 #include <thread>
 
 #include <lanewise/runtime/device.h>
 
+#include "base/thread.h"
 #include "runtime/device_state.h"
 
 namespace lanewise {
@@ -62,13 +64,18 @@ void Device::compile(std::span<const KernelDef> kernels) const {
       state_->with_room_for([&] { state_->kernels.compile(traced, {}); });
     }
   };
-  std::vector<std::future<void>> helpers;
   const size_t threads = std::min<size_t>(kernels.size(), std::thread::hardware_concurrency());
-  // Deferred if no thread can be started.
-  constexpr std::launch policy = std::launch::async | std::launch::deferred;
-  for (size_t i = 1; i < threads; ++i) helpers.push_back(std::async(policy, work));
+  std::vector<std::packaged_task<void()>> shares;
+  for (size_t i = 1; i < threads; ++i) shares.emplace_back(work);
+  std::vector<Thread> helpers;
+  try {
+    for (std::packaged_task<void()>& share : shares) helpers.emplace_back(std::ref(share));
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the rest do the work
+  }
   work();
-  for (std::future<void>& helper : helpers) helper.get();
+  const size_t started = helpers.size();
+  helpers.clear();
+  for (size_t i = 0; i < started; ++i) shares[i].get_future().get();
 }
 
 CompileStats Device::compile_stats() const { return state_->kernels.stats(); }

@@ -6,7 +6,7 @@
 #include <random>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/environment.h"
 #include "base/hash.h"

@@ -1,7 +1,6 @@
 #include "runtime/message_log.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cstdio>
 
 #include "base/fail.h"
@@ -89,7 +88,8 @@ MessageLog::MessageLog(Backend& backend)
 }
 
 bool MessageLog::is_empty() const {
-  const auto is_zero = [&](int at) { return std::atomic_ref(words()[at]).load() == 0; };
+  // The libc++ of Xcode 16 has no std::atomic_ref.
+  const auto is_zero = [&](int at) { return __atomic_load_n(words() + at, __ATOMIC_SEQ_CST) == 0; };
   return is_zero(layout::printed) && is_zero(layout::has_failed);
 }
 

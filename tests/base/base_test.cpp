@@ -6,6 +6,7 @@
 #include "base/environment.h"
 #include "base/hash.h"
 #include "base/shared_library.h"
+#include "base/thread.h"
 #include "support/kernels.h"
 #include "support/numbers.h"
 #include "support/scoped_environment.h"
@@ -102,14 +103,35 @@ TEST(Environment, GivesNumbersOnlyWithinTheirRange) {
   }
 }
 
+TEST(Threads, HaveRoomForLargeFramesAndAreJoined) {
+  std::vector<int> sums(3);
+  {
+    std::vector<Thread> threads;
+    for (int& sum : sums) {
+      threads.emplace_back([&sum] {  // NOLINT(performance-inefficient-vector-operation): to move
+        std::array<volatile char, 2 << 20> frame{};
+        frame.front() = 1;
+        frame.back() = 2;
+        sum = frame.front() + frame.back();
+      });
+    }
+  }
+  EXPECT_THAT(sums, Each(3));
+}
+
 TEST(SharedLibraries, SayWhatIsMissing) {
   EXPECT_FALSE(SharedLibrary::open("liblanewise-absent.so"));
   EXPECT_THAT(SharedLibrary::last_error(), HasSubstr("liblanewise-absent.so"));
-  const SharedLibrary library = SharedLibrary::open("libm.so.6").value();
+#if defined(__APPLE__)
+  const std::string name = "/usr/lib/libSystem.B.dylib";
+#else
+  const std::string name = "libm.so.6";
+#endif
+  const SharedLibrary library = SharedLibrary::open(name).value();
   double (*cube_root)(double) = library["cbrt"];
   EXPECT_EQ(cube_root(8), 2);
   EXPECT_THAT(error_of(ErrorCode::unavailable, [&] { library["absent"]; }),
-              HasSubstr("libm.so.6 lacks absent"));
+              HasSubstr(name + " lacks absent"));
 }
 
 }  // namespace

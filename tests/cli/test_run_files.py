@@ -12,6 +12,8 @@ import pytest
 
 from support.command import COMMAND, lanewise, load, npy_bytes, refusal
 
+needs_full_device = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="no /dev/full here")
+
 
 @pytest.mark.parametrize(
     "line",
@@ -21,7 +23,7 @@ from support.command import COMMAND, lanewise, load, npy_bytes, refusal
         "sort x.npy --axis 3",
         "sort x.npy --device cuda:99",
         "sort x.npy --indices-out absent/indices.npy",
-        "sort x.npy --indices-out /dev/full",
+        pytest.param("sort x.npy --indices-out /dev/full", marks=needs_full_device),
     ],
 )
 def test_an_existing_output_survives_a_failed_run(line: str) -> None:
@@ -60,6 +62,7 @@ def test_one_file_cannot_take_two_results() -> None:
     assert os.listdir() == ["x.npy"]
 
 
+@needs_full_device
 def test_a_result_that_cannot_be_printed_is_a_failure() -> None:
     with open("/dev/full", "wb") as full:
         assert "No space left" in refusal("run arange --stop 3", stdout=full)

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <csignal>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "backends/check/check_backend.h"

@@ -13,9 +13,11 @@ namespace {
 using V = const Vals&;
 using N = const Numbers&;
 using Formulas = std::vector<Formula>;
-__extension__ using Whole = __int128;
 
 Whole whole(Real value) { return static_cast<Whole>(value); }
+Whole whole_a(N n) { return whole_of(n.dtype, n.x); }
+Whole whole_b(N n) { return whole_of(n.dtype, n.y); }
+std::partial_ordering order(N n) { return compare(n.dtype, n.x, n.y); }
 int count_in(N n, Bits count) { return static_cast<int>(count % bits_of(n.dtype)); }
 bool bit(Bits bits, int position) { return (bits >> position & 1) != 0; }
 
@@ -39,23 +41,27 @@ Bits rounded(DType dtype, Real value) {
 
 Bits converted(N n, DType to) {
   if (to == boolean) return n.a != 0 ? 1 : 0;
+  // By way of `Real`, a 64-bit integer might be rounded twice.
+  if (is_float(to) && to != f64 && !is_float(n.dtype))
+    return nearest(to, static_cast<float>(whole_a(n)));
   if (is_float(to)) return rounded(to, n.a);
-  if (!is_float(n.dtype)) return whole(n.a);
+  if (!is_float(n.dtype)) return whole_a(n);
   if (std::isnan(n.a)) return 0;
-  const Real limit = std::ldexp(1.L, bits_of(to) - (is_signed_integer(to) ? 1 : 0));
-  return whole(std::clamp(std::trunc(n.a), is_signed_integer(to) ? -limit : 0, limit - 1));
+  const Whole limit = Whole{1} << (bits_of(to) - (is_signed_integer(to) ? 1 : 0));
+  const Whole truncated = whole(std::clamp<Real>(n.a, -0x1p64, 0x1p64));
+  return std::clamp(truncated, is_signed_integer(to) ? -limit : 0, limit - 1);
 }
 
 Bits extreme(N n, bool least) {
   if (std::isnan(n.a) || std::isnan(n.b)) return std::isnan(n.a) ? n.y : n.x;
-  const bool a_is_less = n.a < n.b || (n.a == n.b && std::signbit(n.a));
+  const bool a_is_less = std::is_lt(order(n)) || (std::is_eq(order(n)) && std::signbit(n.a));
   return a_is_less == least ? n.x : n.y;
 }
 
 Formulas of_any_dtype() {
   Formulas formulas{
-      {"==", [](V v) { return v.a == v.b; }, [](N n) { return n.a == n.b; }},
-      {"!=", [](V v) { return v.a != v.b; }, [](N n) { return n.a != n.b; }},
+      {"==", [](V v) { return v.a == v.b; }, [](N n) { return std::is_eq(order(n)); }},
+      {"!=", [](V v) { return v.a != v.b; }, [](N n) { return std::is_neq(order(n)); }},
       {"select", [](V v) { return select(v.c == 0, v.a, v.b); },
        [](N n) { return n.c == 0 ? n.x : n.y; }},
       {"!", [](V v) { return !(v.a == 1); }, [](N n) { return n.a != 1; }},
@@ -69,10 +75,10 @@ Formulas of_any_dtype() {
 
 Formulas of_numbers() {
   return {
-      {"<", [](V v) { return v.a < v.b; }, [](N n) { return n.a < n.b; }},
-      {"<=", [](V v) { return v.a <= v.b; }, [](N n) { return n.a <= n.b; }},
-      {">", [](V v) { return v.a > v.b; }, [](N n) { return n.a > n.b; }},
-      {">=", [](V v) { return v.a >= v.b; }, [](N n) { return n.a >= n.b; }},
+      {"<", [](V v) { return v.a < v.b; }, [](N n) { return std::is_lt(order(n)); }},
+      {"<=", [](V v) { return v.a <= v.b; }, [](N n) { return std::is_lteq(order(n)); }},
+      {">", [](V v) { return v.a > v.b; }, [](N n) { return std::is_gt(order(n)); }},
+      {">=", [](V v) { return v.a >= v.b; }, [](N n) { return std::is_gteq(order(n)); }},
       {"min", [](V v) { return min(v.a, v.b); }, [](N n) { return extreme(n, true); }},
       {"max", [](V v) { return max(v.a, v.b); }, [](N n) { return extreme(n, false); }},
       {"clamp", [](V v) { return cast(clamp(v.a, 2, 100), u8); },
@@ -101,18 +107,18 @@ Formulas of_integers() {
       {"-", [](V v) { return v.a - v.b; }, [](N n) { return n.x - n.y; }},
       {"*", [](V v) { return v.a * v.b; }, [](N n) { return n.x * n.y; }},
       {"/", [](V v) { return v.a / v.b; },
-       [](N n) { return n.b == 0 ? 0 : whole(n.a) / whole(n.b); }},
+       [](N n) { return n.b == 0 ? 0 : whole_a(n) / whole_b(n); }},
       {"%", [](V v) { return v.a % v.b; },
-       [](N n) { return n.b == 0 ? whole(n.a) : whole(n.a) % whole(n.b); }},
+       [](N n) { return n.b == 0 ? whole_a(n) : whole_a(n) % whole_b(n); }},
       {"neg", [](V v) { return -v.a; }, [](N n) { return -n.x; }},
-      {"abs", [](V v) { return abs(v.a); }, [](N n) { return whole(std::fabs(n.a)); }},
+      {"abs", [](V v) { return abs(v.a); }, [](N n) { return std::max(whole_a(n), -whole_a(n)); }},
       {"a + 1 > a", [](V v) { return v.a + 1 > v.a; },
-       [](N n) { return value_of(n.dtype, wrapped(n.dtype, n.x + 1)) > n.a; }},
+       [](N n) { return whole_of(n.dtype, wrapped(n.dtype, n.x + 1)) > whole_a(n); }},
       {"ceil_div", [](V v) { return ceil_div(max(v.a, 0), 100); },
-       [](N n) { return (whole(std::max(n.a, 0.L)) + 99) / 100; }},
+       [](N n) { return (std::max<Whole>(whole_a(n), 0) + 99) / 100; }},
       {"<<", [](V v) { return v.a << v.b; }, [](N n) { return n.x << count_in(n, n.y); }},
       {">>", [](V v) { return v.a >> cast(v.b, i8); },
-       [](N n) { return whole(n.a) >> count_in(n, n.y); }},
+       [](N n) { return whole_a(n) >> count_in(n, n.y); }},
       {"rotate_left", [](V v) { return rotate_left(v.a, v.b); },
        [](N n) { return from_each_bit(n, [&](int i) { return bit(n.x, count_in(n, i - n.y)); }); }},
       {"extract_bits", [=](V v) { return extract_bits(v.a, first(v), (v.c & 3) + 1); },
@@ -136,8 +142,8 @@ Formulas of_integers() {
 /// Folding rewrites these, though one operand is unknown.
 Formulas with_constants() {
   return {
-      {"a / 8", [](V v) { return v.a / 8; }, [](N n) { return whole(n.a) / 8; }},
-      {"a % 8", [](V v) { return v.a % 8; }, [](N n) { return whole(n.a) % 8; }},
+      {"a / 8", [](V v) { return v.a / 8; }, [](N n) { return whole_a(n) / 8; }},
+      {"a % 8", [](V v) { return v.a % 8; }, [](N n) { return whole_a(n) % 8; }},
       {"a / 0 + b % 0", [](V v) { return v.a / 0 + v.b % 0; }, [](N n) { return n.y; }},
       {"(a & 127) / 4", [](V v) { return (v.a & 127) / 4; }, [](N n) { return n.x % 128 / 4; }},
       {"a << 65", [](V v) { return v.a << 65; }, [](N n) { return n.x * 2; }},
@@ -152,7 +158,7 @@ Formulas of_words() {
   __extension__ using Wide = unsigned __int128;
   return {
       {"mul_high", [](V v) { return mul_high(v.a, v.b); },
-       [](N n) { return Wide(whole(n.a)) * Wide(whole(n.b)) >> bits_of(n.dtype); }},
+       [](N n) { return Wide(whole_a(n)) * Wide(whole_b(n)) >> bits_of(n.dtype); }},
       {"popcount", [](V v) { return popcount(v.a); },
        [](N n) { return count_bits(n, [&](int i) { return bit(n.x, i); }); }},
       {"leading_zeros", [](V v) { return leading_zeros(v.a); },

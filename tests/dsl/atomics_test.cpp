@@ -54,8 +54,8 @@ TEST_P(Atomics, CombineTheValuesOfActiveThreads) {
       if (id % 3 == 0) continue;
       const Bits value = wrapped(dtype, id * spread) | 2;
       expected[0] = wrapped(dtype, expected[0] + value);
-      if (value_of(dtype, value) < value_of(dtype, expected[1])) expected[1] = value;
-      if (value_of(dtype, value) > value_of(dtype, expected[2])) expected[2] = value;
+      if (std::is_lt(compare(dtype, value, expected[1]))) expected[1] = value;
+      if (std::is_gt(compare(dtype, value, expected[2]))) expected[2] = value;
       expected[3] &= value;
       expected[4] |= value;
       expected[5] ^= value;

@@ -1,6 +1,6 @@
 #include "dsl/formulas.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "dsl/trace.h"
 #include "support/kernels.h"

@@ -1,6 +1,6 @@
 // Loads and stores of views.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/kernels.h"
 #include "support/numbers.h"

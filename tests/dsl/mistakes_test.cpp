@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <lanewise/codegen/inspect.h>
 #include <lanewise/tile/reduce.h>

@@ -160,8 +160,11 @@ Bits reduce_lanes(DType dtype, Combine combine, std::vector<Bits> lanes) {
       const Real a = value_of(wide, x);
       const Real b = value_of(wide, y);
       const Bits total = is_float(wide) ? nearest(wide, a + b) : wrapped(wide, x + y);
-      lanes[i] = std::array{
-          total, a < b ? x : y, a < b ? y : x, x & y, x | y, x ^ y}[static_cast<size_t>(combine)];
+      const bool is_less = std::is_lt(compare(wide, x, y));
+      lanes[i] =
+          std::array{
+              total, is_less ? x : y, is_less ? y : x, x & y, x | y, x ^ y}[static_cast<size_t>(
+              combine)];
     }
   }
   return wide != dtype ? nearest(dtype, value_of(wide, lanes[0])) : lanes[0];

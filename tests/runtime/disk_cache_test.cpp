@@ -4,10 +4,11 @@
 #include <cstdio>
 #include <fstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/hash.h"
 #include "runtime/affine.h"
+#include "support/process.h"
 #include "support/scoped_environment.h"
 
 namespace lanewise {
@@ -115,7 +116,7 @@ std::vector<std::string> run_processes(const std::string& variables, int count =
   const std::string command = fmt::format(
       "env -u GTEST_OUTPUT -u HOME LANEWISE_CACHE_DIR= LANEWISE_CACHE_MB= XDG_CACHE_HOME= {} "
       "'{}' --gtest_filter=CachedKernel.Runs 2>&1",
-      variables, fs::read_symlink("/proc/self/exe").string());
+      variables, this_program().string());
   std::vector<std::FILE*> pipes(count);
   for (std::FILE*& pipe : pipes) pipe = popen(command.c_str(), "r");
   std::vector<std::string> outputs;

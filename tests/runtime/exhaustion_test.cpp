@@ -198,6 +198,7 @@ class AddressSpaceLimit {
 
 TEST(HostMemory, ThatRunsOutLeavesTheCpuWorking) {
   if (const auto reason = why_no_cpu()) GTEST_SKIP() << *reason;
+  if (AddressSpaceLimit::mapped_bytes() == 0) GTEST_SKIP() << "this needs Linux's /proc and limits";
   if (AddressSpaceLimit::mapped_bytes() > int64_t{1} << 40) {
     GTEST_SKIP() << "a sanitizer ends the process when the address space runs out";
   }

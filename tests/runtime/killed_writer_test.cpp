@@ -7,7 +7,7 @@
 #include <thread>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,6 +17,7 @@
 #include "formats/files.h"
 #include "runtime/affine.h"
 #include "runtime/disk_cache.h"
+#include "support/process.h"
 #include "support/threads.h"
 
 namespace lanewise {
@@ -26,13 +27,17 @@ namespace fs = std::filesystem;
 using runtime::DiskCache;
 
 /// Arranges for SIGKILL at a step in the writing of a file in `folder`, or after so many bytes.
-void die_at(const std::string& point, const fs::path& folder) {
+void die_at(const std::string& point, [[maybe_unused]] const fs::path& folder) {
   if (point == "created" || point == "written" || point == "renamed") {
+#if defined(F_NOTIFY)
     const int watched = open(folder.c_str(), O_RDONLY);
     const int event = point == "created" ? DN_CREATE : (point == "written" ? DN_MODIFY : DN_RENAME);
     if (fcntl(watched, F_SETSIG, SIGKILL) != 0 || fcntl(watched, F_NOTIFY, event) != 0) {
       std::puts("no notices");
     }
+#else
+    std::puts("no notices");
+#endif
     return;
   }
   std::signal(SIGXFSZ, [](int) { std::raise(SIGKILL); });
@@ -64,7 +69,7 @@ class KilledWriter : public FileTest {
         "exec env -u GTEST_OUTPUT CUDA_CACHE_DISABLE=1 LANEWISE_CACHE_MB= LANEWISE_CACHE_DIR='{}' "
         "LANEWISE_DEVICE={} LANEWISE_TEST_DIE_AT={} '{}' --gtest_filter=CacheWriter.Runs 2>&1",
         folder.string(), device.target().is_checked ? "cpu" : device.name(), die_at,
-        fs::read_symlink("/proc/self/exe").string());
+        this_program().string());
     std::FILE* pipe = popen(command.c_str(), "r");
     std::string output;
     for (int c = std::fgetc(pipe); c != EOF; c = std::fgetc(pipe)) output += static_cast<char>(c);
@@ -85,7 +90,8 @@ TEST_F(KilledWriter, BeforeTheRenameCostsTheNextProcessACompile) {
   const std::vector<std::string> points{"created", "20", "500", "written"};
   for (const std::string& point : points) {
     const std::string outcome = run_process(point);
-    if (outcome.find("no notices") != std::string::npos) GTEST_SKIP() << "Linux lacks dnotify";
+    if (outcome.find("no notices") != std::string::npos)
+      GTEST_SKIP() << "this system lacks dnotify";
     ASSERT_EQ(outcome, "killed") << point;
   }
   EXPECT_EQ(count_files(), points.size());
@@ -97,7 +103,7 @@ TEST_F(KilledWriter, BeforeTheRenameCostsTheNextProcessACompile) {
 
 TEST_F(KilledWriter, AfterTheRenameLeavesAWholeEntry) {
   const std::string outcome = run_process("renamed");
-  if (outcome.find("no notices") != std::string::npos) GTEST_SKIP() << "Linux lacks dnotify";
+  if (outcome.find("no notices") != std::string::npos) GTEST_SKIP() << "this system lacks dnotify";
   ASSERT_EQ(outcome, "killed");
   EXPECT_THAT(run_process(), HasSubstr("right, from disk"));
   EXPECT_EQ(count_files(), 1);

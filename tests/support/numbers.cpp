@@ -3,12 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <limits>
 
 namespace lanewise {
 namespace {
-
-static_assert(std::numeric_limits<Real>::digits >= 64);
 
 struct Format {
   int fraction;
@@ -29,11 +26,8 @@ Bits top_bit(DType dtype) { return Bits{1} << (bits_of(dtype) - 1); }
 }  // namespace
 
 Real value_of(DType dtype, Bits bits) {
+  if (!is_float(dtype)) return static_cast<Real>(whole_of(dtype, bits));
   const bool is_negative = (bits & top_bit(dtype)) != 0;
-  if (!is_float(dtype)) {
-    const bool borrows = is_negative && is_signed_integer(dtype);
-    return static_cast<Real>(bits) - (borrows ? std::ldexp(1.L, bits_of(dtype)) : 0);
-  }
   const Format format = format_of(dtype);
   const Bits rest = bits & ~top_bit(dtype);
   const int exponent = std::max(static_cast<int>(rest >> format.fraction), 1);
@@ -41,6 +35,16 @@ Real value_of(DType dtype, Bits bits) {
   Real size = std::ldexp(static_cast<Real>(significand), exponent - format.bias - format.fraction);
   if (rest >= format.infinity()) size = rest == format.infinity() ? INFINITY : NAN;
   return is_negative ? -size : size;
+}
+
+Whole whole_of(DType dtype, Bits bits) {
+  const bool borrows = is_signed_integer(dtype) && (bits & top_bit(dtype)) != 0;
+  return Whole{bits} - (borrows ? Whole{1} << bits_of(dtype) : 0);
+}
+
+std::partial_ordering compare(DType dtype, Bits a, Bits b) {
+  if (is_float(dtype)) return value_of(dtype, a) <=> value_of(dtype, b);
+  return whole_of(dtype, a) <=> whole_of(dtype, b);
 }
 
 Bits nearest(DType dtype, Real value) {

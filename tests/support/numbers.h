@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <vector>
 
@@ -12,10 +13,16 @@ namespace lanewise {
 
 /// An element of any dtype, zero-extended.
 using Bits = uint64_t;
-/// Holds every element of every dtype exactly.
+/// Holds every float exactly. On Apple silicon it is only a double, and rounds a 64-bit integer.
 using Real = long double;
+/// Holds every integer exactly.
+__extension__ using Whole = __int128;
 
 Real value_of(DType dtype, Bits bits);
+/// For a dtype that is not a float.
+Whole whole_of(DType dtype, Bits bits);
+/// Exact for every dtype.
+std::partial_ordering compare(DType dtype, Bits a, Bits b);
 /// The nearest float of that dtype, and the even one on a tie.
 Bits nearest(DType dtype, Real value);
 /// The low bits that an integer of that dtype keeps.

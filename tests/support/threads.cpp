@@ -1,16 +1,16 @@
 #include "support/threads.h"
 
 #include <latch>
-#include <thread>
 #include <vector>
 
+#include "base/thread.h"
 #include "support/kernels.h"
 
 namespace lanewise {
 
 void on_eight_threads(const std::function<void(int)>& body) {
   std::latch start(stress_threads);
-  std::vector<std::jthread> threads;
+  std::vector<Thread> threads;
   for (int thread = 0; thread < stress_threads; ++thread) {
     threads.emplace_back([&, thread] {
       start.arrive_and_wait();
@@ -20,7 +20,7 @@ void on_eight_threads(const std::function<void(int)>& body) {
 }
 
 void on_another_thread(const std::function<void()>& body) {
-  std::thread([&] { EXPECT_NO_THROW(body()); }).join();
+  const Thread thread([&] { EXPECT_NO_THROW(body()); });
 }
 
 int rounds(int usual) { return is_full_run() ? 20 * usual : usual; }

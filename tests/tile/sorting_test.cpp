@@ -33,15 +33,16 @@ void check_keys(DType dtype) {
   EXPECT_EQ(download_bits(restored.slice(0, 2, restored.size())), x);
   const std::vector<Bits> limits = download_bits(restored);
   const std::vector<Bits> found = download_bits(keys);
+  const auto is_less = [&](Bits a, Bits b) { return std::is_lt(compare(dtype, a, b)); };
   const auto key = [&](size_t row, size_t i) {
-    return value_of(key_type, found[row * x.size() + i]);
+    return whole_of(key_type, found[row * x.size() + i]);
   };
   for (size_t i = 0; i < x.size(); ++i) {
     const Real a = value_of(dtype, x[i]);
-    EXPECT_FALSE(a < value_of(dtype, limits[0]) || a > value_of(dtype, limits[1]));
+    EXPECT_FALSE(is_less(x[i], limits[0]) || is_less(limits[1], x[i]));
     for (size_t j = 0; j < x.size(); ++j) {
       const Real b = value_of(dtype, x[j]);
-      const bool precedes = a < b || (std::isnan(b) && !std::isnan(a));
+      const bool precedes = is_less(x[i], x[j]) || (std::isnan(b) && !std::isnan(a));
       ASSERT_EQ(key(1, i) < key(1, j), precedes) << a << " and " << b;
       if (std::isnan(a) && std::isnan(b)) continue;
       const bool is_lower_zero = a == b && std::signbit(a) && !std::signbit(b);

@@ -8,6 +8,12 @@
 
 namespace lanewise::cpu {
 
+#if defined(__APPLE__) && defined(__aarch64__)
+inline constexpr size_t cache_line = 128;
+#else
+inline constexpr size_t cache_line = 64;
+#endif
+
 /// The cores that this process may run on.
 int usable_cores();
 int64_t physical_memory();

@@ -23,6 +23,17 @@ constexpr int position_independent = 2;
 constexpr int small_code_model = 3;
 constexpr int object_file = 1;
 
+/// The default linking layer of LLVM 17 looks for LLVM's own symbols among the process's global
+/// ones, where they would clash with any other copy of LLVM. But the other layer, RuntimeDyld, may
+/// place a kernel's constants further from its code than the 4 GiB that arm64 can reach.
+bool uses_default_layer([[maybe_unused]] unsigned major) {
+#if defined(__aarch64__)
+  return major >= 19;
+#else
+  return false;
+#endif
+}
+
 }  // namespace
 
 Jit::Jit(const Target& target)
@@ -111,13 +122,11 @@ std::string Jit::compile(const std::string& module, const std::string& entry,
 void* Jit::link(const std::string& object, const std::string& symbol) {
   const std::lock_guard lock(mutex_);
   if (linker_ == nullptr) {
-    // The default layer of LLVM 17 looks for LLVM's own symbols among the process's global ones,
-    // where they would clash with any other copy of LLVM.
     Ref builder = api_.create_jit_builder();
     const auto create_layer = [](void*, Ref session, const char*) {
       return LlvmApi::get().create_dyld_layer(session);
     };
-    api_.set_layer_creator(builder, create_layer, nullptr);
+    if (!uses_default_layer(api_.major)) api_.set_layer_creator(builder, create_layer, nullptr);
     check(api_.create_jit(&linker_, builder), "start its linker");
     // Kernels may call memcpy and the math library.
     Ref process = nullptr;

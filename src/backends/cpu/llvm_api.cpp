@@ -11,6 +11,28 @@ namespace {
 
 constexpr int oldest_version = 15;
 
+#if defined(__APPLE__)
+
+constexpr const char* install_command = "brew install llvm@19";
+
+/// Homebrew keeps each version in a folder of its own, where the loader does not look.
+std::vector<std::string> library_names() {
+  std::vector<std::string> prefixes{"/opt/homebrew", "/usr/local"};
+  if (const auto prefix = environment("HOMEBREW_PREFIX"))
+    prefixes.insert(prefixes.begin(), *prefix);
+  std::vector<std::string> names;
+  for (const char* version : {"@19", "@20", "@21", "@22", ""}) {
+    for (const std::string& prefix : prefixes) {
+      names.push_back(fmt::format("{}/opt/llvm{}/lib/libLLVM.dylib", prefix, version));
+    }
+  }
+  return names;
+}
+
+#else
+
+constexpr const char* install_command = "apt-get install libllvm19";
+
 /// Version 19, which the tests use, comes first. Then older ones, whose API is known, then newer.
 std::vector<std::string> library_names() {
   std::vector<std::string> names;
@@ -23,6 +45,8 @@ std::vector<std::string> library_names() {
   names.emplace_back("libLLVM.so");
   return names;
 }
+
+#endif
 
 /// Looks for a function that version 15 added.
 bool is_recent(const SharedLibrary& library) {
@@ -42,8 +66,8 @@ SharedLibrary find_library() {
   }
   fail(ErrorCode::unavailable,
        "the cpu device compiles with libLLVM {} or newer, and none was found; install it with "
-       "`apt-get install libllvm19`, or set LANEWISE_LLVM to its path",
-       oldest_version);
+       "`{}`, or set LANEWISE_LLVM to its path",
+       oldest_version, install_command);
 }
 
 LlvmApi load() {

@@ -18,6 +18,8 @@ bool spin_until(const Condition& is_met) {
     if (std::chrono::steady_clock::now() > deadline) return false;
 #if defined(__x86_64__)
     __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
 #endif
   }
   return true;
@@ -28,7 +30,7 @@ bool spin_until(const Condition& is_met) {
 ThreadPool::ThreadPool(int threads) : shares_(threads) {
   try {
     for (int worker = 1; worker < threads; ++worker) {
-      threads_.emplace_back(&ThreadPool::serve, this, worker);
+      threads_.emplace_back([this, worker] { serve(worker); });
     }
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the rest take their shares
   }
@@ -37,7 +39,7 @@ ThreadPool::ThreadPool(int threads) : shares_(threads) {
 ThreadPool::~ThreadPool() {
   stops_ = true;
   wake_all();
-  for (std::thread& thread : threads_) thread.join();
+  threads_.clear();
 }
 
 void ThreadPool::wake_all() {

@@ -3,8 +3,10 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
-#include <thread>
 #include <vector>
+
+#include "backends/cpu/host.h"
+#include "base/thread.h"
 
 namespace lanewise::cpu {
 
@@ -28,7 +30,7 @@ class ThreadPool {
   void run(int64_t count, const Job& job);
 
  private:
-  struct alignas(64) Share {
+  struct alignas(cache_line) Share {
     std::atomic<int64_t> next = 0;
     int64_t end = 0;
   };
@@ -40,11 +42,11 @@ class ThreadPool {
   std::vector<Share> shares_;
   const Job* job_ = nullptr;
   int64_t bite_ = 1;
-  alignas(64) std::atomic<uint32_t> epoch_ = 0;
+  alignas(cache_line) std::atomic<uint32_t> epoch_ = 0;
   std::atomic<bool> is_open_ = false;  // Whether the job and the shares may be read.
   std::atomic<bool> stops_ = false;
-  alignas(64) std::atomic<int> helpers_ = 0;
-  std::vector<std::thread> threads_;
+  alignas(cache_line) std::atomic<int> helpers_ = 0;
+  std::vector<Thread> threads_;
 };
 
 }  // namespace lanewise::cpu

@@ -13,6 +13,9 @@ const char* describe(const Driver& driver, Result result) {
 }
 
 Driver load() {
+#if defined(__APPLE__)
+  fail(ErrorCode::unavailable, "macOS has no CUDA; the cuda device needs Linux and an NVIDIA GPU");
+#endif
   const std::optional<SharedLibrary> library = SharedLibrary::open("libcuda.so.1");
   if (!library) {
     fail(ErrorCode::unavailable,

@@ -71,6 +71,9 @@ Nvrtc::Nvrtc(SharedLibrary library) : library_(std::move(library)) {
 }
 
 Nvrtc Nvrtc::find(int newest) {
+#if defined(__APPLE__)
+  fail(ErrorCode::unavailable, "macOS has no CUDA, so kernels cannot be compiled for NVIDIA GPUs");
+#endif
   if (const std::optional<std::string> path = environment("LANEWISE_NVRTC")) {
     const std::optional<SharedLibrary> library = open_at(*path);
     if (!library) fail(ErrorCode::unavailable, "LANEWISE_NVRTC: {}", SharedLibrary::last_error());

@@ -57,7 +57,7 @@ class Printer {
   template <class... Args>
   void line(fmt::format_string<Args...> format, Args&&... args) {
     text_.append(2 * depth_, ' ');
-    text_ += fmt::vformat(format, fmt::make_format_args(args...));
+    text_ += fmt::vformat(text_of_format(format), fmt::make_format_args(args...));
     text_ += '\n';
   }
 

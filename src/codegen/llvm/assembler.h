@@ -7,9 +7,11 @@
 #include <string_view>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <lanewise/base/dtype.h>
+
+#include "base/fail.h"
 
 namespace lanewise::codegen::llvm {
 
@@ -46,12 +48,13 @@ class Assembler {
   template <class... Args>
   Value assign(Shape shape, fmt::format_string<Args...> format, Args&&... args) {
     Value result{fmt::format("%{}", new_name("v")), shape};
-    append(result.name + " = " + fmt::vformat(format, fmt::make_format_args(args...)));
+    append(result.name + " = " +
+           fmt::vformat(text_of_format(format), fmt::make_format_args(args...)));
     return result;
   }
   template <class... Args>
   void statement(fmt::format_string<Args...> format, Args&&... args) {
-    append(fmt::vformat(format, fmt::make_format_args(args...)));
+    append(fmt::vformat(text_of_format(format), fmt::make_format_args(args...)));
   }
 
   /// `count` copies of the constant with these bits.

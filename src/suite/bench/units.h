@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lanewise::suite {
 

@@ -7,6 +7,8 @@
 
 #include <sched.h>
 
+#include "base/thread.h"
+
 namespace lanewise::suite {
 
 int host_cores() {
@@ -27,8 +29,9 @@ void on_threads(int workers, const std::function<void(int)>& body) {
     }
   };
   {
-    std::vector<std::jthread> threads;
-    for (int worker = 1; worker < workers; ++worker) threads.emplace_back(work, worker);
+    std::vector<Thread> threads;
+    for (int worker = 1; worker < workers; ++worker)
+      threads.emplace_back([&, worker] { work(worker); });
     work(0);
   }
   for (const std::exception_ptr& error : errors) {
