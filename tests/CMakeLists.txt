@@ -1,4 +1,5 @@
-# Each folder here becomes the program bin/<folder>_test, but for support/, which they all link.
+# Each folder here becomes the program bin/<folder>_test, but for support/, which they all link,
+# and metal_stand_in/.
 
 include(GoogleTest)
 
@@ -25,8 +26,15 @@ set_source_files_properties(support/main.cpp PROPERTIES
 # All that CTest runs.
 add_custom_target(test_programs)
 
+add_subdirectory(metal_stand_in)
+if(TARGET metal_stand_in)
+  add_dependencies(lanewise_test_support metal_stand_in)
+  set_source_files_properties(support/metal.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+    COMPILE_DEFINITIONS LANEWISE_METAL_STAND_IN="$<TARGET_FILE:metal_stand_in>")
+endif()
+
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
-list(REMOVE_ITEM folders support CMakeLists.txt)
+list(REMOVE_ITEM folders support metal_stand_in CMakeLists.txt)
 foreach(folder ${folders})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(NOT sources)

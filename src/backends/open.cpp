@@ -8,6 +8,8 @@
 #include "backends/check/check_backend.h"
 #include "backends/cpu/cpu_backend.h"
 #include "backends/cuda/cuda_backend.h"
+#include "backends/metal/metal_backend.h"
+#include "backends/metal/self_test.h"
 #include "base/environment.h"
 #include "base/fail.h"
 #include "runtime/device_state.h"
@@ -34,6 +36,7 @@ std::vector<std::string> candidates() {
   const int gpus = cuda::device_count();
   for (int i = 0; i < gpus; ++i) names.push_back(fmt::format("cuda:{}", i));
   if (gpus == 0) names.emplace_back("cuda");
+  names.emplace_back("metal");
   names.emplace_back("cpu");
   return names;
 }
@@ -43,13 +46,19 @@ std::string full_name_of(std::string_view name) {
   if (const std::optional<int> ordinal = cuda_ordinal(name))
     return fmt::format("cuda:{}", *ordinal);
   if (name == "check") return "check:sm_90a";
-  if (name == "cpu" || name.starts_with(check_prefix)) return std::string(name);
-  refuse("'{}' is not a device; the devices are cpu, cuda, cuda:N, check and check:TARGET", name);
+  if (name == "cpu" || name == "metal" || name.starts_with(check_prefix)) return std::string(name);
+  refuse("'{}' is not a device; the devices are cpu, cuda, cuda:N, metal, check and check:TARGET",
+         name);
 }
 
 std::unique_ptr<runtime::Backend> open_backend(std::string_view name) {
   if (const std::optional<int> ordinal = cuda_ordinal(name)) return cuda::open_backend(*ordinal);
   if (name == "cpu") return cpu::open_backend();
+  if (name == "metal") {
+    const metal::Verdict& verdict = metal::self_test_verdict();
+    if (verdict.failure) fail(ErrorCode::unavailable, "{}", *verdict.failure);
+    return metal::open_backend(verdict.target);
+  }
   Target target = Target::named(name.substr(check_prefix.size()));
   // Ops split their work only for a CPU with several cores, and that is what needs checking.
   target.processors = std::max(target.processors, 8);

@@ -16,9 +16,11 @@
 #include "base/join.h"
 #include "cli/commands.h"
 #include "cli/manifest.h"
+#include "cli/metallib.h"
 #include "cli/parsed_option.h"
 #include "cli/progress.h"
 #include "formats/output_file.h"
+#include "ir/function.h"
 
 namespace lanewise::cli {
 namespace {
@@ -107,15 +109,35 @@ std::vector<Job> choose_jobs(const Registry& registry, const std::vector<Target>
   return jobs;
 }
 
+/// A kernel with its dtype in its name, so that all those of a build can be linked together.
+class NamedForDtype final : public KernelDef::Body {
+ public:
+  explicit NamedForDtype(const Job& job)
+      : kernel_(job.kernel.define(job.dtype, job.target)),
+        name_(fmt::format("{}_{}", job.kernel.name, job.dtype)) {}
+
+  std::string_view name() const override { return name_; }
+  ir::Function trace(const Target& target) const override {
+    ir::Function function = kernel_.body()->trace(target);
+    function.signature.name = name_;
+    return function;
+  }
+  const void* family() const override { return nullptr; }
+  bool has_same_spec(const Body& /*relative*/) const override { return false; }
+
+ private:
+  KernelDef kernel_;
+  std::string name_;
+};
+
 void generate(const Job& job, const std::set<std::string>& forms, Product& product) {
-  const KernelDef kernel = job.kernel.define(job.dtype, job.target);
+  const KernelDef kernel(std::make_shared<NamedForDtype>(job));
   ManifestEntry entry{.name = job.kernel.name,
                       .summary = job.kernel.summary,
                       .dtype = job.dtype,
                       .target = job.target.name};
   const auto add_file = [&](const char* form, const char* extension, std::string contents) {
-    const std::string path =
-        fmt::format("{}/{}_{}{}", entry.target, entry.name, job.dtype, extension);
+    const std::string path = fmt::format("{}/{}{}", entry.target, kernel.name(), extension);
     entry.files[form] = path;
     product.files[path] = std::move(contents);
   };
@@ -127,6 +149,22 @@ void generate(const Job& job, const std::set<std::string>& forms, Product& produ
   if (forms.contains("ir")) add_file("ir", ".ir", kernel_ir(kernel, job.target));
   entry.info = kernel_info(kernel, job.target);
   product.entries.push_back(std::move(entry));
+}
+
+/// Says whether Apple's compiler was there to make it.
+bool add_metallib(Product& product) {
+  const std::string path = "metal/kernels.metallib";
+  std::map<std::string, std::string> sources;
+  for (const auto& [name, contents] : product.files) {
+    if (name.ends_with(".metal")) sources[fs::path(name).filename()] = contents;
+  }
+  std::optional<std::string> library = make_metallib(sources);
+  if (!library) return false;
+  product.files[path] = std::move(*library);
+  for (ManifestEntry& entry : product.entries) {
+    if (entry.files.contains("metal")) entry.files["metallib"] = path;
+  }
+  return true;
 }
 
 void write_into_folder(const fs::path& path, std::string_view contents) {
@@ -164,12 +202,23 @@ void build(const BuildOptions& options) {
     }
   }
 
+  const bool has_metal = std::ranges::any_of(
+      product.entries, [](const ManifestEntry& entry) { return entry.files.contains("metal"); });
+  if (has_metal) progress.show("compiling for Metal");
+  const bool lacks_metallib = has_metal && !add_metallib(product);
+
   progress.show("writing to " + options.folder);
   for (const auto& [path, contents] : product.files) write_into_folder(folder / path, contents);
   write_into_folder(manifest, manifest_text(product.entries));
   progress.clear();
   fmt::print("wrote {} and the {} file{} that it lists\n", manifest.string(), product.files.size(),
              product.files.size() == 1 ? "" : "s");
+  if (lacks_metallib) {
+    fmt::print(
+        "Apple's Metal compiler is not installed here. Where it is, this makes a library:\n"
+        "  {} -o kernels.metallib {}/*.metal\n",
+        metal_compiler, (folder / "metal").string());
+  }
 }
 
 }  // namespace
@@ -184,7 +233,8 @@ void add_build_command(CLI::App& app) {
                   [options](const std::string& name) { options->forms.insert(parse_form(name)); })
       ->type_name("FORM,...")
       ->required();
-  add_list_option(command, "--target", "Default: sm_80 for cuda and ir, cpu for llvm",
+  add_list_option(command, "--target",
+                  "Default: sm_80 for cuda and ir, metal for metal, cpu for llvm",
                   [options](const std::string& name) {
                     const Target target = Target::named(name);
                     options->targets.emplace(target.name, target);

@@ -89,6 +89,7 @@ std::string describe(const KernelInfo& info, const Target& target) {
   std::string text = fmt::format("{} on {}\n", info.entry, target.name);
   text += info.threads ? fmt::format("threads: {}\n", *info.threads)
                        : fmt::format("threads: chosen at launch, up to {}\n", info.max_threads);
+  if (!info.launch.empty()) text += fmt::format("launch: {}\n", info.launch);
   text += fmt::format("shared memory: {} bytes{}\n", info.shared_bytes,
                       info.has_dynamic_shared ? ", and what the launch adds" : "");
   text += fmt::format("private memory: {} bytes a thread\n", info.private_bytes);

@@ -40,6 +40,7 @@ Json describe_argument(const SlotInfo& slot) {
     json["axis"] = slot.axis;
   }
   json["dtype"] = name_of(slot.dtype);
+  if (slot.buffer) json["buffer"] = *slot.buffer;
   json["offset"] = slot.offset;
   json["size"] = slot.size;
   return json;
@@ -57,6 +58,7 @@ Json describe_kernel(const ManifestEntry& kernel) {
           {"target", kernel.target},
           {"files", kernel.files},
           {"entry", info.entry},
+          {"launch", info.launch},
           {"threads", info.threads ? Json(*info.threads) : Json()},
           {"max_threads", info.max_threads},
           {"cluster_size", info.cluster_size},
@@ -67,6 +69,7 @@ Json describe_kernel(const ManifestEntry& kernel) {
           {"index_type", name_of(info.index_type)},
           {"parameters", array_of(info.parameters, describe_parameter)},
           {"arguments", array_of(info.slots, describe_argument)},
+          {"argument_bytes", info.argument_bytes},
           {"requirements", array_of(info.requirements, describe_requirement)}};
 }
 

@@ -1,5 +1,8 @@
+#include <algorithm>
+
 #include <lanewise/codegen/inspect.h>
 
+#include "base/arithmetic.h"
 #include "base/fail.h"
 #include "base/join.h"
 #include "codegen/source.h"
@@ -44,6 +47,18 @@ SlotInfo describe(const ir::Slot& slot, const ir::Signature& signature) {
           .box_row_bytes = box.row_bytes};
 }
 
+void assign_metal_buffers(const ir::Interface& interface, KernelInfo& info) {
+  const int pointers = static_cast<int>(interface.pointers().size());
+  const int pointer_bytes = pointers * static_cast<int>(sizeof(void*));
+  for (int i = 0; i < std::ssize(info.slots); ++i) {
+    SlotInfo& slot = info.slots[i];
+    slot.buffer = std::min(i, pointers);
+    slot.offset = i < pointers ? 0 : slot.offset - pointer_bytes;
+  }
+  // Padded as a struct with any members may be.
+  info.argument_bytes = static_cast<int>(round_up(info.argument_bytes - pointer_bytes, 8));
+}
+
 }  // namespace
 
 std::string kernel_ir(const KernelDef& kernel, const Target& target) {
@@ -75,6 +90,7 @@ KernelInfo kernel_info(const KernelDef& kernel, const Target& target) {
   const ir::Signature& signature = function.signature;
   const ir::Interface interface = ir::interface_of(function);
   KernelInfo info{.entry = codegen::entry_name(signature),
+                  .launch = signature.launch,
                   .threads = signature.threads,
                   .max_threads = signature.max_threads,
                   .cluster_size = signature.cluster_size,
@@ -91,6 +107,8 @@ KernelInfo kernel_info(const KernelDef& kernel, const Target& target) {
   if (target.language == SourceLanguage::llvm)
     info.saved_bytes = codegen::emit(function, target).saved_bytes;
   for (const ir::Slot& slot : interface.slots) info.slots.push_back(describe(slot, signature));
+  info.argument_bytes = interface.argument_bytes;
+  if (target.language == SourceLanguage::metal) assign_metal_buffers(interface, info);
   for (const ir::Requirement& requirement : signature.requirements) {
     info.requirements.push_back({ir::to_string(requirement, signature), requirement.message});
   }

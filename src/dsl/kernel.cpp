@@ -239,6 +239,11 @@ void Kernel::require(const Operand& condition, std::string message) {
   b.signature().requirements.push_back(std::move(*requirement));
 }
 
+void Kernel::describe_launch(std::string text) {
+  std::string& launch = trace_.builder().signature().launch;
+  launch = launch.empty() ? std::move(text) : launch + " " + text;
+}
+
 bool Kernel::variant(std::string_view name, bool is_taken) {
   trace_.builder().signature().variants.emplace(name, is_taken);
   return is_taken;

@@ -24,6 +24,10 @@ std::string Signature::variant() const {
 
 bool Signature::has_full_subgroups() const { return threads && *threads % subgroup_size == 0; }
 
+bool Signature::is_aliased(const Symbol& view) const {
+  return !view.may_alias.empty() || std::ranges::count(symbols, view.name, &Symbol::may_alias) > 0;
+}
+
 bool Signature::has_dynamic_shared() const {
   return std::ranges::any_of(symbols, &Symbol::is_dynamic);
 }

@@ -145,6 +145,7 @@ struct Signature {
   std::string name;
   std::vector<Symbol> symbols;
   std::vector<Requirement> requirements;
+  std::string launch;  ///< The author's description of the grid and the parameters.
   std::set<std::pair<std::string, bool>> variants;  ///< Named choices, and whether each was taken.
   std::vector<Message> messages;
   std::vector<Box> boxes;
@@ -160,6 +161,8 @@ struct Signature {
   std::string variant() const;
   bool has_full_subgroups() const;
   bool has_dynamic_shared() const;
+  /// Whether the view may be the very same tensor as another.
+  bool is_aliased(const Symbol& view) const;
 };
 
 struct Function {

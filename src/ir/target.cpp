@@ -35,9 +35,11 @@ Target metal() {
           .language = SourceLanguage::metal,
           .simt = true,
           .processors = 16,
+          .max_grid_threads = UINT32_MAX,
           .max_shared_bytes = 32 * kib,
           .max_views = 30,  // Of 31 buffer slots, one carries the scalars.
           .has_f64 = false,
+          .keeps_denormals = false,
           .has_64_bit_atomics = false,
           .has_ordered_atomics = false,
           .matrix_atom = MatrixAtom::m8n8};

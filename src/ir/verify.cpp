@@ -86,6 +86,7 @@ void verify_features(const Function& function, const Node& node, const Target& t
   expect(target.has_f64 || (node.type.dtype != f64 && std::ranges::none_of(node.operands, is_f64)),
          "f64");
   if (is_extension(node.op)) expect(has_extension(target, function, node), info(node.op).name);
+  expect(target.has_ordered_atomics || node.op != Op::fence, "fence");
   if (!is_atomic(node.op)) return;
   expect(target.has_64_bit_atomics || size_of(function.symbol_of(node).dtype) < 8,
          "64-bit atomics");

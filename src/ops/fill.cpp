@@ -1,5 +1,7 @@
 #include "ops/fill.h"
 
+#include <fmt/format.h>
+
 #include <lanewise/dsl.h>
 
 #include "base/arithmetic.h"
@@ -70,6 +72,9 @@ void fill(Kernel& k, const FillSpec& spec, const std::function<Val(const Val&, i
   const View out = k.out("out", spec.dtype,
                          is_strided ? ViewSpec{.rank = spec.strided_rank, .layout = Layout::rows}
                                     : ViewSpec{.alignment = spec.alignment});
+  k.describe_launch(
+      fmt::format("Any groups along x. A thread for each {} elements of out is fastest.",
+                  spec.stream.width * spec.stream.steps));
 
   for_each_chunk(out.size(), spec.stream, [&](const Val& index, int width) {
     const Val values = generate(index, width);

@@ -31,12 +31,14 @@ class KernelBuild {
   /// All that the binary depends on: the source, the options, the target and the compiler.
   /// Nothing if the kernel is to be neither shared nor stored.
   virtual std::optional<std::string> identity() const = 0;
+  /// False if the system keeps compiled kernels itself. Then `load` does all the work.
+  virtual bool is_stored() const { return true; }
   virtual std::string compile() const = 0;
   /// Takes what `compile` gave, in this process or an earlier one.
   virtual std::unique_ptr<LoadedKernel> load(const std::string& binary) const = 0;
 };
 
-/// What the check device must know of a tensor, beyond the kernel's arguments.
+/// What some back ends must know of a tensor, beyond the kernel's arguments.
 struct BoundView {
   int symbol = 0;
   Dims shape;
@@ -62,7 +64,7 @@ struct Launch {
   size_t argument_bytes = 0;
   int cluster_size = 1;          ///< Groups along x that are scheduled together.
   bool starts_early = false;     ///< Whether the kernel itself waits for the one before it.
-  std::vector<BoundView> views;  ///< Only for a target that `is_checked`.
+  std::vector<BoundView> views;  ///< Only for a back end that `needs_views`.
 };
 
 struct Copy {
@@ -112,6 +114,8 @@ class Backend {
   virtual void* allocate(size_t bytes) = 0;
   /// Queued work may still be using the memory.
   virtual void free(void* memory) noexcept = 0;
+  /// Makes outside memory usable, for as long as the result is held.
+  virtual std::shared_ptr<void> adopt(void* /*memory*/, size_t /*bytes*/) { return nullptr; }
   /// Whether the host can use the device's addresses.
   virtual bool is_host_visible() const = 0;
   /// Host memory for one end of a `Copy`.
@@ -124,6 +128,8 @@ class Backend {
   virtual void write_tensor_map(const BoxedTensor& /*tensor*/, std::byte* /*map*/) const {}
 
   virtual std::unique_ptr<KernelBuild> start_build(const ir::Function& lowered) = 0;
+
+  virtual bool needs_views() const { return target().is_checked; }
 
   // The queue.
 

@@ -82,6 +82,10 @@ void Binding::check_shape() {
     refuse("{}: the launch must choose 1 to {} threads for a group, but gives {}", name,
            signature_.max_threads, threads_);
   }
+  if (shape_.groups.groups[0] * threads_ > target.max_grid_threads) {
+    refuse("{}: the grid has {} groups of {} threads along axis 0, and {} allows {} threads", name,
+           shape_.groups.groups[0], threads_, target.name, target.max_grid_threads);
+  }
   if (shape_.shared_bytes == 0 && !signature_.has_dynamic_shared()) return;
   const int room = target.max_shared_bytes - signature_.shared_bytes;
   if (!signature_.has_dynamic_shared()) {

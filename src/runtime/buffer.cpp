@@ -22,10 +22,12 @@ Buffer::Buffer(Device device, void* data, int64_t bytes, std::function<void()> r
       data_(static_cast<std::byte*>(data)),
       bytes_(bytes),
       release_(std::move(release)),
+      adoption_(bytes > 0 ? device_.state().backend->adopt(data, bytes) : nullptr),
       contents_(Contents::set) {}
 
 Buffer::~Buffer() {
   if (pool_ != nullptr && data_ != nullptr) pool_->give_back(data_, bytes_);
+  adoption_.reset();
   if (!release_) return;
   try {
     device_.state().queue.synchronize();

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 
 #include <lanewise/runtime/device.h>
 
@@ -47,6 +48,7 @@ class Buffer {
   std::byte* data_ = nullptr;
   int64_t bytes_;
   std::function<void()> release_;
+  std::shared_ptr<void> adoption_;
   std::atomic<Contents> contents_ = Contents::unset;
 };
 

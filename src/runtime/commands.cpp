@@ -75,7 +75,7 @@ void Commands::launch(const KernelDef& kernel, const LaunchShape& shape,
   binding.pack(program.interface, list.work.arguments.data() + launch.arguments_at);
   launch.starts_early = list.chain.add(list.work.commands.size(), program.interface, binding);
   if (program.log_offset) list.log_slots.push_back(launch.arguments_at + *program.log_offset);
-  if (device_.target().is_checked) launch.views = binding.views();
+  if (device_.state().backend->needs_views()) launch.views = binding.views();
   list.work.commands.emplace_back(std::move(launch));
   list.kernels.push_back(kernel);
   for (size_t symbol = 0; symbol < signature.symbols.size(); ++symbol) {

@@ -107,14 +107,14 @@ std::shared_ptr<const LoadedKernel> KernelCache::load(const KernelBuild& build) 
 
   const std::lock_guard lock(binary.mutex);
   if (binary.loaded) return binary.loaded;
-  if (const std::optional<std::string> cached = disk_.read(key)) {
-    binary.loaded = load_if_sound(build, *cached);
-  }
+  const std::optional<std::string> cached = build.is_stored() ? disk_.read(key) : std::nullopt;
+  if (cached) binary.loaded = load_if_sound(build, *cached);
   if (binary.loaded) {
     count(&CompileStats::from_disk);
   } else {
     const std::string compiled = build.compile();
-    disk_.write(key, compiled);  // First, so that a load that finds no room costs no compile.
+    // First, so that a load that finds no room costs no compile.
+    if (build.is_stored()) disk_.write(key, compiled);
     binary.loaded = build.load(compiled);
     count(&CompileStats::compiled);
   }

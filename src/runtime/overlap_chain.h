@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ir/analysis/interface.h"
+#include "runtime/byte_range.h"
 
 namespace lanewise::runtime {
 
@@ -18,15 +19,7 @@ class OverlapChain {
   void clear();
 
  private:
-  struct Bytes {
-    const std::byte* first;
-    const std::byte* end;
-  };
-
-  static Bytes bytes_of(const Binding& binding, size_t symbol);
-  bool is_written(const Bytes& bytes) const;
-
-  std::vector<Bytes> written_;
+  std::vector<ByteRange> written_;
   size_t next_position_ = 0;  // At which a launch can join. None can at 0.
 };
 

@@ -58,13 +58,6 @@ TEST(Passes, ShowTheirResultByName) {
               HasSubstr("the passes for cpu are expand-messages, expand-ops"));
 }
 
-TEST(Metal, HasIrButNoSource) {
-  const Target metal = Target::named("metal");
-  EXPECT_THAT(kernel_ir_after(described(), metal, "clean"), HasSubstr("store y"));
-  EXPECT_THAT(error_of(ErrorCode::unsupported, [&] { kernel_source(described(), metal); }),
-              HasSubstr("cannot write Metal source"));
-}
-
 TEST(LlvmSource, MovesNeighbouringLanesAsOneVector) {
   const auto source = [](const std::function<Val()>& index) {
     const KernelDef kernel = define_kernel("copy", [&](Kernel& k) {

@@ -8,6 +8,7 @@
 #include "backends/cpu/cpu_backend.h"
 #include "backends/cuda/cuda_backend.h"
 #include "backends/cuda/nvrtc.h"
+#include "backends/metal/metal_backend.h"
 #include "differential/comparison.h"
 #include "differential/pipelines.h"
 #include "support/kernels.h"
@@ -25,6 +26,8 @@ Configuration on_device(runtime::Pipeline pipeline = runtime::Pipeline::standard
   const std::string& name = device.name();
   if (device.target().is_checked) return on_check(name, device.target(), std::move(pipeline));
   if (name == "cpu") return {name, [] { return cpu::open_backend(); }, std::move(pipeline)};
+  if (name == "metal")
+    return {name, [device] { return metal::open_backend(device.target()); }, std::move(pipeline)};
   const int ordinal = std::stoi(name.substr(name.find(':') + 1));
   return {name, [ordinal] { return cuda::open_backend(ordinal); }, std::move(pipeline)};
 }
@@ -48,8 +51,9 @@ TEST(TheDevice, AgreesWhenNothingIsFolded) {
 class TheDeviceWithout : public testing::TestWithParam<std::string> {};
 
 TEST_P(TheDeviceWithout, Agrees) {
-  if (GetParam() == "clean" && Device::open_default().name().starts_with("cuda")) {
-    GTEST_SKIP() << "CUDA has no types for the dead vectors that the last pass removes";
+  const Target target = Device::open_default().target();
+  if (GetParam() == "clean" && target.simt && !target.is_checked) {
+    GTEST_SKIP() << "a GPU has no types for the dead vectors that the last pass removes";
   }
   expect_agreement(Seeds::chosen(2000, 6), {on_device(all_passes_but(GetParam()))});
 }

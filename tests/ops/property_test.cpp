@@ -8,7 +8,6 @@
 
 #include <gtest/gtest.h>
 
-#include "ops/tiers.h"
 #include "suite/arange/arange.h"
 #include "suite/argmax/argmax.h"
 #include "suite/harness/parallel.h"
@@ -16,6 +15,7 @@
 #include "suite/permute/permute.h"
 #include "suite/random/random.h"
 #include "suite/sort/sort.h"
+#include "support/tiers.h"
 
 namespace lanewise::suite {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <gtest/gtest.h>
 
-#include "ops/tiers.h"
 #include "suite/harness/parallel.h"
 #include "suite/harness/runner.h"
+#include "support/tiers.h"
 
 namespace lanewise::suite {
 namespace {

@@ -8,9 +8,9 @@
 
 #include "backends/cpu/cpu_backend.h"
 #include "base/fail.h"
-#include "ops/tiers.h"
 #include "runtime/device_state.h"
 #include "suite/harness/runner.h"
+#include "support/tiers.h"
 
 namespace lanewise::suite {
 namespace {

@@ -16,7 +16,7 @@ USES: dict[str, list[str]] = {
     "tile": ["dsl"],
     "codegen": ["ir"],
     "runtime": ["ir"],
-    "backends": ["runtime", "codegen"],
+    "backends": ["runtime", "codegen", "dsl"],
     "ops": ["tile", "runtime"],
     "formats": ["runtime"],
     "text": ["base"],

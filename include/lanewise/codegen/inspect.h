@@ -25,7 +25,7 @@ std::vector<std::string> pass_names(const Target& target);
 /// The IR after the pass of that name.
 std::string kernel_ir_after(const KernelDef& kernel, const Target& target, std::string_view pass);
 
-/// CUDA C++ or LLVM IR that needs no header. Throws `unsupported` for Metal.
+/// CUDA C++, Metal Shading Language or LLVM IR, which needs no header of ours.
 std::string kernel_source(const KernelDef& kernel, const Target& target);
 
 /// One parameter that the kernel's author declared.
@@ -50,7 +50,9 @@ struct SlotInfo {
   std::string role;
   int axis = 0;
   DType dtype = f32;  ///< For a pointer, of the elements.
-  int offset = 0;     ///< In the packed argument block, in bytes.
+  /// On Metal, the index of its buffer: each pointer has its own, and all the rest share the next.
+  std::optional<int> buffer;
+  int offset = 0;  ///< In bytes, in the packed argument block, or on Metal in that buffer.
   int size = 0;
   /// For a tensor map, its box on the last two axes. The swizzle is as wide as a row.
   int box_rows = 0;
@@ -66,6 +68,7 @@ struct RequirementInfo {
 /// All that a caller needs to launch the emitted source, and counts of what is in it.
 struct KernelInfo {
   std::string entry;           ///< The function's name in the source.
+  std::string launch;          ///< What `Kernel::describe_launch` said.
   std::optional<int> threads;  ///< Absent if the launch chooses.
   int max_threads = 0;
   int cluster_size = 1;
@@ -76,6 +79,7 @@ struct KernelInfo {
   DType index_type = i32;
   std::vector<ParameterInfo> parameters;
   std::vector<SlotInfo> slots;
+  int argument_bytes = 0;  ///< The size of the packed block, or on Metal of the last buffer.
   std::vector<RequirementInfo> requirements;
   std::map<std::string, int> op_counts;  ///< By the op's name, after lowering.
 };

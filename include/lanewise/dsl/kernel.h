@@ -85,6 +85,10 @@ class Kernel {
   /// it, so it may use only extents, strides, scalars, `group_size` and `group_count`.
   void require(const Operand& condition, std::string message);
 
+  /// Adds sentences on the grid to launch and on what the parameters mean. It changes no code.
+  /// `KernelInfo` carries them to those who launch the source without the runtime.
+  void describe_launch(std::string text);
+
   /// Names a choice that is made while tracing, and gives `is_taken` back. It changes no code. The
   /// IR and the check device's reports list the choices that were taken.
   bool variant(std::string_view name, bool is_taken);

@@ -35,13 +35,17 @@ struct Target {
   /// The threads that one of the `processors` can hold at once, over all of its groups.
   int max_resident_threads = 1024;
   std::array<int64_t, 3> max_groups{INT32_MAX, 65535, 65535};
+  /// Groups times their threads, along the grid's first axis.
+  int64_t max_grid_threads = INT64_MAX;
   int max_shared_bytes = 0;
   int max_views = 256;
   int max_argument_bytes = 4096;
 
   bool has_f64 = true;
+  /// If not, f32 and bf16 arithmetic may take denormals as zeros, and give zeros for them.
+  bool keeps_denormals = true;
   bool has_64_bit_atomics = true;
-  /// Whether atomics take an order other than relaxed.
+  /// Whether it has `fence`, and atomics with an order other than relaxed.
   bool has_ordered_atomics = true;
   /// Whether a thread may spin until another thread has written something. That thread may be of
   /// any group that is running or finds room to start.

@@ -33,14 +33,15 @@ struct CompileStats {
 /// any thread may use them.
 class Device {
  public:
-  /// Opens "cpu", "cuda", "cuda:N", "check" or "check:TARGET". Opening a device that is open gives
-  /// the same one. Throws `unavailable`, with the reason and the remedy, if it is absent.
+  /// Opens "cpu", "cuda", "cuda:N", "metal", "check" or "check:TARGET". Opening a device that is
+  /// open gives the same one. Throws `unavailable`, with the reason and the remedy, if it is
+  /// absent.
   static Device open(std::string_view name);
 
   /// The device that LANEWISE_DEVICE names, or else the fastest one present.
   static Device open_default();
 
-  /// "cpu", "cuda:N" or "check:TARGET".
+  /// "cpu", "cuda:N", "metal" or "check:TARGET".
   const std::string& name() const;
   /// The hardware and the compiler, for people.
   const std::string& description() const;

@@ -100,8 +100,8 @@ class Tensor {
   /// Any view within the buffer, with `offset` counted from this tensor's first element.
   Tensor strided(const Dims& shape, const Dims& strides, int64_t offset = 0) const;
 
-  // Host access. Each call waits for submitted work. A contiguous tensor on the cpu device is
-  // mapped in place; any other goes through a staging copy. `T` must be the tensor's dtype, or
+  // Host access. Each call waits for submitted work. A contiguous tensor on the cpu or metal device
+  // is mapped in place; any other goes through a staging copy. `T` must be the tensor's dtype, or
   // `std::byte`.
 
   template <class T>

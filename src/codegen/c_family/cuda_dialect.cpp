@@ -99,7 +99,7 @@ std::string CudaDialect::heading(const ir::Interface& interface) const {
                      entry_name(signature_), join(interface.slots, ",\n    ", parameter));
 }
 
-std::vector<std::string> CudaDialect::prologue() const {
+std::vector<std::string> CudaDialect::prologue(const ir::Interface& /*interface*/) const {
   // The bound lets the compiler divide indices by shifting, and drop masks that always hold.
   std::vector<std::string> statements{
       fmt::format("__builtin_assume(threadIdx.x < {});", signature_.max_threads)};

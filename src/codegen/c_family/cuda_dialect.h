@@ -12,7 +12,7 @@ class CudaDialect final : public CDialect {
   explicit CudaDialect(const ir::Function& function);
 
   std::string heading(const ir::Interface& interface) const override;
-  std::vector<std::string> prologue() const override;
+  std::vector<std::string> prologue(const ir::Interface& interface) const override;
   std::string shared_array(const ir::Symbol& array, const std::string& name) const override;
   std::string vector_type(ir::Type type) const override;
   std::string make_vector(ir::Type type, const std::string& elements) const override;

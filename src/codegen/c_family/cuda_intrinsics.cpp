@@ -2,16 +2,12 @@
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
-#include "base/join.h"
+#include "codegen/c_family/expressions.h"
 
 namespace lanewise::codegen {
 namespace {
 
 using ir::Op;
-
-std::string call(std::string_view function, const std::vector<CValue>& in) {
-  return fmt::format("{}({})", function, join(in, ", ", &CValue::text));
-}
 
 std::string approximate(std::string_view instruction, const CValue& x) {
   return fmt::format(R"(PTX(f32, "{}.approx.ftz.f32 %0, %1;", "=f", "f"({})))", instruction,
@@ -45,13 +41,13 @@ std::string convert(const CValue& x, DType to) {
 std::string float_intrinsic(Op op, const std::vector<CValue>& in) {
   const bool is_single = in[0].type.dtype == f32;
   const auto library = [&](std::string_view name) {
-    return call(fmt::format("{}{}", name, is_single ? "f" : ""), in);
+    return c_call(fmt::format("{}{}", name, is_single ? "f" : ""), in);
   };
   switch (op) {
     case Op::mul:
-      return call(is_single ? "__fmul_rn" : "__dmul_rn", in);  // It is never fused.
+      return c_call(is_single ? "__fmul_rn" : "__dmul_rn", in);  // It is never fused.
     // With `/`, NVVM takes a number over a constant zero never to be NaN.
-    case Op::div: return call(is_single ? "__fdiv_rn" : "__ddiv_rn", in);
+    case Op::div: return c_call(is_single ? "__fdiv_rn" : "__ddiv_rn", in);
     case Op::abs: return library("fabs");
     case Op::min: return library("fmin");
     case Op::max: return library("fmax");
@@ -70,7 +66,7 @@ std::string integer_intrinsic(Op op, const std::vector<CValue>& in) {
   const DType dtype = in[0].type.dtype;
   const bool is_long = size_of(dtype) == 8;
   const auto counting = [&](std::string_view name) {
-    return call(fmt::format("{}{}", name, is_long ? "ll" : ""), in);
+    return c_call(fmt::format("{}{}", name, is_long ? "ll" : ""), in);
   };
   const auto sign = [&](int i) { return in[i].type.dtype == i32 ? 's' : 'u'; };
   switch (op) {
@@ -80,14 +76,14 @@ std::string integer_intrinsic(Op op, const std::vector<CValue>& in) {
       return fmt::format(R"({}(PTX(i32, "abs.s32 %0, %1;", "=r", "r"(i32({})))))", dtype,
                          in[0].text);
     case Op::min:
-    case Op::max: return call(ir::info(op).name, in);
+    case Op::max: return c_call(ir::info(op).name, in);
     case Op::mul_high:
-      return call(
+      return c_call(
           fmt::format("__{}mul{}hi", is_signed_integer(dtype) ? "" : "u", is_long ? "64" : ""), in);
     case Op::popcount: return counting("__popc");
     case Op::leading_zeros: return counting("__clz");
     case Op::reverse_bits: return counting("__brev");
-    case Op::byte_permute: return call("__byte_perm", in);
+    case Op::byte_permute: return c_call("__byte_perm", in);
     case Op::dot4:
       return fmt::format(
           R"(PTX(i32, "dp4a.{}32.{}32 %0, %1, %2, %3;", "=r", "r"({}), "r"({}), "r"({})))", sign(0),
@@ -99,18 +95,18 @@ std::string integer_intrinsic(Op op, const std::vector<CValue>& in) {
 std::string subgroup_intrinsic(const ir::Node& node, std::vector<CValue> in) {
   in.insert(in.begin(), {"lanes"});
   switch (node.op) {
-    case Op::shuffle: return call("__shfl_sync", in);
-    case Op::shuffle_xor: return call("__shfl_xor_sync", in);
-    case Op::shuffle_up: return call("__shfl_up_sync", in);
-    case Op::shuffle_down: return call("__shfl_down_sync", in);
-    case Op::ballot: return call("__ballot_sync", in);
-    case Op::match: return call("__match_any_sync", in);
-    case Op::subgroup_barrier: return call("__syncwarp", in);
+    case Op::shuffle: return c_call("__shfl_sync", in);
+    case Op::shuffle_xor: return c_call("__shfl_xor_sync", in);
+    case Op::shuffle_up: return c_call("__shfl_up_sync", in);
+    case Op::shuffle_down: return c_call("__shfl_down_sync", in);
+    case Op::ballot: return c_call("__ballot_sync", in);
+    case Op::match: return c_call("__match_any_sync", in);
+    case Op::subgroup_barrier: return c_call("__syncwarp", in);
     case Op::barrier: return "__syncthreads()";
     default: break;
   }
   const std::string_view combine = ir::info(ir::op_of(node.attributes.combine)).name;
-  return call(fmt::format("__reduce_{}_sync", combine), in);
+  return c_call(fmt::format("__reduce_{}_sync", combine), in);
 }
 
 }  // namespace

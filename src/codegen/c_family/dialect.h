@@ -37,7 +37,7 @@ class CDialect {
   /// All that comes before the kernel's opening brace.
   virtual std::string heading(const ir::Interface& interface) const = 0;
   /// Statements that the body starts with.
-  virtual std::vector<std::string> prologue() const = 0;
+  virtual std::vector<std::string> prologue(const ir::Interface& interface) const = 0;
   /// The statement that makes `name` point to a shared array.
   virtual std::string shared_array(const ir::Symbol& array, const std::string& name) const = 0;
 
@@ -65,7 +65,7 @@ class CDialect {
   virtual std::string extension(const CExtension& call) const = 0;
   /// A statement that keeps the uses of a variable on their side of the asynchronous ops that name
   /// it.
-  virtual std::string pin(const CValue& variable) const = 0;
+  virtual std::string pin(const CValue& /*variable*/) const { return ""; }
 
   std::string type_name(ir::Type type) const {
     return type.width > 1 ? vector_type(type) : std::string(name_of(type.dtype));

@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "base/fail.h"
 #include "base/float_bits.h"
+#include "base/join.h"
 
 namespace lanewise::codegen {
 namespace {
@@ -66,6 +67,10 @@ std::string c_literal(DType dtype, uint64_t bits) {
   const std::string digits =
       bits < decimal_limit ? std::to_string(bits) : fmt::format("{:#x}", bits);
   return dtype == u32 ? digits + "u" : fmt::format("{}({}u)", dtype, digits);
+}
+
+std::string c_call(std::string_view function, const std::vector<CValue>& in) {
+  return fmt::format("{}({})", function, join(in, ", ", &CValue::text));
 }
 
 std::string c_operator(const ir::Node& node, const std::vector<CValue>& in) {

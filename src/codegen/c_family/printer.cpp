@@ -46,7 +46,7 @@ class Printer {
 
   std::string run() {
     text_ = dialect_.heading(interface_) + " {\n";
-    for (const std::string& statement : dialect_.prologue()) line("{}", statement);
+    for (const std::string& statement : dialect_.prologue(interface_)) line("{}", statement);
     declare_arrays();
     for (const Id id : ir::used_leaves(function_)) names_[id] = leaf_name(function_[id]);
     print(function_.body);

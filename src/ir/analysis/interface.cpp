@@ -28,10 +28,9 @@ Interface find_usage(const Function& function) {
   });
   for (size_t i = 0; i < symbols.size(); ++i) {
     Usage& usage = found.usage[i];
-    const bool is_aliased = std::ranges::count(symbols, symbols[i].name, &Symbol::may_alias) > 0;
     // An earlier launch may still be writing it, so its loads must stay after the wait.
     const bool is_awaited = found.waits_for_earlier && !usage.is_read_early;
-    usage.is_exclusive = !is_aliased && symbols[i].may_alias.empty() && !is_awaited &&
+    usage.is_exclusive = !function.signature.is_aliased(symbols[i]) && !is_awaited &&
                          !(synchronises && usage.is_written);
   }
   return found;
@@ -66,6 +65,10 @@ const Slot& Interface::slot_of(const Node& leaf) const {
     return slot.source == leaf.op && slot.symbol == leaf.attributes.symbol &&
            slot.axis == leaf.attributes.axis;
   });
+}
+
+std::span<const Slot> Interface::pointers() const {
+  return std::span(slots).first(std::ranges::count_if(slots, &Slot::is_pointer));
 }
 
 Interface interface_of(const Function& function) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,10 @@ struct Interface {
   bool lets_later_start = false;
 
   const Slot& slot_of(const Node& leaf) const;
+  /// The first slots, which are those of the views.
+  std::span<const Slot> pointers() const;
+  /// The rest.
+  std::span<const Slot> values() const { return std::span(slots).subspan(pointers().size()); }
 };
 
 Interface interface_of(const Function& function);

@@ -122,12 +122,25 @@ Id reduce_by_shuffles(Builder& b, const Node& node) {
   return b.cast(is_full ? value : b.apply(Op::shuffle, {value, number(0)}), dtype);
 }
 
+/// Metal's `shuffle` takes no lane beyond the subgroup, and its other shuffles need an argument
+/// that all lanes share.
+Id expand_shuffle_for_metal(Builder& b, Node node) {
+  const Id lane = b.leaf(Op::lane_id, i32);
+  Id source = node.operands[1];
+  if (node.op != Op::shuffle && b.function().constant(source)) return b.add(std::move(node));
+  if (node.op == Op::shuffle_xor) source = b.apply(Op::bit_xor, {lane, source});
+  if (node.op == Op::shuffle_up || node.op == Op::shuffle_down) {
+    source = b.apply(node.op == Op::shuffle_up ? Op::sub : Op::add, {lane, source});
+    const Id is_inside = b.apply_with(Op::lt, b.cast(source, u32), subgroup_size);
+    source = b.apply(Op::select, {is_inside, source, lane});
+  }
+  return b.apply(Op::shuffle,
+                 {node.operands[0], b.apply_with(Op::bit_and, source, subgroup_size - 1)});
+}
+
 Id expand_for_cpu(Builder& b, Node node) {
   const auto reciprocal = [&](Id value) { return b.apply(Op::div, {b.like(value, 1), value}); };
   switch (node.op) {
-    case Op::byte_permute: return expand_byte_permute(b, node);
-    case Op::dot4: return expand_dot4(b, node);
-    case Op::match: return expand_match(b, node);
     case Op::fast_exp2: return expand_fast_exp2(b, node);
     case Op::fast_log2: return b.apply(Op::log2, node.operands);
     case Op::fast_reciprocal: return reciprocal(node.operands[0]);
@@ -144,7 +157,16 @@ Function expand_ops(const Function& function, const Target& target) {
     const bool is_whole = is_integer(node.type.dtype);
     if ((node.op == Op::div || node.op == Op::rem) && is_whole) return guard_division(b, node);
     if (node.op == Op::shl || node.op == Op::shr) return mask_shift(b, node);
+    if (target.language != SourceLanguage::cuda) {
+      if (node.op == Op::byte_permute) return expand_byte_permute(b, node);
+      if (node.op == Op::dot4) return expand_dot4(b, node);
+      if (node.op == Op::match) return expand_match(b, node);
+    }
     if (target.language == SourceLanguage::llvm) return expand_for_cpu(b, std::move(node));
+    if (target.language == SourceLanguage::metal) {
+      if (node.op == Op::prefetch) return no_id;
+      if (is_shuffle(node.op)) return expand_shuffle_for_metal(b, std::move(node));
+    }
     // GPUs reduce 32-bit integers in one instruction.
     if (node.op == Op::subgroup_reduce && !(is_whole && node.type.bytes() == 4)) {
       return reduce_by_shuffles(b, node);

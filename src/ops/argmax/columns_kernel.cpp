@@ -1,6 +1,8 @@
 // The extreme of each column. A thread walks down a few adjacent columns, so that its subgroup
 // reads whole stretches of each row, and no thread needs another's result.
 
+#include <fmt/format.h>
+
 #include <lanewise/dsl.h>
 
 #include "ops/argmax/kernels.h"
@@ -23,6 +25,10 @@ void argmax_columns(Kernel& k, const ExtremeSpec& spec) {
   k.variant("vectors", spec.width > 1);
   k.variant("floats", is_float(spec.dtype));
   k.require(x.extent(-1) % spec.width == 0, "the columns must be whole loads");
+  k.describe_launch(
+      fmt::format("Along x, a group for each {} columns of each matrix. Along y, one for each "
+                  "split_length rows, whose best is a row of values and indices.",
+                  spec.threads * spec.width));
 
   const Val groups_across = ceil_div(x.extent(-1), spec.threads * spec.width);
   const Val matrix = to_index(group_id()) / groups_across;

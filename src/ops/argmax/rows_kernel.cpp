@@ -3,6 +3,8 @@
 
 #include <deque>
 
+#include <fmt/format.h>
+
 #include <lanewise/dsl.h>
 #include <lanewise/tile/reduce.h>
 #include <lanewise/tile/sort_key.h>
@@ -176,6 +178,10 @@ void argmax_rows(Kernel& k, const RowsSpec& spec) {
   const View indices = k.out("indices", base.indices_dtype, any);
   const Val split_length = k.scalar("split_length", base.index_type);
   k.require(split_length % base.width == 0, "a split must be whole loads");
+  k.describe_launch(
+      fmt::format("Along x, {} threads for each row. Along y, a group for each split_length "
+                  "columns, whose best is a column of values and indices.",
+                  spec.team));
   k.variant("vectors", base.width > 1);
   k.variant("strided", spec.layout == Layout::strided);
 

@@ -5,6 +5,8 @@
 // A step has one tile's keys and the values of the tile before it. The second product of one tile
 // thus runs in the background during the softmax of the next.
 
+#include <fmt/format.h>
+
 #include <lanewise/dsl.h>
 #include <lanewise/tile/product.h>
 
@@ -169,6 +171,13 @@ class Attention {
 
 void attention(Kernel& k, const AttentionSpec& spec) {
   k.index_type(spec.form.index_type);
+  k.describe_launch(
+      fmt::format("Views are [sequences, heads, length, head size], with {0} query heads to a key "
+                  "head and head sizes up to {1}. blocks is ceil({0} * queries / {2}). section is "
+                  "how many of all the sequences' key heads share the cache, from 1. Along x, "
+                  "blocks groups for each key head of each sequence, in whole sections. Along y, "
+                  "one for each split of the keys. Along z, one for each {3} columns of v.",
+                  spec.form.heads_per_key_head, spec.depth, spec.rows, spec.columns));
   Attention(k, spec).run(k);
 }
 

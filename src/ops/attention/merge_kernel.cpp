@@ -3,6 +3,8 @@
 
 #include <cmath>
 
+#include <fmt/format.h>
+
 #include <lanewise/dsl.h>
 
 #include "ops/attention/output.h"
@@ -19,6 +21,11 @@ void merge_splits(Kernel& k, const MergeSplitsSpec& s) {
   const Output output(k, s.output);
   const View& out = output.view();
   k.threads(MergeSplitsSpec::threads);
+  k.describe_launch(
+      fmt::format("parts is [splits, the shape of out], and totals has each row's greatest score "
+                  "and sum of weights in place of its columns. Along x, a group for each row of "
+                  "out. Along y, one for each {} columns.",
+                  MergeSplitsSpec::threads));
   let_later_launches_start();
 
   const Val head = to_index(group_id()) / out.extent(2);

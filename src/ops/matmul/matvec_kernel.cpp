@@ -4,6 +4,8 @@
 
 #include <deque>
 
+#include <fmt/format.h>
+
 #include <lanewise/dsl.h>
 #include <lanewise/tile/reduce.h>
 
@@ -66,6 +68,9 @@ void matvec(Kernel& k, const MatvecSpec& s) {
   const View b = k.in("b", p.b.form.dtype, p.b.form.spec(p.rank));
   const Result result(k, p.result);
   k.threads(s.threads);
+  k.describe_launch(
+      fmt::format("a has 1 to {} rows. Along x, a group for each {} columns of each matrix of out.",
+                  s.rows, s.columns));
   k.variant("whole_loads", s.has_whole_loads);
   let_later_launches_start();
 

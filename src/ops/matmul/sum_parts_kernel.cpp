@@ -1,6 +1,8 @@
 // The second half of a product that was split along K. It adds the parts in order, so the result is
 // the same on every run.
 
+#include <fmt/format.h>
+
 #include <lanewise/dsl.h>
 
 #include "ops/matmul/kernels.h"
@@ -15,6 +17,10 @@ void sum_parts(Kernel& k, const SumPartsSpec& s) {
   const View parts = k.in("parts", f32, {.rank = 3, .alignment = 16});
   const Result result(k, s.result);
   k.threads(SumPartsSpec::threads);
+  k.describe_launch(
+      fmt::format("parts is [splits, rows of out, columns rounded up to {0}]. Along x, a thread "
+                  "for each {0} elements of a split.",
+                  width));
   let_later_launches_start();
 
   const Val row = global_id() * width / parts.extent(2);

@@ -1,6 +1,8 @@
 // The tiled product, for every target. A job is one tile of the result, or one part of K for it.
 // The pipeline brings a slice of a and of b for each step, and the crew adds up their products.
 
+#include <fmt/format.h>
+
 #include <lanewise/dsl.h>
 #include <lanewise/tile/product.h>
 #include <lanewise/tile/tile_writer.h>
@@ -69,6 +71,10 @@ void matmul(Kernel& k, const TiledSpec& s) {
   const Val all_steps = ceil_div(a.extent(p.a.transposed ? -2 : -1), s.depth);
   const Val part_steps =
       k.variant("splits", s.splits) ? k.scalar("part_steps", p.index_type) : all_steps;
+  k.describe_launch(fmt::format(
+      "Any clusters along x, up to one for each tile of {} rows by {} columns of out. Tiles are "
+      "visited in stripes of band tiles in height, from 1 up to those of a matrix.",
+      s.cluster_rows(), s.columns));
 
   k.variant("a_transposed", p.a.transposed);
   k.variant("b_transposed", p.b.transposed);

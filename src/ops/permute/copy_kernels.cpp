@@ -1,6 +1,8 @@
 // Copies in the order of the output, for layouts whose reads need no reordering to be efficient,
 // or that no reordering would help.
 
+#include <fmt/format.h>
+
 #include <lanewise/dsl.h>
 
 #include "ops/permute/kernels.h"
@@ -13,6 +15,8 @@ void copy_pieces(Kernel& k, const CopyPiecesSpec& spec) {
   k.threads(spec.threads);
   k.variant("vectors", spec.words > 1);
   const auto [x, out] = declare_views(k, views);
+  k.describe_launch(fmt::format("A row has exactly {} elements. Along x, a group for each {} rows.",
+                                spec.words, spec.threads * spec.steps));
 
   // All of a thread's loads are in flight before its first store.
   const Val first = to_index(group_id()) * (spec.threads * spec.steps) + to_index(thread_id());
@@ -36,6 +40,10 @@ void copy_rows(Kernel& k, const CopyRowsSpec& spec) {
   const auto [x, out] = declare_views(k, views, spec.layout);
   const Val rows_in_group = k.scalar("rows_in_group", views.index_type);
   const Val words_in_group = k.scalar("words_in_group", views.index_type);
+  k.describe_launch(
+      fmt::format("Along x, a group for each rows_in_group rows. Along y, one for each "
+                  "words_in_group columns, a multiple of {}.",
+                  spec.width));
 
   const Val first_row = to_index(group_id()) * rows_in_group;
   const Val start = to_index(group_id(1)) * words_in_group;

@@ -1,6 +1,8 @@
 // A transposition with one very short axis, such as an image's channels. A thread takes a stretch
 // of all the planes, which is one stretch of the packed form, and shuffles it in its registers.
 
+#include <fmt/format.h>
+
 #include <lanewise/dsl.h>
 
 #include "ops/permute/kernels.h"
@@ -20,6 +22,10 @@ void interleave(Kernel& k, const InterleaveSpec& spec) {
   const View packed = (spec.packs ? out : x).row(group_id(1));
   const View planes = (spec.packs ? x : out).row(group_id(1), 2);
   const int count = spec.planes;
+  k.describe_launch(
+      fmt::format("Between [..., {0}, length] and [..., length * {0}]. Along x any groups, best "
+                  "one for each {1} of the length. Along y, one for each of the batch.",
+                  count, spec.threads * spec.stream.width * spec.stream.steps));
 
   for_each_chunk(planes.extent(-1), spec.stream, [&](const Val& index, int width) {
     std::vector<int> picks(static_cast<size_t>(width) * count);

@@ -5,6 +5,8 @@
 // A GPU is slow to write part of a 32-byte sector. So where the output's rows start anywhere, the
 // tile loads a sector's worth of extra rows, and each output row takes the stretch that is aligned.
 
+#include <fmt/format.h>
+
 #include <lanewise/dsl.h>
 
 #include "ops/permute/kernels.h"
@@ -139,6 +141,9 @@ void transpose(Kernel& k, const TransposeSpec& spec) {
     phase.emplace(k.scalar("phase", spec.views.index_type));
   k.require((x.extent(-2) % spec.square == 0) & (out.extent(-2) % spec.square == 0),
             "the extents must be whole squares");
+  k.describe_launch(
+      fmt::format("Along x, a group for each tile of {} rows by {} columns of each matrix of x.",
+                  spec.tile_rows, spec.tile_columns));
 
   const Tile tile(k, spec, x, out);
   tile.load(x);

@@ -31,6 +31,8 @@ void fill_random(Kernel& k, const FillSpec& spec) {
 
   const Val scale = k.scalar("scale", f32);
   const Val middle = k.scalar("middle", f32);
+  k.describe_launch(
+      "For values from min to max, scale is (max - min) / 2^32 and middle is (min + max) / 2.");
   fill(k, spec, [&](const Val& index, int width) {
     const Val centred = cast(bitcast(words(index, width), i32), f32);
     return cast(fma(centred, scale, middle), spec.dtype);
@@ -54,6 +56,9 @@ void uniform(Kernel& k, const FillSpec& spec) {
   const Val span = k.scalar("span", working);
   const Val least = k.scalar("least", working);
   const Val greatest = k.scalar("greatest", working);
+  k.describe_launch(
+      "The key is a seed's squares_key. span is high - low, and least and greatest are the dtype's "
+      "extreme values in [low, high).");
 
   fill(k, spec, [&](const Val& index, int width) {
     const Val value = fma(unit_interval(key, offset + cast(index, u64), width, working), span, low);
@@ -84,6 +89,7 @@ void normal(Kernel& k, const NormalSpec& spec) {
   const Val stddev = k.scalar("stddev", working);
   const bool is_odd = k.variant("odd_offset", spec.odd_offset);
   k.require((offset & 1) == (is_odd ? 1 : 0), "the offset's parity is fixed by the spec");
+  k.describe_launch("The key is a seed's squares_key.");
 
   fill(k, spec.fill, [&](const Val& index, int width) {
     const Val z = standard_normal(key, offset + cast(index, u64), width, is_odd);

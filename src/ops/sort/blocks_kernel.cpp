@@ -1,5 +1,7 @@
 // A team sorts one tile in its registers with a bitonic network. Short rows take a few lanes each.
 
+#include <fmt/format.h>
+
 #include <lanewise/dsl.h>
 
 #include "ops/sort/items.h"
@@ -13,6 +15,8 @@ void sort_blocks(Kernel& k, const SortSpec& spec) {
   arguments.declare_outputs(k, true);
   const View& keys = arguments.keys();
   const int team = spec.team();
+  k.describe_launch(
+      fmt::format("Along x, {} threads for each block of {} keys of each row.", team, spec.tile));
 
   const Val tile = to_index(group_id()) * (spec.threads / team) + to_index(thread_id() / team);
   const Val tiles_in_row = ceil_div(keys.extent(-1), spec.tile);

@@ -2,6 +2,8 @@
 // are independent: for a short row the whole GPU finishes them sooner than one group can get
 // through the stages of a network. A subgroup places one key.
 
+#include <fmt/format.h>
+
 #include <lanewise/dsl.h>
 
 #include "ops/sort/items.h"
@@ -14,6 +16,9 @@ void sort_by_counting(Kernel& k, const SortSpec& spec) {
   SortArguments arguments(k, spec);
   arguments.declare_outputs(k, false);
   k.require(arguments.keys().extent(-1) <= spec.tile, "a row must fit the tile");
+  k.describe_launch(
+      fmt::format("Along x, a group for each {} keys of a row. Along y, one for each row.",
+                  spec.threads / subgroup_size));
   const Val row = group_id(1);
   const Val length = cast(arguments.keys().extent(-1), i32);
   const Val position = group_id() * (spec.threads / subgroup_size) + subgroup_id();

@@ -2,6 +2,8 @@
 // of the output. Loaded with the second run's share reversed they rise and then fall, so the last
 // stages of a bitonic network finish the tile, with no search or branch for each key.
 
+#include <fmt/format.h>
+
 #include <lanewise/dsl.h>
 #include <lanewise/tile/merge_path.h>
 
@@ -23,6 +25,11 @@ Place place_of(Kernel& k, const View& keys, const Val& tile, int tile_size) {
   const Val run = k.scalar("run", tile.dtype());
   const Val tiles_in_pair = k.scalar("tiles_in_pair", tile.dtype());
   const Val tiles_in_row = k.scalar("tiles_in_row", tile.dtype());
+  k.describe_launch(
+      fmt::format("Sorted runs have run keys, and tiles {0}. A pair of runs has tiles_in_pair = "
+                  "ceil(min(2 * run, the row's length) / {0}) tiles. tiles_in_row sums that over a "
+                  "row's pairs, counting only the tiles that a short last pair needs.",
+                  tile_size));
   const Val row = tile / tiles_in_row;
   const Val in_row = tile - row * tiles_in_row;
   const Val pair = in_row / tiles_in_pair;
@@ -48,6 +55,8 @@ void merge_partition(Kernel& k, const MergeSpec& spec) {
   const SortArguments arguments(k, spec.sort);
   const View starts = k.out("starts", spec.sort.index_type);
   const int team = spec.partition_team;
+  k.describe_launch(
+      fmt::format("Along x, {} threads for each tile, and starts has an element for each.", team));
 
   const Val tile =
       to_index(group_id()) * (merge_partition_threads / team) + to_index(thread_id() / team);
@@ -126,6 +135,7 @@ void merge_runs(Kernel& k, const MergeSpec& spec) {
   k.threads(sort.threads);
   SortArguments arguments(k, sort);
   arguments.declare_outputs(k, false);
+  k.describe_launch("Along x, a group for each tile of each row.");
 
   const Place place = place_of(k, arguments.keys(), to_index(group_id()), sort.tile);
   const Val count = min(place.first_count + place.second_count - place.before, sort.tile);

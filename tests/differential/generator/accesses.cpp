@@ -144,7 +144,8 @@ void store_owned(Generator& g) {
 
 void update_atomically(Generator& g) {
   const auto accepts = [](const Array& a) { return a.role == Role::owned && a.takes_atomics; };
-  if (g.dice.one_in(6)) fence(g.dice.pick({Scope::group, Scope::device, Scope::system}));
+  if (g.dice.one_in(6) && g.plan.features.has_ordered_atomics)
+    fence(g.dice.pick({Scope::group, Scope::device, Scope::system}));
   if (std::ranges::none_of(g.arrays, accepts) || g.dice.one_in(3)) return add_to_tally(g);
   const Val old = update_owned(g, any_array(g, accepts));
   observe(g, old);

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "backends/metal/encoder.h"
+#include "runtime/backend.h"
+
+namespace lanewise::metal {
+
+/// Metal's queue, made to run its command buffers in order. Once one has failed, every call throws
+/// `device_failed`, because later work may depend on what was lost.
+class CommandQueue {
+ public:
+  explicit CommandQueue(Id device);
+
+  /// As one command buffer. One thread at a time may submit.
+  void submit(std::span<const Dispatch> dispatches);
+  /// The point after all that has been submitted.
+  std::unique_ptr<runtime::Event> mark();
+
+ private:
+  class Mark;
+
+  struct Batch {
+    Owned command_buffer;  // Null once it has finished, so that its buffers can go.
+    double start_time = 0;
+    double end_time = 0;
+  };
+
+  /// Takes the finished batches from the front, and throws if one has failed.
+  void retire();
+  /// Says whether the batch, and so each before it, has finished.
+  bool has_finished(const Batch& batch, bool waits);
+
+  Owned queue_;
+  Owned fence_;
+  std::mutex mutex_;
+  std::deque<std::shared_ptr<Batch>> in_flight_;
+  std::shared_ptr<Batch> latest_ = std::make_shared<Batch>();
+  bool has_submitted_ = false;
+  std::optional<std::string> failure_;
+};
+
+}  // namespace lanewise::metal

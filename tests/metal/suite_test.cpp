@@ -1,0 +1,34 @@
+// The library's ops through the real host code and the emitted source.
+
+#include <fmt/format.h>
+
+#include "metal/on_metal.h"
+#include "suite/harness/parallel.h"
+#include "suite/harness/runner.h"
+#include "support/tiers.h"
+#include "support/variants.h"
+
+namespace lanewise::suite {
+namespace {
+
+void expect_to_pass(const std::vector<Case>& cases, const Device& device) {
+  ASSERT_FALSE(cases.empty());
+  run_cases(cases, device, host_cores(), [](const Case& tested, const Outcome& outcome) {
+    EXPECT_EQ(outcome.status, Status::passed) << tested.name() << ": " << outcome.reason;
+  });
+  fmt::print("{} cases\n", cases.size());
+}
+
+using MetalSuite = OnStandIn;
+
+TEST_F(MetalSuite, PassesTheBaseline) {
+  expect_to_pass(select_cases({Tier::standard}, "baseline"), fresh_device());
+}
+
+TEST_F(MetalSuite, PassesACaseOfEachVariant) {
+  const Device device = fresh_device();
+  expect_to_pass(cover_variants(cases_to_test(), device.target()).cases, device);
+}
+
+}  // namespace
+}  // namespace lanewise::suite

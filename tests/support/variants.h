@@ -1,0 +1,30 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "suite/harness/case.h"
+
+namespace lanewise::suite {
+
+/// A kernel with the choices that `Kernel::variant` named, and its index type.
+struct Variant {
+  std::string kernel;
+  std::set<std::pair<std::string, bool>> choices;
+
+  auto operator<=>(const Variant&) const = default;
+};
+
+/// Some of the suite's cases, and the variants that they launch.
+struct Coverage {
+  std::vector<Case> cases;
+  std::set<Variant> variants;
+};
+
+/// Only records the cases, to learn what each launches on the target. Gives enough of them to reach
+/// every variant, and all that have at most `small_bytes`.
+Coverage cover_variants(std::vector<Case> cases, const Target& target, int64_t small_bytes = -1);
+
+}  // namespace lanewise::suite
