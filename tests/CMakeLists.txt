@@ -56,6 +56,14 @@ foreach(folder ${folders})
   endif()
 endforeach()
 
+if(TARGET metal_stand_in)
+  # Random kernels must agree bit for bit, which takes denormals.
+  add_test(NAME metal.RandomKernelsAgree
+    COMMAND differential_test --gtest_filter=TheDevice.*)
+  set_tests_properties(metal.RandomKernelsAgree PROPERTIES TIMEOUT 1800 ENVIRONMENT
+    "LANEWISE_DEVICE=metal;LANEWISE_METAL_QUIRKS=keeps_denormals")
+endif()
+
 # An example sees only what a user sees, and its exit status says whether its result was right.
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
 foreach(source ${examples})

@@ -11,10 +11,9 @@ namespace {
 
 class PlantedFault : public OnStandIn {
  protected:
-  /// Why a baseline case fails that sorts in shared memory and then merges. Empty if it passes.
-  static std::string failure(const Target& target = Target::named("metal")) {
-    std::vector<Case> cases = select_cases({Tier::standard}, "baseline sort 8192 f32");
-    return run_case(cases.at(0), fresh_device(target)).reason;
+  /// Why the first case with these words fails, or nothing. The default sorts, and then merges.
+  static std::string failure(std::string_view filter = "baseline-16 sort_blocks") {
+    return run_case(select_cases({Tier::standard}, filter).at(0), fresh_device()).reason;
   }
 
   /// Each submission takes what the one before has left, and doubles it and adds its own number.
@@ -74,8 +73,10 @@ TEST_F(PlantedFault, AWrongAddressSpace) {
 }
 
 TEST_F(PlantedFault, AMissingBarrierInAKernel) {
+  const char* transposition = "permute_021 f32 70x33x3 copy.variant=1 simt=1";
+  EXPECT_EQ(failure(transposition), "");
   replace_in_sources("threadgroup_barrier(", "(void)(");
-  EXPECT_THAT(failure(), HasSubstr("should be"));
+  EXPECT_THAT(failure(transposition), HasSubstr("should be"));
 }
 
 TEST_F(PlantedFault, AMissingBarrierBetweenLaunches) {

@@ -29,7 +29,8 @@ TEST_F(SelfTest, FallsBackToPlainProductsIfMatricesHaveAnotherLayout) {
   const Device device = fresh_device(verdict.target);
   EXPECT_THAT(device.description(), HasSubstr("without simdgroup matrices"));
 
-  const suite::Case product = suite::select_cases({suite::Tier::standard}, "PRODUCT").at(0);
+  const suite::Case product =
+      suite::select_cases({suite::Tier::standard}, "matmul f16 131x139x75").at(0);
   EXPECT_EQ(suite::run_case(product, device).reason, "");
   EXPECT_NE(suite::run_case(product, fresh_device()).reason, "");
 }

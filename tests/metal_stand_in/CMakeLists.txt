@@ -6,6 +6,9 @@ find_program(LANEWISE_MSL_CLANG
 if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR CMAKE_CROSSCOMPILING OR NOT LANEWISE_MSL_CLANG)
   return()
 endif()
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  return()  # The fibers need __builtin_setjmp.
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(metal_stand_in MODULE ${sources})

@@ -20,7 +20,11 @@ struct Context {
   std::array<void*, 5> registers{};
 };
 
-[[gnu::noinline]] void jump_to(Context& context) { __builtin_longjmp(context.registers.data(), 1); }
+/// Behind a volatile pointer, or g++ would see that it changes few registers, and keep values in
+/// the others across a switch.
+void (*const volatile jump_to)(Context&) = [](Context& context) {
+  __builtin_longjmp(context.registers.data(), 1);
+};
 
 [[gnu::noinline]] void switch_between(Context& from, Context& to) {
   if (__builtin_setjmp(from.registers.data()) == 0) jump_to(to);

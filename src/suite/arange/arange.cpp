@@ -7,6 +7,7 @@
 #include "base/arithmetic.h"
 #include "base/fail.h"
 #include "base/float_bits.h"
+#include "suite/harness/verdict.h"
 
 namespace lanewise::suite {
 namespace {
@@ -32,6 +33,9 @@ ElementBits reference(const ArangeSpec& spec) {
 
 Case arange_case(const ArangeSpec& spec) {
   const auto prepare = [spec](Fixture& fixture) {
+    const auto step = static_cast<float>(spec.step.to_double());
+    if (std::fpclassify(step) == FP_SUBNORMAL && !fixture.device().target().keeps_denormals)
+      throw Skip(fixture.device().name() + " may flush denormals");
     const Tensor out = fixture.output(spec.dtype, spec.shape, spec.out);
     return Job{
         [=](Commands& commands) { arange(commands, spec.start, spec.step, out); },
