@@ -8,11 +8,13 @@ FUZZ_SECONDS ?= 300
 
 VENV := $(BUILD)/venv
 REPORTS := $(abspath $(BUILD))/reports
+CTEST = ctest --parallel $(JOBS) --progress --output-on-failure --no-tests=error --test-dir
 CXX_FILES = $(shell find $(wildcard include src tests examples bench) \
   -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 PYTHON_FOLDERS := $(wildcard bench scripts tests)
 
 .PHONY: command run test test-sweeps test-sanitize test-sanitize-threads test-full fuzz
+.PHONY: test-metal test-macos-build test-arm64
 .PHONY: lint format clean configure
 .NOTPARALLEL:  # Two installs at once would fight over the package manager.
 
@@ -27,8 +29,7 @@ test: packages-test configure $(VENV)/test.stamp
 	@cmake --build $(BUILD) --parallel $(JOBS)
 	@rm -rf $(REPORTS)
 	@status=0; \
-	ctest --test-dir $(BUILD) --parallel $(JOBS) --progress --output-on-failure --no-tests=error \
-	  --output-junit $(REPORTS)/ctest.xml || status=1; \
+	$(CTEST) $(BUILD) --output-junit $(REPORTS)/ctest.xml || status=1; \
 	LANEWISE_BUILD_DIR=$(abspath $(BUILD)) $(VENV)/bin/pytest \
 	  --junit-xml $(REPORTS)/pytest.xml || status=1; \
 	$(VENV)/bin/python scripts/test_summary.py $(REPORTS)/ctest.xml $(REPORTS)/pytest.xml && \
@@ -41,9 +42,27 @@ test-sweeps:
 test-sanitize test-sanitize-threads: test-%: packages-test
 	@scripts/configure.sh $(BUILD)-$* --preset $* $(CMAKE_FLAGS)
 	@cmake --build $(BUILD)-$* --parallel $(JOBS) --target test_programs
-	@ctest --test-dir $(BUILD)-$* --parallel $(JOBS) --progress --output-on-failure --no-tests=error
+	@$(CTEST) $(BUILD)-$*
 
-test-full: test-sweeps test-sanitize test-sanitize-threads
+# The tests of the language, the tile parts and the runtime, and the whole suite, on the stand-in.
+test-metal: packages-test configure $(BUILD)/apple $(VENV)/test.stamp
+	@cmake --build $(BUILD) --parallel $(JOBS)
+	LANEWISE_BUILD_DIR=$(abspath $(BUILD)) $(VENV)/bin/pytest tests/metal/test_apple_headers.py
+	LANEWISE_DEVICE=metal LANEWISE_METAL_QUIRKS=keeps_denormals $(CTEST) $(BUILD) \
+	  --tests-regex '^(codegen|dsl|tile|runtime)\.|TheDevice'
+	LANEWISE_DEVICE=metal $(CTEST) $(BUILD) --tests-regex '^ops\.Ops/Suite'
+
+test-macos-build: packages-build $(VENV)/macos.stamp
+	@scripts/configure.sh $(BUILD)-macos --toolchain cmake/toolchains/arm64-macos.cmake \
+	  '-DLANEWISE_ZIG=$(abspath $(VENV))/bin/python-zig' $(CMAKE_FLAGS)
+	@cmake --build $(BUILD)-macos --parallel $(JOBS)
+
+test-arm64: packages-arm64 $(BUILD)-arm64/root
+	@scripts/configure.sh $(BUILD)-arm64 --toolchain cmake/toolchains/arm64-linux.cmake $(CMAKE_FLAGS)
+	@cmake --build $(BUILD)-arm64 --parallel $(JOBS) --target test_programs
+	$(CTEST) $(BUILD)-arm64
+
+test-full: test-sweeps test-metal test-macos-build test-sanitize test-sanitize-threads
 
 fuzz: packages-fuzz
 	@scripts/configure.sh $(BUILD)-fuzz --preset fuzz
@@ -75,6 +94,16 @@ configure:
 
 packages-%:
 	@scripts/install-packages.sh $*
+
+# Apple's metal-cpp headers, which Apple ships in this package.
+$(BUILD)/apple: | $(VENV)/bin/pip
+	$(VENV)/bin/pip download --quiet --disable-pip-version-check --no-deps --only-binary=:all: \
+	  --platform macosx_14_0_arm64 --dest $@.part mlx-metal==0.32.5
+	@mv $@.part $@
+
+$(BUILD)-arm64/root:
+	@scripts/arm64-root.sh $@.part
+	@mv $@.part $@
 
 $(VENV)/bin/pip:
 	python3 -m venv $(VENV)

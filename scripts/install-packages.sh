@@ -1,6 +1,6 @@
 #!/bin/sh
-# Installs the Debian or Ubuntu packages that are missing, and says which.
-# Usage: install-packages.sh [build | test | lint | fuzz]
+# Installs the Debian, Ubuntu or Homebrew packages that are missing, and says which.
+# Usage: install-packages.sh [build | test | lint | fuzz | arm64]
 # Each includes "build", and "lint" includes "test".
 # With LANEWISE_SKIP_INSTALL set, it does nothing.
 set -eu
@@ -26,7 +26,14 @@ has_llvm() {
   return 1
 }
 
-# Prints what is missing. The names "g++" and "libllvm" still lack their version.
+has_clang() {
+  for version in $llvm_versions; do
+    if has_command "clang-$version"; then return 0; fi
+  done
+  return 1
+}
+
+# Prints what is missing. The names "g++", "clang" and "libllvm" still lack their version.
 missing_packages() {
   has_compiler || echo g++
   has_llvm || echo libllvm
@@ -41,7 +48,12 @@ missing_packages() {
     is_installed libclang-rt-19-dev || echo libclang-rt-19-dev
     has_command llvm-symbolizer-19 || echo llvm-19
   fi
-  if [ "$purpose" = build ] || [ "$purpose" = fuzz ]; then return; fi
+  if [ "$purpose" = arm64 ]; then
+    has_command aarch64-linux-gnu-g++ || echo g++-aarch64-linux-gnu
+    has_command qemu-aarch64 || echo qemu-user
+  fi
+  if [ "$purpose" != test ] && [ "$purpose" != lint ]; then return; fi
+  has_clang || echo clang # Metal's stand-in compiles kernels with it.
   python3 -c 'import ensurepip, venv' 2>/dev/null || echo python3-venv
   if [ "$purpose" = test ]; then return; fi
   for tool in clang-format-19 clang-tidy-19 shellcheck; do
@@ -56,13 +68,14 @@ release_name() {
       version=$(LC_ALL=C apt-cache policy '^g\+\+$' | sed -n 's/.*Candidate: [0-9]*:\([0-9]*\).*/\1/p')
       if [ "${version:-0}" -ge 12 ]; then echo g++; else is_offered 'g\+\+-12' && echo g++-12; fi
       ;;
-    libllvm)
+    libllvm | clang)
       for version in $llvm_versions; do
-        if is_offered "libllvm$version"; then echo "libllvm$version" && return; fi
+        if [ "$1" = clang ]; then name=clang-$version; else name=libllvm$version; fi
+        if is_offered "$name"; then echo "$name" && return; fi
       done
       return 1
       ;;
-    *) is_offered "$1" && echo "$1" ;;
+    *) is_offered "$(echo "$1" | sed 's/+/\\+/g')" && echo "$1" ;;
   esac
 }
 
@@ -77,16 +90,34 @@ go_on_if_possible() {
   exit 1
 }
 
+install_with_homebrew() {
+  formulae="cmake ninja fmt nlohmann-json cli11 googletest llvm@19"
+  # The system's own Python is too old.
+  if [ "$purpose" != build ]; then formulae="$formulae python3"; fi
+  set --
+  for formula in $formulae; do
+    brew list --formula "$formula" >/dev/null 2>&1 || set -- "$@" "$formula"
+  done
+  if [ $# -eq 0 ]; then return; fi
+  say "installing what is missing with Homebrew: $*"
+  brew install "$@"
+}
+
 case $purpose in
-  build | test | lint | fuzz) ;;
-  *) say "'$purpose' is not one of build, test, lint and fuzz" && exit 2 ;;
+  build | test | lint | fuzz | arm64) ;;
+  *) say "'$purpose' is not one of build, test, lint, fuzz and arm64" && exit 2 ;;
 esac
 if [ -n "${LANEWISE_SKIP_INSTALL:-}" ]; then exit 0; fi
 
 if ! has_command apt-get || ! has_command dpkg-query; then
-  say "packages are installed for you only on Debian and Ubuntu. On this system, install g++ 12"
-  say "or newer (or clang), CMake 3.22, LLVM 15 or newer as a shared library, and for the tests"
-  say "Python 3.10. Set LANEWISE_SKIP_INSTALL=1 to silence this."
+  if has_command brew && { [ "$purpose" = build ] || [ "$purpose" = test ]; }; then
+    install_with_homebrew
+    exit 0
+  fi
+  say "packages are installed for you only on Debian and Ubuntu, and those for building and testing"
+  say "with Homebrew (https://brew.sh). Here, install g++ 12 or newer (or clang), CMake 3.22, LLVM 15"
+  say "or newer as a shared library, and for the tests Python 3.10. Set LANEWISE_SKIP_INSTALL=1 to"
+  say "silence this."
   go_on_if_possible
 fi
 

@@ -31,7 +31,8 @@ def test_every_listed_kernel_can_be_inspected() -> None:
     for name in names:
         assert "__global__" in lanewise(f"inspect {name} --target sm_90a")
         assert "define " in lanewise(f"inspect {name} --target cpu")
-        assert name in lanewise(f"inspect {name} --target metal --ir")
+        assert "[[kernel" in lanewise(f"inspect {name} --target metal")
+        assert "launch: " in lanewise(f"inspect {name} --target metal --stats")
 
 
 def test_the_name_of_an_op_leads_to_its_kernels() -> None:
@@ -80,7 +81,13 @@ def test_the_manifest_gives_the_arguments_in_the_order_of_the_source() -> None:
 def test_a_filter_and_a_dtype_narrow_the_build() -> None:
     (kernel,) = build("arange --emit cuda --dtype f16")
     source = Path("out", kernel["files"]["cuda"]).read_text()
-    assert source == lanewise("inspect arange --dtype f16 --target sm_80")
+    shown = lanewise("inspect arange --dtype f16 --target sm_80")
+    assert source == shown.replace("lanewise_arange", kernel["entry"])
+
+
+def test_each_kernel_of_a_target_has_an_entry_of_its_own() -> None:
+    entries = [kernel["entry"] for kernel in build("--emit metal")]
+    assert len(set(entries)) == len(entries)
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
@@ -91,11 +98,8 @@ def test_cuda_source_compiles_by_itself() -> None:
     assert f".entry {kernel['entry']}(" in Path("out.ptx").read_text()
 
 
-@pytest.mark.parametrize(
-    ("options", "cause"), [("--emit cuda,metal,ir", "Metal"), ("nothing --emit cuda", "'nothing'")]
-)
-def test_a_refused_build_writes_nothing(options: str, cause: str) -> None:
-    assert cause in refusal(f"build {options} -o out")
+def test_a_refused_build_writes_nothing() -> None:
+    assert "'nothing'" in refusal("build nothing --emit cuda -o out")
     assert os.listdir() == []
 
 

@@ -29,7 +29,9 @@ bool is_word(DType dtype) { return is_integer(dtype) && size_of(dtype) >= 4; }
 void use_arithmetic(Sink& sink, const Val& a, const Val& b) {
   const DType dtype = a.dtype();
   sink.keep({a == b, a != b, select(a == b, a, Val(dtype, 1))});
-  for (const DType to : all_dtypes) sink.keep({cast(a, to)});
+  for (const DType to : all_dtypes) {
+    if (to != f64 || Kernel::current().target().has_f64) sink.keep({cast(a, to)});
+  }
   if (!is_float(dtype)) sink.keep({a & b, a | b, a ^ b, ~a});
   if (dtype == boolean) return;
   sink.keep({a + b, a - b, a * b, a / b, -a, abs(a), min(a, b), max(a, 1), a < b, a <= b});
@@ -67,13 +69,18 @@ void use_accesses(Sink& sink, const View& view, CacheHint cache) {
 }
 
 void use_atomics(Sink& sink, const View& view, const Val& a) {
-  if (size_of(view.dtype()) < 4) return;
+  const Target& target = Kernel::current().target();
+  const int size = size_of(view.dtype());
+  if (size < 4 || (size == 8 && !target.has_64_bit_atomics)) return;
+  const auto with = [&](MemoryOrder order) {
+    return AtomicOptions{.order = target.has_ordered_atomics ? order : MemoryOrder::relaxed};
+  };
   sink.keep({view.atomic_add(0, a), view.atomic_add(1, 1, {.scope = Scope::system})});
   if (is_float(view.dtype())) return;
-  view.atomic_store(0, a, {.order = MemoryOrder::release});
+  view.atomic_store(0, a, with(MemoryOrder::release));
   view.atomic_store(1, 1);
-  sink.keep({view.atomic_load(0), view.atomic_load(1, {.order = MemoryOrder::acquire}),
-             view.atomic_exchange(2, a, {.order = MemoryOrder::acquire_release}),
+  sink.keep({view.atomic_load(0), view.atomic_load(1, with(MemoryOrder::acquire)),
+             view.atomic_exchange(2, a, with(MemoryOrder::acquire_release)),
              view.atomic_compare_exchange(3, a, 1, {.scope = Scope::group})});
   for (const Combine combine :
        {Combine::min, Combine::max, Combine::bit_and, Combine::bit_or, Combine::bit_xor}) {
@@ -82,6 +89,7 @@ void use_atomics(Sink& sink, const View& view, const Val& a) {
 }
 
 void use_dtype(Kernel& k, const DType& dtype) {
+  if (dtype == f64 && !k.target().has_f64) return;
   if (size_of(dtype) == 4) k.threads(64);
   if (size_of(dtype) == 8) k.index_type(i64);
   Sink sink(k);
@@ -113,7 +121,9 @@ void use_structure(Kernel& k) {
     when(i > thread_id(), [&] { total += words.load(i); }).otherwise([&] { total = 1; });
     subgroup_barrier();
   }
-  for (const Scope scope : {Scope::group, Scope::device, Scope::system}) fence(scope);
+  if (k.target().has_ordered_atomics) {
+    for (const Scope scope : {Scope::group, Scope::device, Scope::system}) fence(scope);
+  }
   loop([&] {
     total = swizzle(total, {1, 0}) - 1;
     return_if(sum(total) == 7);

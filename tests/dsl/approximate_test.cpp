@@ -71,7 +71,7 @@ TEST(Approximate, FunctionsAreWithinFourUnitsInTheLastPlace) {
        [](Real x) { return powl(x, 2.5); }},
       {"pow(x, x)", [](const Operand& x) { return pow(x, x); }, [](Real x) { return powl(x, x); }},
   };
-  for (const DType dtype : {f16, bf16, f32, f64}) {
+  for (const DType dtype : device_dtypes({f16, bf16, f32, f64})) {
     sweep(dtype, functions, [&](const Approximation& function, Real x, Real result) {
       const Real units = size_of(dtype) == 2 ? 1 : 4;
       expect_within(dtype, function, x, result, units * spacing_at(dtype, function.exact(x)));

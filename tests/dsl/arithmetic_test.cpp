@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include "dsl/formulas.h"
+#include "support/numbers.h"
 
 namespace lanewise {
 namespace {
@@ -66,7 +67,7 @@ Formulas of_any_dtype() {
        [](N n) { return n.c == 0 ? n.x : n.y; }},
       {"!", [](V v) { return !(v.a == 1); }, [](N n) { return n.a != 1; }},
   };
-  for (const DType to : all_dtypes) {
+  for (const DType to : device_dtypes()) {
     formulas.push_back({"cast to " + std::string(name_of(to)), [=](V v) { return cast(v.a, to); },
                         [=](N n) { return converted(n, to); }});
   }
@@ -228,6 +229,7 @@ class Arithmetic : public testing::TestWithParam<DType> {};
 
 TEST_P(Arithmetic, MeansWhatTheHeaderSays) {
   const DType dtype = GetParam();
+  if (device_dtypes({dtype}).empty()) GTEST_SKIP() << "the device lacks this dtype";
   Formulas formulas = of_any_dtype();
   const auto add_if = [&](bool applies, const Formulas& more) {
     if (applies) formulas.insert(formulas.end(), more.begin(), more.end());

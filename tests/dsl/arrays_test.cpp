@@ -5,6 +5,7 @@
 #include <lanewise/codegen/inspect.h>
 
 #include "support/kernels.h"
+#include "support/numbers.h"
 
 namespace lanewise {
 namespace {
@@ -117,7 +118,7 @@ TEST(Barriers, LetValuesOfEveryDtypeLiveAcrossThem) {
     barrier();
     std::vector<Val> values;
     std::deque<Var> variables;
-    for (const DType dtype : all_dtypes) {
+    for (const DType dtype : device_dtypes()) {
       values.push_back(cast(seeds.load(thread_id()) + iota(i32, 3), dtype));
       variables.emplace_back(cast(seeds.load(subgroup_id() * 32), dtype));
     }
@@ -133,7 +134,8 @@ TEST(Barriers, LetValuesOfEveryDtypeLiveAcrossThem) {
     const int own = thread % 50;
     const int first = thread / 32 * 32 % 50;
     const int bools = (own == 0 ? 2 : 3) + (first == 0 ? 0 : 1);
-    return 12 * (3 * own + 3 + first) + bools + (thread % 32 == 1 ? 1 : 0);
+    return static_cast<int>(device_dtypes().size() - 1) * (3 * own + 3 + first) + bools +
+           (thread % 32 == 1 ? 1 : 0);
   });
 }
 

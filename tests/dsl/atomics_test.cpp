@@ -32,12 +32,22 @@ std::vector<Bits> update_cells(const Tensor& cells, bool in_shared,
   return download_bits(results);
 }
 
+std::vector<DType> atomic_dtypes(std::vector<DType> dtypes) {
+  if (!Device::open_default().target().has_64_bit_atomics)
+    std::erase_if(dtypes, [](DType dtype) { return size_of(dtype) == 8; });
+  return dtypes;
+}
+
+MemoryOrder or_relaxed(MemoryOrder order) {
+  return Device::open_default().target().has_ordered_atomics ? order : MemoryOrder::relaxed;
+}
+
 class Atomics : public testing::TestWithParam<bool> {};
 INSTANTIATE_TEST_SUITE_P(On, Atomics, testing::Bool(),
                          [](const auto& test) { return test.param ? "shared" : "view"; });
 
 TEST_P(Atomics, CombineTheValuesOfActiveThreads) {
-  for (const DType dtype : {i32, u32, i64, u64}) {
+  for (const DType dtype : atomic_dtypes({i32, u32, i64, u64})) {
     std::vector<Bits> expected{5, 5, 5, wrapped(dtype, -1), 0, 5};
     const Tensor cells = upload_bits(dtype, expected);
     const Bits spread = wrapped(dtype, 0x9e3779b97f4a7c14);
@@ -65,7 +75,7 @@ TEST_P(Atomics, CombineTheValuesOfActiveThreads) {
 }
 
 TEST_P(Atomics, AddGivesEachThreadATicketOfItsOwn) {
-  for (const DType dtype : {i32, u64, f32, f64}) {
+  for (const DType dtype : atomic_dtypes({i32, u64, f32, f64})) {
     const Tensor cell = upload_bits(dtype, {0});
     std::vector<Bits> tickets =
         update_cells(cell, GetParam(), [](const View& view) { return view.atomic_add(0, 1); });
@@ -76,10 +86,11 @@ TEST_P(Atomics, AddGivesEachThreadATicketOfItsOwn) {
 }
 
 TEST_P(Atomics, ExchangeLosesNoValue) {
-  for (const DType dtype : {u32, i64}) {
+  for (const DType dtype : atomic_dtypes({u32, i64})) {
     const Tensor cell = upload_bits(dtype, {0});
     std::vector<Bits> seen = update_cells(cell, GetParam(), [&](const View& view) {
-      return view.atomic_exchange(0, cast(global_id() + 1, dtype), {MemoryOrder::acquire_release});
+      return view.atomic_exchange(0, cast(global_id() + 1, dtype),
+                                  {or_relaxed(MemoryOrder::acquire_release)});
     });
     seen.push_back(download_bits(cell)[0]);
     std::ranges::sort(seen);
@@ -88,7 +99,7 @@ TEST_P(Atomics, ExchangeLosesNoValue) {
 }
 
 TEST_P(Atomics, CompareExchangeHasOneWinnerEachRound) {
-  for (const DType dtype : {i32, u64}) {
+  for (const DType dtype : atomic_dtypes({i32, u64})) {
     const Tensor cell = upload_bits(dtype, {0});
     std::vector<Bits> won = update_cells(cell, GetParam(), [](const View& view) {
       Var guess = view.atomic_load(0);
@@ -106,19 +117,21 @@ TEST_P(Atomics, CompareExchangeHasOneWinnerEachRound) {
 }
 
 TEST_P(Atomics, LoadSeesAStoreFromBeforeTheBarrier) {
-  for (const DType dtype : {u32, i64}) {
+  for (const DType dtype : atomic_dtypes({u32, i64})) {
     const Tensor cells = upload_bits(dtype, {9, 9, 9, 9});
     const std::vector<Bits> seen = update_cells(cells, GetParam(), [&](const View& view) {
-      when(thread_id() == 40,
-           [&] { view.atomic_store(group_id(), cast(group_id(), dtype), {MemoryOrder::release}); });
+      when(thread_id() == 40, [&] {
+        view.atomic_store(group_id(), cast(group_id(), dtype), {or_relaxed(MemoryOrder::release)});
+      });
       barrier();
-      return view.atomic_load(group_id(), {MemoryOrder::acquire, Scope::group});
+      return view.atomic_load(group_id(), {or_relaxed(MemoryOrder::acquire), Scope::group});
     });
     for (size_t i = 0; i < seen.size(); ++i) ASSERT_EQ(seen[i], i / threads);
   }
 }
 
 TEST(Fences, LetTheLastGroupToFinishSeeTheWorkOfAll) {
+  if (!Device::open_default().target().has_ordered_atomics) GTEST_SKIP() << "there is no fence";
   constexpr int groups = 500;
   const KernelFunction kernel = [](Kernel& k) {
     k.threads(threads);

@@ -3,6 +3,7 @@
 #include <lanewise/runtime/graph.h>
 
 #include "support/kernels.h"
+#include "support/numbers.h"
 
 namespace lanewise {
 namespace {
@@ -54,18 +55,21 @@ std::vector<int32_t> zeros_but(int position, int value) {
 }
 
 TEST(Print, ShowsEveryDtype) {
-  const auto kernel = [](Kernel&) {
+  const DType widest = device_dtypes().back();
+  const auto kernel = [&](Kernel&) {
     const Val one = group_count();
     print("{} {} {} {} {}", {one == 1, cast(-one, i8), cast(-one, u16), cast(one, i64) << 40,
                              cast(-cast(one, i64), u64)});
     print("{} {} {} {}",
-          {cast(one, f16) / 4, cast(one, bf16) * -3, cast(one, f32) / 10, cast(one, f64) / 3});
+          {cast(one, f16) / 4, cast(one, bf16) * -3, cast(one, f32) / 10, cast(one, widest) / 3});
     print("{:04x} {:.2f} {{}} {}", {iota(i32, 3) + one * 254, cast(one, f32), 7});
     print("");
   };
-  EXPECT_THAT(lines_of(kernel, {1, 1}),
-              ElementsAre("true -1 65535 1099511627776 18446744073709551615",
-                          "0.25 -3 0.1 0.3333333333333333", "[00fe, 00ff, 0100] 1.00 {} 7", ""));
+  EXPECT_THAT(
+      lines_of(kernel, {1, 1}),
+      ElementsAre("true -1 65535 1099511627776 18446744073709551615",
+                  widest == f64 ? "0.25 -3 0.1 0.3333333333333333" : "0.25 -3 0.1 0.33333334",
+                  "[00fe, 00ff, 0100] 1.00 {} 7", ""));
 }
 
 TEST(Print, RunsInTheThreadsThatReachIt) {

@@ -3,6 +3,7 @@
 #include <lanewise/codegen/inspect.h>
 
 #include "support/kernels.h"
+#include "support/numbers.h"
 
 namespace lanewise {
 namespace {
@@ -35,9 +36,10 @@ TEST(Miscompiles, TheAbsoluteValueOfTheLowestIntegerWraps) {
 }
 
 TEST(Miscompiles, AWholeZeroOverAConstantZeroIsNaN) {
-  for (const DType dtype : {f32, f64}) {
+  const std::vector<DType> floats = device_dtypes({f32, f64});
+  for (const DType dtype : floats) {
     const auto compute = [&](const Val& zero) {
-      return is_nan(cast(cast(0 / zero, dtype) / 0, f64));
+      return is_nan(cast(cast(0 / zero, dtype) / 0, floats.back()));
     };
     EXPECT_THAT(results_of(upload(std::vector<uint16_t>(64)), compute), Each(1));
   }

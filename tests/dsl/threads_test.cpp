@@ -98,7 +98,7 @@ TEST_P(Lanes, ShuffleInGroupsOfAnySize) {
 }
 
 TEST(Shuffles, MoveEveryDtype) {
-  for (const DType dtype : all_dtypes) {
+  for (const DType dtype : device_dtypes()) {
     if (is_full_run() || dtype == boolean || dtype == i8 || dtype == bf16 || dtype == f64) {
       check_shuffles(Device::open_default(), dtype, groups[0]);
     }
@@ -194,7 +194,7 @@ void check_reductions(DType dtype, Group group) {
 }
 
 TEST(SubgroupReduce, CombinesInOneOrderForEveryDtype) {
-  for (const DType dtype : all_dtypes) {
+  for (const DType dtype : device_dtypes()) {
     for (const Group group : groups) {
       const bool is_usual = group.threads == 45 || dtype == f32 || dtype == i32;
       if (is_usual || is_full_run()) check_reductions(dtype, group);

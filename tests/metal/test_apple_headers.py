@@ -55,7 +55,9 @@ def objections_to_messages(api: str) -> list[str]:
                 continue
             their_result, parameters = apple_methods()[owner, selector]
             named = re.sub(r"\(\^.*\)", "^ block", parameters).split(", ")[: selector.count(":")]
-            theirs = [as_ours(each) for each in [their_result, *(p.rsplit(" ", 1)[0] for p in named)]]
+            theirs = [
+                as_ours(each) for each in [their_result, *(p.rsplit(" ", 1)[0] for p in named)]
+            ]
             ours = [each.removeprefix("const ") for each in [result, *listed.split(", ")] if each]
             if ours != theirs:
                 objections.append(f"{selector} has the types {theirs}")

@@ -44,7 +44,7 @@ def newly_installed() -> set[str]:
 
 
 def test_a_fresh_machine_gets_everything_and_is_told() -> None:
-    needed = f"g++ libllvm19 python3-venv {TOOLS} {LIBRARIES}"
+    needed = f"g++ libllvm19 clang-19 python3-venv {TOOLS} {LIBRARIES}"
     make_machine(offered=f"{needed} libllvm15 libllvm20")
     status, message = install("test")
     assert status == 0
@@ -75,6 +75,23 @@ def test_fuzzing_gets_clang_and_its_runtime_but_no_python() -> None:
     assert install("fuzz")[0] == 0
     assert newly_installed() >= set(needed.split())
     assert "python3-venv" not in newly_installed()
+
+
+def test_emulating_arm64_gets_a_cross_compiler_and_qemu() -> None:
+    needed = "g++-aarch64-linux-gnu qemu-user"
+    make_machine(installed=f"libllvm19 {LIBRARIES}", offered=f"g++ {TOOLS} {needed}")
+    assert install("arm64")[0] == 0
+    assert newly_installed() >= set(needed.split())
+
+
+def test_a_mac_gets_what_it_lacks_from_homebrew() -> None:
+    make_machine(installed="cmake fmt", user=501)
+    Path("bin/apt-get").unlink()
+    add_program("brew", '[ "$1" = list ] && exec grep -qx "$3" installed; echo "$@" >> brew.log')
+    status, message = install("build")
+    assert status == 0
+    assert "with Homebrew" in message
+    assert Path("brew.log").read_text() == "install ninja nlohmann-json cli11 googletest llvm@19\n"
 
 
 def test_a_release_that_is_too_old_is_refused() -> None:

@@ -149,33 +149,37 @@ TEST(Scratch, ThatIsZeroedStartsAsZerosAndGoesBackAtTheSubmit) {
 }
 
 TEST(Scalars, OfEveryDtypeComeAsNumbersOrInTensors) {
+  const std::vector<DType> dtypes = device_dtypes();
   const auto name = [](DType dtype) { return "in_" + std::string(name_of(dtype)); };
   const KernelDef kernel = define_kernel("scalars", [&](Kernel& k) {
     k.threads(1);
-    const View out = k.out("y", f64);
-    for (size_t i = 0; i < all_dtypes.size(); ++i) {
-      out.store(i, cast(k.scalar(name(all_dtypes[i]), all_dtypes[i]), f64));
+    const View out = k.out("y", u64);
+    for (size_t i = 0; i < dtypes.size(); ++i) {
+      const Val value = k.scalar(name(dtypes[i]), dtypes[i]);
+      const DType word = unsigned_of_size(size_of(dtypes[i]));
+      out.store(i, cast(is_float(dtypes[i]) ? bitcast(value, word) : cast(value, word), u64));
     }
   });
   const std::vector<double> numbers{1, -2, -300, -7e4, -5e9, 200, 6e4, 4e9, 1e19, .5, -3, .25, .1};
   std::vector<std::string> names;
+  std::vector<Bits> expected;
   std::vector<Tensor> tensors;
-  for (size_t i = 0; i < numbers.size(); ++i) {
-    const DType dtype = all_dtypes[i];
-    names.push_back(name(dtype));
-    tensors.push_back(upload_bits(dtype, {0, *Scalar(numbers[i]).bits_as(dtype)}).at(0, 1));
+  for (size_t i = 0; i < dtypes.size(); ++i) {
+    names.push_back(name(dtypes[i]));
+    expected.push_back(*Scalar(numbers[i]).bits_as(dtypes[i]));
+    tensors.push_back(upload_bits(dtypes[i], {0, expected[i]}).at(0, 1));
   }
   for (const size_t every : {1, 2, 100}) {
-    const Tensor y = poisoned(f64, {std::ssize(numbers)});
+    const Tensor y = poisoned(u64, {std::ssize(dtypes)});
     std::vector<Argument> arguments{{"y", y}};
-    for (size_t i = 0; i < numbers.size(); ++i) {
+    for (size_t i = 0; i < dtypes.size(); ++i) {
       arguments.push_back((i + 1) % every == 0 ? Argument(names[i], tensors[i])
                                                : Argument(names[i], numbers[i]));
     }
     Commands commands(device());
     commands.launch(kernel, {1}, arguments);
     commands.submit();
-    EXPECT_EQ(y.to_vector<double>(), numbers);
+    EXPECT_EQ(download_bits(y), expected);
   }
 }
 

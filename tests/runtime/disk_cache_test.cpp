@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "runtime/affine.h"
+#include "support/kernels.h"
 #include "support/process.h"
 #include "support/scoped_environment.h"
 
@@ -129,7 +130,7 @@ std::vector<std::string> run_processes(const std::string& variables, int count =
 }
 
 TEST_F(Cache, ServesEightProcessesThatStartOnAnEmptyOneAndMendsItself) {
-  if (Device::open_default().target().is_checked) GTEST_SKIP() << "check compiles no binaries";
+  if (!stores_binaries(Device::open_default())) GTEST_SKIP() << "this device stores no binaries";
   const std::string here = fmt::format("LANEWISE_CACHE_DIR='{}'", folder.string());
   EXPECT_THAT(run_processes(here, 8), Each(HasSubstr("right, ")));
   ASSERT_EQ(files().size(), 1);

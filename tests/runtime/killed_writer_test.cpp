@@ -17,6 +17,7 @@
 #include "formats/files.h"
 #include "runtime/affine.h"
 #include "runtime/disk_cache.h"
+#include "support/kernels.h"
 #include "support/process.h"
 #include "support/threads.h"
 
@@ -68,7 +69,7 @@ class KilledWriter : public FileTest {
     const std::string command = fmt::format(
         "exec env -u GTEST_OUTPUT CUDA_CACHE_DISABLE=1 LANEWISE_CACHE_MB= LANEWISE_CACHE_DIR='{}' "
         "LANEWISE_DEVICE={} LANEWISE_TEST_DIE_AT={} '{}' --gtest_filter=CacheWriter.Runs 2>&1",
-        folder.string(), device.target().is_checked ? "cpu" : device.name(), die_at,
+        folder.string(), stores_binaries(device) ? device.name() : "cpu", die_at,
         this_program().string());
     std::FILE* pipe = popen(command.c_str(), "r");
     std::string output;

@@ -26,6 +26,10 @@ using testing::Not;
 /// Whether LANEWISE_TEST_FULL=1 asks for the exhaustive sweeps.
 bool is_full_run();
 
+inline bool stores_binaries(const Device& device) {
+  return !device.target().is_checked && device.name() != "metal";
+}
+
 using KernelFunction = std::function<void(Kernel&)>;
 
 /// Launches once, on the device of the first argument, which must be a tensor.

@@ -101,6 +101,11 @@ std::vector<Bits> edge_values(DType dtype) {
   return edges;
 }
 
+std::vector<DType> device_dtypes(std::vector<DType> dtypes) {
+  if (!Device::open_default().target().has_f64) std::erase(dtypes, f64);
+  return dtypes;
+}
+
 Tensor upload_bits(DType dtype, const std::vector<Bits>& elements, const Device& device) {
   const size_t size = size_of(dtype);
   std::vector<std::byte> bytes(elements.size() * size);

@@ -36,6 +36,10 @@ bool is_same_number(DType dtype, Bits a, Bits b);
 /// Zeros, limits, ties, denormals, NaNs and a few ordinary numbers.
 std::vector<Bits> edge_values(DType dtype);
 
+/// Those of the dtypes that the default device has.
+std::vector<DType> device_dtypes(std::vector<DType> dtypes = {all_dtypes.begin(),
+                                                              all_dtypes.end()});
+
 Tensor upload_bits(DType dtype, const std::vector<Bits>& elements,
                    const Device& device = Device::open_default());
 std::vector<Bits> download_bits(const Tensor& tensor);

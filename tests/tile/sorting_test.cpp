@@ -52,7 +52,7 @@ void check_keys(DType dtype) {
 }
 
 TEST(SortKeys, OrderAsTheNumbersDoWithNanLast) {
-  for (const DType dtype : all_dtypes) {
+  for (const DType dtype : device_dtypes()) {
     SCOPED_TRACE(name_of(dtype));
     if (dtype != boolean) check_keys(dtype);
   }

@@ -9,6 +9,7 @@
 
 #include "backends/metal/metal_backend.h"
 #include "base/fail.h"
+#include "base/float_mode.h"
 #include "runtime/device_state.h"
 
 namespace lanewise::metal {
@@ -125,6 +126,7 @@ std::optional<std::string> failure_of(const Device& device, const std::vector<Pr
 }  // namespace
 
 Verdict run_self_test() {
+  const DefaultFloatMode mode;  // For the expected values.
   Verdict verdict{Target::named("metal")};
   const Device device(
       std::make_shared<runtime::DeviceState>("metal", open_backend(verdict.target)));
