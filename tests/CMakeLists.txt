@@ -60,7 +60,8 @@ if(TARGET metal_stand_in)
   # Random kernels must agree bit for bit, which takes denormals.
   add_test(NAME metal.RandomKernelsAgree
     COMMAND differential_test --gtest_filter=TheDevice.*)
-  set_tests_properties(metal.RandomKernelsAgree PROPERTIES TIMEOUT 1800 ENVIRONMENT
+  set_tests_properties(metal.RandomKernelsAgree PROPERTIES TIMEOUT 1800
+    FAIL_REGULAR_EXPRESSION SKIPPED ENVIRONMENT
     "LANEWISE_DEVICE=metal;LANEWISE_METAL_QUIRKS=keeps_denormals")
 endif()
 

@@ -57,7 +57,7 @@ std::unique_ptr<runtime::Backend> open_backend(std::string_view name) {
   if (name == "metal") {
     const metal::Verdict& verdict = metal::self_test_verdict();
     if (verdict.failure) fail(ErrorCode::unavailable, "{}", *verdict.failure);
-    return metal::open_backend(verdict.target);
+    return metal::open_backend(verdict.target, verdict.remark);
   }
   Target target = Target::named(name.substr(check_prefix.size()));
   // Ops split their work only for a CPU with several cores, and that is what needs checking.

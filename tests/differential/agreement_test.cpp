@@ -40,15 +40,22 @@ std::string name_of_test(const testing::TestParamInfo<std::string>& test) {
 
 // Each test has seeds of its own, so that a short run sees more kernels.
 
-TEST(TheDevice, AgreesWithAllPasses) { expect_agreement(Seeds::chosen(0, 30), {on_device()}); }
+class TheDevice : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (flushes_denormals()) GTEST_SKIP() << "the device flushes denormals";
+  }
+};
 
-TEST(TheDevice, AgreesWhenNothingIsFolded) {
+TEST_F(TheDevice, AgreesWithAllPasses) { expect_agreement(Seeds::chosen(0, 30), {on_device()}); }
+
+TEST_F(TheDevice, AgreesWhenNothingIsFolded) {
   Configuration configuration = on_device();
   configuration.prevents_folding = true;
   expect_agreement(Seeds::chosen(1000, 6), {configuration});
 }
 
-class TheDeviceWithout : public testing::TestWithParam<std::string> {};
+class TheDeviceWithout : public TheDevice, public testing::WithParamInterface<std::string> {};
 
 TEST_P(TheDeviceWithout, Agrees) {
   const Target target = Device::open_default().target();

@@ -60,6 +60,7 @@ void expect_within(DType dtype, const Approximation& function, Real x, Real resu
 }
 
 TEST(Approximate, FunctionsAreWithinFourUnitsInTheLastPlace) {
+  if (flushes_denormals()) GTEST_SKIP() << "the device flushes denormals";
   const std::vector<Approximation> functions{
       {"exp", exp, expl},
       {"exp2", exp2, exp2l},
@@ -80,6 +81,8 @@ TEST(Approximate, FunctionsAreWithinFourUnitsInTheLastPlace) {
 }
 
 TEST(Approximate, FastFunctionsAreGoodTo22Bits) {
+  if (Device::open_default().name() == "metal" && flushes_denormals())
+    GTEST_SKIP() << "Apple's GPUs have a looser bound for fast_exp2";
   constexpr Real least_normal = 0x1p-126L;
   const std::vector<Approximation> functions{
       {"fast_exp2", fast_exp2, exp2l},

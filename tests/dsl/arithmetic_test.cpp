@@ -145,6 +145,15 @@ Formulas with_constants() {
   return {
       {"a / 8", [](V v) { return v.a / 8; }, [](N n) { return whole_a(n) / 8; }},
       {"a % 8", [](V v) { return v.a % 8; }, [](N n) { return whole_a(n) % 8; }},
+      {"~0 / a", [](V v) { return ~(v.a & 0) / v.a; },
+       [](N n) {
+         return n.x == 0 ? 0 : whole_of(n.dtype, wrapped(n.dtype, ~Bits{0})) / whole_a(n);
+       }},
+      {"~1 % a", [](V v) { return ~((v.a & 0) | 1) % v.a; },
+       [](N n) {
+         const Whole dividend = whole_of(n.dtype, wrapped(n.dtype, ~Bits{1}));
+         return n.x == 0 ? dividend : dividend % whole_a(n);
+       }},
       {"a / 0 + b % 0", [](V v) { return v.a / 0 + v.b % 0; }, [](N n) { return n.y; }},
       {"(a & 127) / 4", [](V v) { return (v.a & 127) / 4; }, [](N n) { return n.x % 128 / 4; }},
       {"a << 65", [](V v) { return v.a << 65; }, [](N n) { return n.x * 2; }},
@@ -230,6 +239,8 @@ class Arithmetic : public testing::TestWithParam<DType> {};
 TEST_P(Arithmetic, MeansWhatTheHeaderSays) {
   const DType dtype = GetParam();
   if (device_dtypes({dtype}).empty()) GTEST_SKIP() << "the device lacks this dtype";
+  if ((dtype == f32 || dtype == bf16) && flushes_denormals())
+    GTEST_SKIP() << "the device flushes denormals";
   Formulas formulas = of_any_dtype();
   const auto add_if = [&](bool applies, const Formulas& more) {
     if (applies) formulas.insert(formulas.end(), more.begin(), more.end());

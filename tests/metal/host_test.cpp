@@ -155,10 +155,23 @@ TEST_F(MetalHost, RefusesAGroupThatThePipelineCannotRunAndWorksOn) {
 TEST_F(MetalHost, RefusesMemoryBeyondTheWorkingSetOrTheLargestBuffer) {
   const Device device = fresh_device();
   const auto take = [&](int64_t mib) { return Tensor::empty(device, u8, {mib << 20}); };
-  error_of(ErrorCode::out_of_memory, [&] { take(1600); });
+  EXPECT_THAT(error_of(ErrorCode::out_of_memory, [&] { take(1600); }), HasSubstr("a buffer may"));
   const Tensor held = take(1200);
   error_of(ErrorCode::out_of_memory, [&] { take(1200); });
   EXPECT_TRUE(take(500).defined());
+}
+
+TEST_F(MetalHost, KeepsNoDroppedTensorBeyondTheWorkingSet) {
+  const Device device = fresh_device();
+  const int64_t buffers = controls().live["MTLBuffer"];
+  for (int i = 0; i < 4; ++i) {
+    const Tensor large = Tensor::empty(device, i32, {300 << 20});
+    Commands commands(device);
+    commands.zero(large.slice(0, 0, 4));
+    commands.submit();
+    EXPECT_EQ(controls().live["MTLBuffer"], buffers + 1);
+  }
+  device.synchronize();
 }
 
 }  // namespace

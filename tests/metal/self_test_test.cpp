@@ -27,7 +27,7 @@ TEST_F(SelfTest, FallsBackToPlainProductsIfMatricesHaveAnotherLayout) {
   const Verdict verdict = run_self_test();
   EXPECT_EQ(verdict.failure, std::nullopt);
   const Device device = fresh_device(verdict.target);
-  EXPECT_THAT(device.description(), HasSubstr("without simdgroup matrices"));
+  EXPECT_THAT(verdict.remark, HasSubstr("without simdgroup matrices: in a test of a matrix"));
 
   const suite::Case product =
       suite::select_cases({suite::Tier::standard}, "matmul f16 131x139x75").at(0);
@@ -46,8 +46,10 @@ TEST_F(SelfTest, NoticesAnotherWidthOfSimdGroups) {
 }
 
 TEST_F(SelfTest, NoticesLaunchesThatRunOutOfOrder) {
-  controls().ignored = {"memoryBarrierWithScope:"};
-  EXPECT_THAT(failure(), HasSubstr("failed its self-test"));
+  for (const char* selector : {"memoryBarrierWithScope:", "waitForFence:"}) {
+    controls().ignored = {selector};
+    EXPECT_THAT(failure(), HasSubstr("failed its self-test")) << selector;
+  }
 }
 
 TEST_F(SelfTest, PassesOnWhatTheCompilerOrTheGpuSaid) {

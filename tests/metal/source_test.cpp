@@ -50,6 +50,15 @@ TEST(MetalSource, MakesViewsVolatileThatMayBeOneTensor) {
   EXPECT_THAT(with(""), Not(HasSubstr("volatile")));
 }
 
+TEST(MetalSource, AvoidsTheDivisionsThatMetalGetsWrongOrLeavesOpen) {
+  const auto with = [](DType dtype, const std::function<Val(const Val&)>& formula) {
+    return source_of([&](Kernel& k) { k.out("y", dtype).store(0, formula(k.scalar("x", dtype))); });
+  };
+  EXPECT_THAT(with(i32, [](const Val& x) { return x % 7; }), Not(HasSubstr("%")));
+  EXPECT_THAT(with(u32, [](const Val& x) { return 0xfffffffeU % x; }), HasSubstr("by_halves"));
+  EXPECT_THAT(with(u32, [](const Val& x) { return 1000 / x; }), Not(HasSubstr("by_halves")));
+}
+
 TEST(MetalSource, UsesSimdgroupMatricesForProductsAndAttention) {
   const Target metal = Target::named("metal");
   for (const char* name : {"matmul", "attention"}) {

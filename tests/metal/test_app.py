@@ -97,7 +97,8 @@ class Kernel:
 
     def launch(self, grid: tuple[float, float, float], **given: Any) -> None:
         send, listed = self.metal.send, self.listed
-        commands = send(send(self.device, "newCommandQueue"), "commandBuffer")
+        queue = send(self.device, "newCommandQueueWithMaxCommandBufferCount:", 1)
+        commands = send(queue, "commandBuffer")
         encoder = send(commands, "computeCommandEncoderWithDispatchType:", 0)
         send(encoder, "setComputePipelineState:", self.pipeline())
         values = bytearray(listed["argument_bytes"])

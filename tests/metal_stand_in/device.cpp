@@ -57,7 +57,7 @@ struct Device final : Object {
   }
   uint64_t working_set_bytes() { return uint64_t{2} << 30; }
   UInteger max_buffer_bytes() { return UInteger{3} << 29; }
-  Object* queue() { return new_command_queue(); }
+  Object* queue(UInteger /*max_in_flight*/) { return new_command_queue(); }
   Object* fence() { return new_fence(); }
 
   Object* new_buffer(UInteger length, UInteger options) {
@@ -122,7 +122,7 @@ Class* const device_class = define_class(
      {"supportsFamily:", method<&Device::supports_family>()},
      {"recommendedMaxWorkingSetSize", method<&Device::working_set_bytes>()},
      {"maxBufferLength", method<&Device::max_buffer_bytes>()},
-     {"newCommandQueue", method<&Device::queue>()},
+     {"newCommandQueueWithMaxCommandBufferCount:", method<&Device::queue>()},
      {"newFence", method<&Device::fence>()},
      {"newBufferWithLength:options:", method<&Device::new_buffer>()},
      {"newBufferWithBytesNoCopy:length:options:deallocator:", method<&Device::new_buffer_over>()},

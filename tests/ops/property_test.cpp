@@ -82,7 +82,9 @@ void check_drawn(Case (*draw_case)(Draw&),
   }
   run_cases(cases, Device::open_default(), host_cores(),
             [](const Case& drawn, const Outcome& outcome) {
-              EXPECT_EQ(outcome.status, Status::passed) << drawn.name() << ": " << outcome.reason;
+              const bool can_run = drawn.dtype != f64 || Device::open_default().target().has_f64;
+              EXPECT_EQ(outcome.status, can_run ? Status::passed : Status::skipped)
+                  << drawn.name() << ": " << outcome.reason;
             });
 }
 

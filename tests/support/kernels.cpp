@@ -29,6 +29,17 @@ std::string error_of(ErrorCode code, const std::function<void()>& action) {
   return "nothing was thrown";
 }
 
+bool flushes_denormals() {
+  if (Device::open_default().target().keeps_denormals) return false;
+  const Tensor x = upload<float>({1e-40F});
+  const auto doubling = [](Kernel& k) {
+    const View cell = k.inout("x", f32);
+    cell.store(0, cell.load(0) * 2);
+  };
+  launch(doubling, {.groups = 1, .threads = 1}, {{"x", x}});
+  return x.item<float>() == 0;
+}
+
 Tensor poisoned(DType dtype, const Dims& shape, const Device& device) {
   const std::vector<std::byte> bytes(shape.product() * size_of(dtype), std::byte{0x5a});
   return Tensor::from_bytes(device, dtype, shape, bytes);

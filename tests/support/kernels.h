@@ -26,6 +26,9 @@ using testing::Not;
 /// Whether LANEWISE_TEST_FULL=1 asks for the exhaustive sweeps.
 bool is_full_run();
 
+/// Whether the default device does so in fact. Its target may only allow it.
+bool flushes_denormals();
+
 inline bool stores_binaries(const Device& device) {
   return !device.target().is_checked && device.name() != "metal";
 }

@@ -62,7 +62,7 @@ struct Api {
   Message<bool(Integer)> supports_family{"supportsFamily:"};
   Message<uint64_t()> working_set_bytes{"recommendedMaxWorkingSetSize"};
   Message<UInteger()> max_buffer_bytes{"maxBufferLength"};
-  Message<Id()> new_queue{"newCommandQueue"};
+  Message<Id(UInteger)> new_queue{"newCommandQueueWithMaxCommandBufferCount:"};
   Message<Id()> new_fence{"newFence"};
   Message<Id(UInteger, UInteger)> new_buffer{"newBufferWithLength:options:"};
   Message<Id(void*, UInteger, UInteger, void*)> new_buffer_over{
@@ -103,7 +103,7 @@ struct Api {
   Message<void()> end_encoding{"endEncoding"};
 };
 
-/// Throws `unavailable` on a system without Metal.
+/// Only once `Framework::get` has succeeded.
 inline const Api& api() {
   static const Api messages;
   return messages;

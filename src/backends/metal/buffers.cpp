@@ -23,7 +23,11 @@ void* Buffers::allocate(size_t bytes) {
   const AutoreleasePool pool;
   const std::lock_guard lock(mutex_);
   const auto size = static_cast<int64_t>(bytes);
-  if (bytes > max_buffer_bytes_ || allocated_ + size > capacity_) return nullptr;
+  if (allocated_ + size > capacity_) return nullptr;
+  if (bytes > max_buffer_bytes_) {
+    fail(ErrorCode::out_of_memory, "metal cannot allocate {} bytes: a buffer may have at most {}",
+         bytes, max_buffer_bytes_);
+  }
   Owned buffer = own(api().new_buffer(device_.get(), bytes, options));
   void* memory = api().contents(buffer.get());
   if (memory == nullptr) return nullptr;

@@ -31,7 +31,8 @@ void move_bytes(Kernel& k, int unit, bool copies) {
 Dispatch::View take(Dispatch::View& view, size_t bytes) {
   Dispatch::View part = view;
   view.place.offset += bytes;
-  part.bytes.end = view.bytes.first += bytes;
+  view.bytes.first += bytes;
+  part.bytes.end = view.bytes.first;
   return part;
 }
 

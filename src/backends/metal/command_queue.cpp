@@ -5,6 +5,11 @@
 #include "base/fail.h"
 
 namespace lanewise::metal {
+namespace {
+
+constexpr UInteger max_in_flight = 1024;  // With as many unfinished, a submission blocks.
+
+}  // namespace
 
 class CommandQueue::Mark final : public runtime::Event {
  public:
@@ -27,7 +32,7 @@ class CommandQueue::Mark final : public runtime::Event {
 };
 
 CommandQueue::CommandQueue(Id device)
-    : queue_(own(api().new_queue(device))), fence_(own(api().new_fence(device))) {
+    : queue_(own(api().new_queue(device, max_in_flight))), fence_(own(api().new_fence(device))) {
   if (!queue_ || !fence_) fail(ErrorCode::unavailable, "Metal gave no command queue");
 }
 
@@ -36,12 +41,12 @@ void CommandQueue::submit(std::span<const Dispatch> dispatches) {
   std::unique_lock lock(mutex_);
   retire();
   if (dispatches.empty()) return;
-  lock.unlock();  // Metal blocks while 64 command buffers are unfinished.
+  const bool follows_work = !in_flight_.empty();
+  lock.unlock();
   auto batch = std::make_shared<Batch>();
   batch->command_buffer = retain(api().command_buffer(queue_.get()));
-  encode(batch->command_buffer.get(), dispatches, fence_.get(), has_submitted_);
+  encode(batch->command_buffer.get(), dispatches, fence_.get(), follows_work);
   api().commit(batch->command_buffer.get());
-  has_submitted_ = true;
   lock.lock();
   in_flight_.push_back(batch);
   latest_ = std::move(batch);
@@ -52,12 +57,21 @@ std::unique_ptr<runtime::Event> CommandQueue::mark() {
   return std::make_unique<Mark>(*this, latest_);
 }
 
+void CommandQueue::drain() noexcept {
+  try {
+    mark()->wait();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next call throws it again.
+  }
+}
+
 void CommandQueue::retire() {
   for (; !in_flight_.empty(); in_flight_.pop_front()) {
     Batch& batch = *in_flight_.front();
     Id buffer = batch.command_buffer.get();
     const UInteger status = api().status(buffer);
-    if (status != status_completed && status != status_error) break;
+    // Those behind a failed one still run, and whoever hears of the failure may free their memory.
+    if (status != status_completed && status != status_error && !failure_) break;
+    api().wait_until_completed(buffer);  // Only then are its times valid.
     if (status == status_error && !failure_) failure_ = text_of_error(api().error(buffer));
     batch = {nullptr, api().start_time(buffer), api().end_time(buffer)};
   }

@@ -22,6 +22,8 @@ class CommandQueue {
   void submit(std::span<const Dispatch> dispatches);
   /// The point after all that has been submitted.
   std::unique_ptr<runtime::Event> mark();
+  /// Waits for all that has been submitted, whether or not it fails.
+  void drain() noexcept;
 
  private:
   class Mark;
@@ -42,7 +44,6 @@ class CommandQueue {
   std::mutex mutex_;
   std::deque<std::shared_ptr<Batch>> in_flight_;
   std::shared_ptr<Batch> latest_ = std::make_shared<Batch>();
-  bool has_submitted_ = false;
   std::optional<std::string> failure_;
 };
 

@@ -41,9 +41,8 @@ void encode(Id encoder, const Dispatch& dispatch) {
   if (!dispatch.arguments.empty()) {
     api().set_bytes(encoder, dispatch.arguments.data(), dispatch.arguments.size(), slot);
   }
-  if (dispatch.shared_bytes > 0) {
-    api().set_shared_bytes(encoder, round_up(dispatch.shared_bytes, shared_granule), 0);
-  }
+  // Even 0, or the last dispatch's length would stay.
+  api().set_shared_bytes(encoder, round_up(dispatch.shared_bytes, shared_granule), 0);
   api().dispatch(encoder, dispatch.groups, {dispatch.threads});
 }
 

@@ -16,12 +16,12 @@ using runtime::ByteRange;
 
 class MetalBackend final : public runtime::Backend {
  public:
-  MetalBackend(const Owned& device, Target target)
+  MetalBackend(const Owned& device, Target target, std::string_view remark)
       : device_(device),
         target_(std::move(target)),
-        description_(fmt::format(
-            "{}, Metal Shading Language 3.1{}", text_of(api().name(device.get())),
-            target_.matrix_atom == MatrixAtom::none ? ", without simdgroup matrices" : "")),
+        description_(fmt::format("{}, Metal Shading Language 3.1{}{}",
+                                 text_of(api().name(device.get())), remark.empty() ? "" : ", ",
+                                 remark)),
         buffers_(device),
         mover_(device.get(), target_),
         queue_(device.get()),
@@ -34,7 +34,11 @@ class MetalBackend final : public runtime::Backend {
   bool needs_views() const override { return true; }
 
   void* allocate(size_t bytes) override { return buffers_.allocate(bytes); }
-  void free(void* memory) noexcept override { buffers_.free(memory); }
+  /// Unfinished command buffers would keep the memory, beyond what the capacity counts.
+  void free(void* memory) noexcept override {
+    queue_.drain();
+    buffers_.free(memory);
+  }
   std::shared_ptr<void> adopt(void* memory, size_t bytes) override {
     return buffers_.adopt(memory, bytes);
   }
@@ -42,7 +46,7 @@ class MetalBackend final : public runtime::Backend {
   std::shared_ptr<void> staging(size_t bytes) override {
     void* block = allocate(bytes);
     if (block == nullptr) fail(ErrorCode::out_of_memory, "metal has no room for {} bytes", bytes);
-    return {block, [this](void* used) { free(used); }};
+    return {block, [this](void* used) { buffers_.free(used); }};
   }
 
   std::unique_ptr<runtime::KernelBuild> start_build(const ir::Function& lowered) override {
@@ -111,9 +115,10 @@ class MetalBackend final : public runtime::Backend {
   void plan(const runtime::Copy& copy, std::vector<Dispatch>& list) {
     const ByteRange to = ByteRange::of(copy.to, copy.bytes);
     const ByteRange from = ByteRange::of(copy.from, copy.bytes);
-    if (buffers_.find(copy.to, to) && buffers_.find(copy.from, from)) {
-      return mover_.plan(view_of(copy.to, to, true), view_of(copy.from, from, false), list);
-    }
+    const std::optional<Place> to_place = buffers_.find(copy.to, to);
+    const std::optional<Place> from_place = buffers_.find(copy.from, from);
+    if (to_place && from_place)
+      return mover_.plan({*to_place, to, true}, Dispatch::View{*from_place, from}, list);
     // One end is plain host memory, so the host copies.
     queue_.submit(std::exchange(list, {}));
     queue_.mark()->wait();
@@ -130,26 +135,28 @@ class MetalBackend final : public runtime::Backend {
 };
 
 /// The first GPU of the M1's family or a later one.
-Owned find_device() {
-  const Owned devices = own(Framework::get().copy_all_devices());
+Owned find_device(const Framework& framework) {
+  const Owned devices = own(framework.copy_all_devices());
   std::string others;
   for (UInteger i = 0; i < api().count(devices.get()); ++i) {
     Id device = api().object_at(devices.get(), i);
     if (api().supports_family(device, family_apple7)) return retain(device);
     others += fmt::format("{} {}", i == 0 ? "" : " and", text_of(api().name(device)));
   }
-  fail(ErrorCode::unavailable, "Metal shows{}; the metal device needs Apple silicon",
+  fail(ErrorCode::unavailable,
+       "Metal shows{}; the metal device needs Apple silicon, outside a virtual machine",
        others.empty() ? " no GPU" : others);
 }
 
 }  // namespace
 
-std::unique_ptr<runtime::Backend> open_backend(Target target) {
+std::unique_ptr<runtime::Backend> open_backend(Target target, std::string_view remark) {
+  const Framework& framework = Framework::get();
   const AutoreleasePool pool;
   if (!api().system_is_at_least(api().process_info(api().process_class), {.major = 14})) {
     fail(ErrorCode::unavailable, "the metal device needs macOS 14 or newer");
   }
-  return std::make_unique<MetalBackend>(find_device(), std::move(target));
+  return std::make_unique<MetalBackend>(find_device(framework), std::move(target), remark);
 }
 
 }  // namespace lanewise::metal

@@ -2,6 +2,7 @@
 
 #include "backends/metal/api.h"
 #include "base/fail.h"
+#include "base/load_once.h"
 #include "base/shared_library.h"
 
 namespace lanewise::metal {
@@ -21,10 +22,7 @@ Framework load() {
 
 }  // namespace
 
-const Framework& Framework::get() {
-  static const Framework framework = load();
-  return framework;
-}
+const Framework& Framework::get() { return load_once<load>(); }
 
 Id Framework::class_named(const char* name) const {
   Id found = get_class(name);

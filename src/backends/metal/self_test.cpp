@@ -10,6 +10,7 @@
 #include "backends/metal/metal_backend.h"
 #include "base/fail.h"
 #include "base/float_mode.h"
+#include "base/load_once.h"
 #include "runtime/device_state.h"
 
 namespace lanewise::metal {
@@ -58,6 +59,12 @@ std::vector<Probe> probes_of_arithmetic() {
       {"a division",
        [](Kernel&, const Val& t) { return bitcast(cast(t, f32) / cast(t + 3, f32), i32); },
        [](int t) { return std::bit_cast<int>(static_cast<float>(t) / static_cast<float>(t + 3)); }},
+      {"the rounding of an integer to a float",
+       [](Kernel&, const Val& t) { return cast(cast(t + (1 << 25), f32), i32); },
+       [](int t) { return static_cast<int>(static_cast<float>(t + (1 << 25))); }},
+      {"the weight of a masked score",
+       [](Kernel&, const Val& t) { return cast(fast_exp2(-1 / cast(t, f32)) == 0, i32); },
+       [](int t) { return t == 0 ? 1 : 0; }},
       {"64-bit integers",
        [](Kernel&, const Val& t) { return cast((cast(t, i64) << 40) / 1000003, i32); },
        [](int t) { return static_cast<int>((int64_t{t} << 40) / 1000003); }},
@@ -89,11 +96,13 @@ Probe probe_of_matrices() {
   return {"a matrix product", on_device, expected};
 }
 
-/// Runs the probes as one kernel, which must come after the kernel that makes its input.
+/// Runs the probes as one kernel. Its input is right only if a barrier and a fence have both
+/// worked.
 std::optional<std::string> failure_of(const Device& device, const std::vector<Probe>& probes) {
   const KernelDef number = define_kernel("self_test_input", [](Kernel& k) {
     k.threads(threads);
-    k.out("numbers", i32).store(thread_id(), thread_id());
+    const View numbers = k.inout("numbers", i32);
+    numbers.store(thread_id(), numbers.load(thread_id()) + thread_id());
   });
   const KernelDef test = define_kernel("self_test", [&](Kernel& k) {
     k.threads(threads);
@@ -104,10 +113,12 @@ std::optional<std::string> failure_of(const Device& device, const std::vector<Pr
     }
   });
   try {
-    const Tensor numbers = Tensor::from(device, std::vector<int32_t>(threads));
+    const Tensor numbers = Tensor::from(device, std::vector<int32_t>(threads, 1));
     const Tensor results = Tensor::empty(device, i32, {std::ssize(probes) * threads});
     Commands commands(device);
+    commands.zero(numbers);
     commands.launch(number, {1}, {{"numbers", numbers}});
+    commands.submit();
     commands.launch(test, {1}, {{"numbers", numbers}, {"results", results}});
     commands.submit();
     const std::vector<int32_t> found = results.to_vector<int32_t>();
@@ -134,15 +145,13 @@ Verdict run_self_test() {
   for (Probe& probe : probes_of_arithmetic()) probes.push_back(std::move(probe));
   if (const std::optional<std::string> failure = failure_of(device, probes)) {
     verdict.failure = "the GPU failed its self-test: " + *failure;
-  } else if (failure_of(device, {probe_of_matrices()})) {
+  } else if (const std::optional<std::string> reason = failure_of(device, {probe_of_matrices()})) {
+    verdict.remark = "without simdgroup matrices: " + *reason;
     verdict.target.matrix_atom = MatrixAtom::none;
   }
   return verdict;
 }
 
-const Verdict& self_test_verdict() {
-  static const Verdict verdict = run_self_test();
-  return verdict;
-}
+const Verdict& self_test_verdict() { return load_once<run_self_test>(); }
 
 }  // namespace lanewise::metal

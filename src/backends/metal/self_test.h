@@ -11,6 +11,7 @@ namespace lanewise::metal {
 struct Verdict {
   Target target;                       ///< Without matrix atoms if their layout is another.
   std::optional<std::string> failure;  ///< Why the GPU cannot be trusted.
+  std::string remark;                  ///< What the target lacks, and why.
 };
 
 /// Throws `unavailable` if there is no GPU to test.

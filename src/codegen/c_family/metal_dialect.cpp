@@ -18,7 +18,7 @@ using ir::SymbolKind;
 constexpr std::string_view prelude = R"(#include <metal_stdlib>
 using namespace metal;
 
-#ifdef __FAST_MATH__
+#if defined(__FAST_MATH__) || defined(__RELAXED_MATH__)
 #error "Compile this with -fno-fast-math: it depends on NaN, infinities and exact rounding."
 #endif
 #pragma STDC FP_CONTRACT OFF
@@ -142,7 +142,8 @@ std::string MetalDialect::launch_value(const ir::Node& leaf) const {
 }
 
 std::string MetalDialect::intrinsic(const ir::Node& node, const std::vector<CValue>& in) const {
-  if (node.op != Op::barrier && node.op != Op::subgroup_barrier) return metal_intrinsic(node, in);
+  if (node.op != Op::barrier && node.op != Op::subgroup_barrier)
+    return metal_intrinsic(function_, node, in);
   return fmt::format("{}_barrier(mem_flags::mem_threadgroup{})",
                      node.op == Op::barrier ? "threadgroup" : "simdgroup",
                      orders_views_.contains(&node) ? " | mem_flags::mem_device" : "");

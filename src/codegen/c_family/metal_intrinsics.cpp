@@ -16,12 +16,16 @@ using ir::Op;
 
 constexpr std::string_view minimum = R"(
 // fmin may give either zero.
-inline f32 minimum(f32 a, f32 b) { return a == b ? as<f32>(as<u32>(a) | as<u32>(b)) : fmin(a, b); }
+inline f32 minimum(f32 a, f32 b) {
+  return a == b ? as<f32>(as<u32>(a) | as<u32>(b)) : precise::fmin(a, b);
+}
 )";
 
 constexpr std::string_view maximum = R"(
 // fmax may give either zero.
-inline f32 maximum(f32 a, f32 b) { return a == b ? as<f32>(as<u32>(a) & as<u32>(b)) : fmax(a, b); }
+inline f32 maximum(f32 a, f32 b) {
+  return a == b ? as<f32>(as<u32>(a) & as<u32>(b)) : precise::fmax(a, b);
+}
 )";
 
 constexpr std::string_view compare_exchange = R"(
@@ -63,6 +67,19 @@ inline float2 multiply_add(float2 a, float2 b, float2 sums) {
 }
 )";
 
+constexpr std::string_view divide_by_halves = R"(
+// Apple's compiler takes a constant dividend this close to 2^32 through a float, which rounds it.
+inline u32 divide_by_halves(u32 x, u32 divisor) {
+  const u32 even = x / 2 / divisor * 2;
+  return even + u32(x - even * divisor >= divisor);
+}
+)";
+
+bool divides_huge_constant(const ir::Function& function, const ir::Node& node) {
+  return (node.op == Op::div || node.op == Op::rem) && node.type.dtype == u32 &&
+         function.constant(node.operands[0]).value_or(0) >= 0xffffff80;
+}
+
 bool adds_shared_floats(const ir::Symbol& buffer) {
   return buffer.dtype == f32 && buffer.kind == ir::SymbolKind::shared_array;
 }
@@ -75,7 +92,7 @@ std::string_view helper_of(const ir::Function& function, const ir::Node& node) {
     case Op::atomic_combine:
       return adds_shared_floats(function.symbol_of(node)) ? add_to_shared : "";
     case Op::mma: return matrices;
-    default: return "";
+    default: return divides_huge_constant(function, node) ? divide_by_halves : "";
   }
 }
 
@@ -116,6 +133,17 @@ std::string float_intrinsic(Op op, const std::vector<CValue>& in) {
   return has_own_name ? c_call(fmt::format("precise::{}", ir::info(op).name), in) : "";
 }
 
+/// Metal leaves `%` undefined for negative operands.
+std::string division(const ir::Function& function, const ir::Node& node,
+                     const std::vector<CValue>& in) {
+  const bool is_huge = divides_huge_constant(function, node);
+  if (!is_huge && !(node.op == Op::rem && is_signed_integer(node.type.dtype))) return "";
+  std::string quotient =
+      is_huge ? c_call("divide_by_halves", in) : fmt::format("{} / {}", in[0].text, in[1].text);
+  if (node.op == Op::div) return quotient;
+  return fmt::format("{}({} - {} * {})", node.type.dtype, in[0].text, quotient, in[1].text);
+}
+
 std::string integer_intrinsic(Op op, const std::vector<CValue>& in) {
   switch (op) {
     case Op::min: return fmt::format("{0} < {1} ? {0} : {1}", in[0].text, in[1].text);
@@ -142,7 +170,8 @@ std::string metal_helpers(const ir::Function& function) {
   return join(needed, "");
 }
 
-std::string metal_intrinsic(const ir::Node& node, const std::vector<CValue>& in) {
+std::string metal_intrinsic(const ir::Function& function, const ir::Node& node,
+                            const std::vector<CValue>& in) {
   const std::string& x = in[0].text;
   if (ir::is_shuffle(node.op))
     return fmt::format("simd_{}({}, ushort({}))", ir::info(node.op).name, x, in[1].text);
@@ -151,6 +180,8 @@ std::string metal_intrinsic(const ir::Node& node, const std::vector<CValue>& in)
     case Op::subgroup_reduce:
       return fmt::format("simd_{}({})",
                          node.attributes.combine == Combine::add ? "sum" : combine_name(node), x);
+    case Op::div:
+    case Op::rem: return division(function, node, in);
     case Op::cast: return convert(in[0], node.type.dtype);
     default: break;
   }
