@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include "dsl/formulas.h"
+#include "support/kernels.h"
 #include "support/numbers.h"
 
 namespace lanewise {
