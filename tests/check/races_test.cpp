@@ -283,7 +283,7 @@ TEST(NoRace, FencesThatABarrierSeparatesFromTheirAtomic) {
     fence();
     v.flags.atomic_add(0, sum(v.y.load(4 * thread_id(), {.width = 4})));
   };
-  expect_clean({256, 4}, kernel, {{4, 64}});
+  expect_clean({256, 4}, kernel, {{4, 64}, {"sm_90a", "sm_86", "cpu"}});
 }
 
 TEST(NoRace, NeighbouringBytesAndReadsByAll) {

@@ -36,9 +36,10 @@ TEST(Waiting, ForAnotherSubgroup) {
 TEST(Waiting, ForALock) {
   const auto kernel = [](const Views& v) {
     loop([&] { break_if(v.flags.atomic_compare_exchange(1, 0, 1) == 0); });  // here
-    fence();
+    const bool has_fences = v.k.target().has_ordered_atomics;
+    if (has_fences) fence();
     v.flags.store(0, v.flags.load(0) + 1);
-    fence();
+    if (has_fences) fence();
     v.flags.atomic_exchange(1, 0);
   };
   expect_fault("wait without forward progress", kernel, without_progress({3, 1}));

@@ -138,6 +138,21 @@ Id expand_shuffle_for_metal(Builder& b, Node node) {
                  {node.operands[0], b.apply_with(Op::bit_and, source, subgroup_size - 1)});
 }
 
+/// For NEON, LLVM takes a vector of 64-bit integers to f32 by way of f64, which rounds twice. That
+/// does no harm once the bits that f64 would drop are gathered into the lowest one that it keeps.
+Id expand_narrowing_cast(Builder& b, Node node) {
+  const Id x = node.operands[0];
+  const DType from = b.type_of(x).dtype;
+  const DType to = node.type.dtype;
+  if ((from != i64 && from != u64) || !is_float(to) || to == f64) return b.add(std::move(node));
+  const Id low = b.apply_with(Op::bit_and, x, 0x7ff);
+  const Id sticky = b.apply_with(Op::bit_and, b.apply_with(Op::add, low, 0x7ff), 0x800);
+  const Id gathered = b.apply(Op::bit_or, {b.apply(Op::sub, {x, low}), sticky});
+  const Id size = b.cast(b.apply(Op::abs, {x}), u64);
+  return b.cast(b.apply(Op::select, {b.apply_with(Op::lt, size, int64_t{1} << 53), x, gathered}),
+                to);
+}
+
 Id expand_for_cpu(Builder& b, Node node) {
   const auto reciprocal = [&](Id value) { return b.apply(Op::div, {b.like(value, 1), value}); };
   switch (node.op) {
@@ -162,6 +177,8 @@ Function expand_ops(const Function& function, const Target& target) {
       if (node.op == Op::dot4) return expand_dot4(b, node);
       if (node.op == Op::match) return expand_match(b, node);
     }
+    if (node.op == Op::cast && !target.simt && target.vector_bytes == 16)
+      return expand_narrowing_cast(b, std::move(node));
     if (target.language == SourceLanguage::llvm) return expand_for_cpu(b, std::move(node));
     if (target.language == SourceLanguage::metal) {
       if (node.op == Op::prefetch) return no_id;
