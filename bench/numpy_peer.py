@@ -48,9 +48,27 @@ def product_call(row: Row) -> Call:
     return lambda: np.matmul(left, right, out=out)
 
 
+def elementwise_calls(row: Row) -> dict[str, Call]:
+    x = random_input(row)
+    out, total = np.empty_like(x), np.empty_like(x)
+    if row.op == "unary":
+        function = getattr(np, row.details[0], None)
+        return {row.details[0]: lambda: function(x, out=out)} if function else {}
+    y = np.random.default_rng().random(row.second_shape, dtype=np.float32)
+
+    def chain() -> None:
+        np.add(x, y, out=total)
+        np.exp(np.negative(total, out=out), out=out)
+        np.multiply(np.divide(total, np.add(out, 1, out=out), out=out), 0.5, out=out)
+
+    return {"six passes": chain}
+
+
 def calls_for(row: Row) -> dict[str, Call]:
     if row.op in ("matmul", "attention"):
         return {"matmul": product_call(row)} if (row.op, row.dtype) == ("matmul", "f32") else {}
+    if row.op in ("unary", "elementwise"):
+        return elementwise_calls(row)
     if row.op == "arange":
         return {"arange, which allocates": lambda: np.arange(row.size, dtype=DTYPES[row.dtype])}
     if row.op in ("fill_random", "uniform", "normal"):

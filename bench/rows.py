@@ -1,6 +1,7 @@
 """The rows that `lanewise bench` measured, the peers' times for them, and the bars."""
 
 import math
+import re
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -52,6 +53,8 @@ BARS = {
     "sort-more": against("PyTorch"),
     "permute": ceiling("copy", 0.88),
     "permute-more": ceiling("copy"),
+    "elementwise": ceiling("copy", 0.95),
+    "elementwise-more": ceiling("copy"),
     "matvec": against("cuBLAS", 1.02),
     "matmul": against("cuBLAS", 0.95),
     "matmul-sweep": against("cuBLAS", 0.8),
@@ -63,6 +66,7 @@ BARS = {
     "launch": against("driver launch", 0.7),
     "cpu-argmax": against("NumPy", 1.2),
     "cpu-stream": Bar("best CPU peer", CPU_PEERS, 1.1),
+    "cpu-elementwise": Bar("best CPU peer", CPU_PEERS),
     "cpu-sort": against("NumPy"),
     "cpu-matmul": against("NumPy", 0.9),
     "cpu-matmul-more": Bar("best CPU peer", CPU_PEERS),
@@ -97,6 +101,12 @@ class Row:
         """The value of a detail such as "key-heads=8"."""
         values = (word.partition("=") for word in self.details)
         return next((value for key, _, value in values if key == name), None)
+
+    @property
+    def second_shape(self) -> list[int]:
+        """Of an elementwise row's second input, which a detail such as "in=plain&[8]" gives."""
+        listed = re.search(r"&\[([\dx]+)\]", self.detail("in") or "")
+        return [int(extent) for extent in listed[1].split("x")] if listed else self.shape
 
     def best(self, *peers: str) -> PeerTime | None:
         times = [time for time in self.peers if time.peer in peers]

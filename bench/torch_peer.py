@@ -9,7 +9,7 @@ import torch
 from rows import PeerTime, Row
 from timing import Call, host_batch, median_seconds
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import scaled_dot_product_attention, silu
 
 DTYPES = {
     "u8": torch.uint8,
@@ -74,11 +74,23 @@ def attention_call(row: Row, device: str) -> Call | None:
     return attend
 
 
+def elementwise_call(row: Row, device: str) -> Call:
+    x = random_input(row, device)
+    out = torch.empty_like(x)
+    if row.op == "unary":
+        function = getattr(torch.ops.aten, row.details[0]).out
+        return lambda: function(x, out=out)
+    y = random_input(row, device, *row.second_shape)
+    return lambda: silu(torch.add(x, y, out=out), inplace=True).mul_(0.5)
+
+
 def call_for(row: Row, device: str) -> Call | None:
     if row.op == "matmul":
         return product_call(row, device)
     if row.op == "attention":
         return attention_call(row, device)
+    if row.op in ("unary", "elementwise"):
+        return elementwise_call(row, device)
     if row.op in ("arange", "fill_random", "uniform", "normal"):
         return filling_call(row, device)
     if row.op == "sort_blocks" and row.size % SORT_BLOCK != 0:

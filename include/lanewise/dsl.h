@@ -6,6 +6,7 @@
 #include <lanewise/dsl/async.h>
 #include <lanewise/dsl/control.h>
 #include <lanewise/dsl/kernel.h>
+#include <lanewise/dsl/math.h>
 #include <lanewise/dsl/matrix.h>
 #include <lanewise/dsl/messages.h>
 #include <lanewise/dsl/schedule.h>

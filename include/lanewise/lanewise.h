@@ -9,6 +9,7 @@
 #include <lanewise/ops/arange.h>
 #include <lanewise/ops/argmax.h>
 #include <lanewise/ops/attention.h>
+#include <lanewise/ops/elementwise.h>
 #include <lanewise/ops/library.h>
 #include <lanewise/ops/matmul.h>
 #include <lanewise/ops/permute.h>
@@ -20,6 +21,7 @@
 #include <lanewise/runtime/registry.h>
 #include <lanewise/runtime/run_kernel.h>
 #include <lanewise/runtime/tensor.h>
+#include <lanewise/tile/activations.h>
 #include <lanewise/tile/bitonic.h>
 #include <lanewise/tile/merge_path.h>
 #include <lanewise/tile/pipeline.h>

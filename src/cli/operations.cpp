@@ -1,5 +1,6 @@
 #include "cli/operations.h"
 
+#include <algorithm>
 #include <utility>
 
 #include <lanewise/ops/arange.h>
@@ -8,7 +9,10 @@
 #include <lanewise/ops/permute.h>
 #include <lanewise/ops/sort.h>
 
+#include "base/fail.h"
+#include "base/join.h"
 #include "cli/parse.h"
+#include "ops/elementwise/builtins.h"
 
 namespace lanewise::cli {
 namespace {
@@ -247,9 +251,70 @@ std::vector<Operation> layout_operations() {
        .record = [](Commands& commands, const Tensors& in, const Settings& s) -> Tensors {
          return {permute(commands, in[0], s.axes)};
        }},
+      {.name = "concat",
+       .summary = "Join two arrays along an axis",
+       .inputs = {"a", "b"},
+       .results = {"values"},
+       .options = {axis_option("Default: the first")},
+       .record = [](Commands& commands, const Tensors& in, const Settings& s) -> Tensors {
+         return {concat(commands, in, s.axis.value_or(0))};
+       }},
       plain_operation<permute_021>("permute_021", "Turn [A, B, C] into [B, A, C]"),
       plain_operation<transpose>("transpose", "Swap the last two axes"),
       plain_operation<copy>("copy", "Copy into row-major order and this machine's byte order"),
+  };
+}
+
+std::string function_names(std::span<const ops::Builtin> all) {
+  return join(all, ", ", &ops::Builtin::name);
+}
+
+template <class Enum>
+Enum parse_function(std::span<const ops::Builtin> all, Text text) {
+  const auto found = std::ranges::find(all, text, &ops::Builtin::name);
+  if (found == all.end()) refuse("'{}' is not one of {}", text, function_names(all));
+  return static_cast<Enum>(found - all.begin());
+}
+
+std::vector<Operation> elementwise_operations() {
+  return {
+      {.name = "unary",
+       .summary = "A function of each element",
+       .inputs = {"x"},
+       .results = {"values"},
+       .options = {required({"--function", "NAME", function_names(ops::unary_builtins()),
+                             [](Settings& s, Text t) {
+                               s.unary = parse_function<Unary>(ops::unary_builtins(), t);
+                             }})},
+       .record = [](Commands& commands, const Tensors& in, const Settings& s) -> Tensors {
+         return {unary(commands, s.unary, in[0])};
+       }},
+      {.name = "binary",
+       .summary = "A function of two arrays, which broadcast",
+       .inputs = {"a", "b"},
+       .results = {"values"},
+       .options = {required({"--function", "NAME", function_names(ops::binary_builtins()),
+                             [](Settings& s, Text t) {
+                               s.binary = parse_function<Binary>(ops::binary_builtins(), t);
+                             }})},
+       .record = [](Commands& commands, const Tensors& in, const Settings& s) -> Tensors {
+         return {binary(commands, s.binary, in[0], in[1])};
+       }},
+      {.name = "select",
+       .summary = "One array's element where the condition holds, and another's elsewhere",
+       .inputs = {"condition", "if_true", "if_false"},
+       .results = {"values"},
+       .record = [](Commands& commands, const Tensors& in, const Settings&) -> Tensors {
+         return {select(commands, in[0], in[1], in[2])};
+       }},
+      {.name = "cast",
+       .summary = "Convert to another dtype",
+       .inputs = {"x"},
+       .results = {"values"},
+       .options = {required(dtype_option("That of the result"))},
+       .record = [](Commands& commands, const Tensors& in, const Settings& s) -> Tensors {
+         return {cast(commands, in[0], s.dtype.value_or(f32))};
+       }},
   };
 }
 
@@ -290,6 +355,7 @@ std::vector<Operation> operations() {
                              {fill_random_operation()},
                              distribution_operations(),
                              layout_operations(),
+                             elementwise_operations(),
                              product_operations()}) {
     all.insert(all.end(), family.begin(), family.end());
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <lanewise/ops/attention.h>
+#include <lanewise/ops/elementwise.h>
 #include <lanewise/ops/random.h>
 #include <lanewise/runtime/commands.h>
 
@@ -30,6 +31,8 @@ struct Settings {
   UniformOptions uniform;
   NormalOptions normal;
   AttentionOptions attention;
+  Unary unary{};
+  Binary binary{};
 
   /// Whether a file is waiting for the second result.
   bool saves_second_result = false;

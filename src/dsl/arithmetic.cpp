@@ -1,3 +1,7 @@
+#include "base/arithmetic.h"
+
+#include <cmath>
+
 #include <lanewise/dsl/arithmetic.h>
 
 #include "base/fail.h"
@@ -126,19 +130,24 @@ Val ceil(const Operand& x) { return apply(Op::ceil, {&x}); }
 Val trunc(const Operand& x) { return apply(Op::trunc, {&x}); }
 Val round(const Operand& x) { return apply(Op::round, {&x}); }
 Val is_nan(const Operand& x) { return apply(Op::ne, {&x, &x}); }
+Val is_inf(const Operand& x) { return abs(x) == Operand(INFINITY, x.where()); }
+Val is_finite(const Operand& x) { return abs(x) < Operand(INFINITY, x.where()); }
 
-Val exp(const Operand& x) { return apply(Op::exp, {&x}); }
-Val exp2(const Operand& x) { return apply(Op::exp2, {&x}); }
-Val log(const Operand& x) { return apply(Op::log, {&x}); }
-Val log2(const Operand& x) { return apply(Op::log2, {&x}); }
-Val sin(const Operand& x) { return apply(Op::sin, {&x}); }
-Val cos(const Operand& x) { return apply(Op::cos, {&x}); }
-Val pow(const Operand& base, const Operand& exponent) { return apply(Op::pow, {&base, &exponent}); }
+Val sign_bit(const Operand& x) {
+  const CalledFrom called(x.where());
+  return bitcast(x, signed_of_size(size_of(value_of(x).dtype()))) < 0;
+}
 
-Val fast_exp2(const Operand& x) { return apply(Op::fast_exp2, {&x}); }
-Val fast_log2(const Operand& x) { return apply(Op::fast_log2, {&x}); }
-Val fast_reciprocal(const Operand& x) { return apply(Op::fast_reciprocal, {&x}); }
-Val fast_rsqrt(const Operand& x) { return apply(Op::fast_rsqrt, {&x}); }
+Val copy_sign(const Operand& magnitude, const Operand& sign) {
+  Trace& trace = Trace::at(magnitude);
+  const std::vector<ir::Id> both = trace.unify({&magnitude, &sign});
+  const Val size = trace.wrap(both[0]);
+  if (!is_float(size.dtype()))
+    trace.reject(fmt::format("copy_sign needs floats, but got {}", size.dtype()));
+  const uint64_t top = uint64_t{1} << (bits_of(size.dtype()) - 1);
+  return bitcast((as_unsigned(size) & (top - 1)) | (as_unsigned(trace.wrap(both[1])) & top),
+                 size.dtype());
+}
 
 Val mul_high(const Operand& a, const Operand& b) { return apply(Op::mul_high, {&a, &b}); }
 Val popcount(const Operand& x) { return apply(Op::popcount, {&x}); }

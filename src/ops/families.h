@@ -12,6 +12,7 @@ std::vector<DType> number_dtypes();
 void register_arange_kernels(Registry& registry);
 void register_argmax_kernels(Registry& registry);
 void register_attention_kernels(Registry& registry);
+void register_elementwise_kernels(Registry& registry);
 void register_matmul_kernels(Registry& registry);
 void register_permute_kernels(Registry& registry);
 void register_random_kernels(Registry& registry);

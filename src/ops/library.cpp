@@ -13,6 +13,7 @@ Registry library_kernels() {
   ops::register_arange_kernels(registry);
   ops::register_argmax_kernels(registry);
   ops::register_attention_kernels(registry);
+  ops::register_elementwise_kernels(registry);
   ops::register_matmul_kernels(registry);
   ops::register_permute_kernels(registry);
   ops::register_random_kernels(registry);

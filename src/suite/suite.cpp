@@ -5,6 +5,7 @@
 #include "suite/arange/arange.h"
 #include "suite/argmax/argmax.h"
 #include "suite/attention/attention.h"
+#include "suite/elementwise/elementwise.h"
 #include "suite/matmul/matmul.h"
 #include "suite/permute/permute.h"
 #include "suite/random/random.h"
@@ -19,6 +20,8 @@ std::vector<Case> all_cases() {
   add_sort_cases(cases);
   add_random_cases(cases);
   add_permute_cases(cases);
+  add_elementwise_cases(cases);
+  add_concat_cases(cases);
   add_matmul_cases(cases);
   add_attention_cases(cases);
   return cases;

@@ -37,7 +37,7 @@ std::set<std::string> gaps_in(const std::set<Variant>& reached, const Registry& 
   for (const auto& [kernel, choices] : reached) made[kernel].insert(choices.begin(), choices.end());
   std::set<std::string> gaps;
   for (const Registry::Entry& entry : registry.entries()) {
-    if (!made.contains(entry.name)) gaps.insert(entry.name);
+    if (!made.contains(family_of(entry.name))) gaps.insert(entry.name);
   }
   for (const auto& [kernel, choices] : made) {
     for (const auto& [name, is_taken] : choices) {

@@ -31,7 +31,7 @@ std::set<Variant> variants_of(const Case& recorded, const Device& device) {
   std::set<Variant> variants;
   for (const KernelDef& kernel : commands.kernels()) {
     const ir::Signature& signature = device.state().kernels.trace(kernel).prepared->signature;
-    Variant variant{signature.name, signature.variants};
+    Variant variant{family_of(signature.name), signature.variants};
     variant.choices.emplace("wide_index", signature.index_type == i64);
     variants.insert(std::move(variant));
   }

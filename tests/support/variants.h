@@ -17,6 +17,11 @@ struct Variant {
   auto operator<=>(const Variant&) const = default;
 };
 
+/// All formulas go into the same kernel, so they count as one.
+inline std::string family_of(const std::string& kernel) {
+  return kernel.starts_with("elementwise_") ? "elementwise" : kernel;
+}
+
 /// Some of the suite's cases, and the variants that they launch.
 struct Coverage {
   std::vector<Case> cases;

@@ -4,8 +4,7 @@
 #include <lanewise/ir/attributes.h>
 
 // Elementwise operations. Operands must have one dtype, since nothing is promoted; a scalar stands
-// for a vector of copies. Results are the same on every device, but for the bits of a NaN and for
-// the functions marked as approximate:
+// for a vector of copies. Results are the same on every device, but for the bits of a NaN:
 //
 // - Floats round to nearest even after each operation, and keep denormals. Only `fma` fuses.
 //   f16 and bf16 compute in f32 and round the result.
@@ -72,24 +71,11 @@ Val trunc(const Operand& x);
 /// To the nearest whole number, and to the even one on a tie.
 Val round(const Operand& x);
 Val is_nan(const Operand& x);
-
-// Approximate: within four units in the last place, and not the same on every device.
-
-Val exp(const Operand& x);
-Val exp2(const Operand& x);
-Val log(const Operand& x);
-Val log2(const Operand& x);
-Val sin(const Operand& x);
-Val cos(const Operand& x);
-Val pow(const Operand& base, const Operand& exponent);
-
-// Approximate and fast, for f32 only: within 2^-22 of the result's size, or of 1 for a logarithm
-// that is smaller. Denormals may be flushed.
-
-Val fast_exp2(const Operand& x);
-Val fast_log2(const Operand& x);
-Val fast_reciprocal(const Operand& x);
-Val fast_rsqrt(const Operand& x);
+Val is_inf(const Operand& x);
+Val is_finite(const Operand& x);
+/// Also true for -0, and for a NaN that has the bit.
+Val sign_bit(const Operand& x);
+Val copy_sign(const Operand& magnitude, const Operand& sign);
 
 // For integers of 32 or 64 bits. A count has the type of its operand.
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include <lanewise/runtime/commands.h>
 
 // Copies that change the layout and keep every bit, for every dtype and rank. Each throws
@@ -15,6 +17,10 @@ Tensor copy(Commands& commands, const Tensor& x);
 /// Axis i of the result is `axes[i]` of `x`. An empty tensor gives an empty tensor.
 Tensor permute(Commands& commands, const Tensor& x, const Dims& axes);
 void permute(Commands& commands, const Tensor& x, const Dims& axes, const Tensor& out);
+
+/// Joins tensors of one dtype, whose shapes differ at most along `axis`.
+Tensor concat(Commands& commands, const std::vector<Tensor>& parts, int axis = 0);
+void concat(Commands& commands, const std::vector<Tensor>& parts, int axis, const Tensor& out);
 
 /// Swaps the last two axes.
 Tensor transpose(Commands& commands, const Tensor& x);

@@ -3,8 +3,7 @@
 #include <cmath>
 
 #include <lanewise/dsl.h>
-
-#include "ops/activations.h"
+#include <lanewise/tile/activations.h>
 
 namespace lanewise::ops {
 namespace {

@@ -1,9 +1,9 @@
 #include "ops/matmul/result.h"
 
 #include <lanewise/dsl.h>
+#include <lanewise/tile/activations.h>
 
 #include "base/fail.h"
-#include "ops/activations.h"
 
 namespace lanewise::ops {
 namespace {

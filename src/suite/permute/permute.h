@@ -23,5 +23,6 @@ struct PermuteSpec {
 Case permute_case(const PermuteSpec& spec);
 
 void add_permute_cases(std::vector<Case>& cases);
+void add_concat_cases(std::vector<Case>& cases);
 
 }  // namespace lanewise::suite

@@ -5,12 +5,15 @@
 // Functions of f32 for fused kernels, from the fast exponential. Each is within 1e-6 of the true
 // value, or of its size if that is above 1.
 
-namespace lanewise::ops {
+namespace lanewise {
 
 Val fast_tanh(const Val& x);
+Val sigmoid(const Val& x);
 Val relu(const Val& x);
 Val silu(const Val& x);
 Val gelu(const Val& x);
 Val gelu_tanh(const Val& x);
+/// cap * tanh(x / cap), with the bound of `fast_tanh` times the cap.
+Val softcap(const Val& x, const Operand& cap);
 
-}  // namespace lanewise::ops
+}  // namespace lanewise

@@ -1,18 +1,14 @@
-#include "ops/activations.h"
-
 #include <array>
 #include <numbers>
 
 #include <lanewise/dsl.h>
+#include <lanewise/tile/activations.h>
 
-namespace lanewise::ops {
-namespace {
+namespace lanewise {
 
 using std::numbers::log2e;
 
 Val sigmoid(const Val& x) { return fast_reciprocal(1 + fast_exp2(x * -log2e)); }
-
-}  // namespace
 
 Val fast_tanh(const Val& x) {
   // Near zero the difference would cancel, and the series is exact to 3e-8 of the value.
@@ -41,4 +37,6 @@ Val gelu_tanh(const Val& x) {
   return x * sigmoid(x * fma(x * x, 0.044715 * slope, slope));
 }
 
-}  // namespace lanewise::ops
+Val softcap(const Val& x, const Operand& cap) { return cap * fast_tanh(x * (1 / cap)); }
+
+}  // namespace lanewise

@@ -1,0 +1,191 @@
+#include "ops/elementwise/builtins.h"
+
+#include <lanewise/dsl.h>
+#include <lanewise/tile/activations.h>
+
+#include "ops/elementwise/plan.h"
+#include "ops/families.h"
+
+namespace lanewise::ops {
+namespace {
+
+using In = const Val&;
+using DTypes = std::vector<DType>;
+
+DTypes narrow_floats() { return {f32, f16, bf16}; }
+DTypes floats() { return {f32, f16, bf16, f64}; }
+DTypes integers() { return {i32, i8, i16, i64, u8, u16, u32, u64}; }
+DTypes numbers() { return number_dtypes(); }
+
+DTypes and_bool(DTypes dtypes) {
+  dtypes.push_back(boolean);
+  return dtypes;
+}
+DTypes bits() { return and_bool(integers()); }
+DTypes any() { return and_bool(numbers()); }
+
+template <class Lambda>
+Builtin builtin(const char* name, DTypes dtypes, Lambda lambda, std::optional<DType> result = {}) {
+  // As a pointer, so that those with as many inputs share all the code that wraps them.
+  return {Formula(+lambda, {name, result}), std::move(dtypes)};
+}
+
+template <class Lambda>
+Builtin predicate(const char* name, DTypes dtypes, Lambda lambda) {
+  return builtin(name, std::move(dtypes), lambda, boolean);
+}
+
+/// A zero and a NaN stay as they are.
+Val sign(In x) {
+  const Val one(x.dtype(), 1);
+  return select(x > 0, one, select(x < 0, -one, x));
+}
+
+Val floor_divide(In a, In b) {
+  const Val is_above = (a % b != 0) & ((a < 0) != (b < 0)) & (b != 0);
+  return a / b - cast(is_above, a.dtype());
+}
+
+// Unlike `min` and `max`, these keep a NaN.
+Val minimum(In a, In b) { return select(a != a, a, select(b != b, b, min(a, b))); }
+Val maximum(In a, In b) { return select(a != a, a, select(b != b, b, max(a, b))); }
+
+Val clamped_swiglu(In gate, In up, In limit, In alpha, In offset) {
+  const Val g = select(gate > limit, limit, gate);
+  const Val u = select(up > limit, limit, select(up < -limit, -limit, up));
+  return g * sigmoid(alpha * g) * (u + offset);
+}
+
+void register_builtin(Registry& registry, const Builtin& listed, const std::string& summary,
+                      const std::function<OperandForm(int position, DType dtype)>& form_of) {
+  const auto define = [=](DType dtype, const Target& target) {
+    ElementwiseSpec spec{listed.formula, {}, {listed.formula.options().dtype.value_or(dtype)}};
+    for (int i = 0; i < listed.formula.input_count(); ++i) spec.inputs.push_back(form_of(i, dtype));
+    return elementwise_kernel(with_shape_of_work(Tuning(target), spec));
+  };
+  registry.add({"elementwise_" + listed.name(), summary, listed.dtypes, define});
+}
+
+}  // namespace
+
+std::span<const Builtin> unary_builtins() {
+  static const std::vector<Builtin> all{
+      builtin("negative", numbers(), [](In x) { return -x; }),
+      builtin("abs", numbers(), [](In x) { return abs(x); }),
+      builtin("sign", numbers(), [](In x) { return sign(x); }),
+      builtin("square", numbers(), [](In x) { return x * x; }),
+      builtin("reciprocal", floats(), [](In x) { return 1 / x; }),
+      builtin("sqrt", floats(), [](In x) { return sqrt(x); }),
+      builtin("rsqrt", floats(), [](In x) { return rsqrt(x); }),
+      builtin("floor", floats(), [](In x) { return floor(x); }),
+      builtin("ceil", floats(), [](In x) { return ceil(x); }),
+      builtin("trunc", floats(), [](In x) { return trunc(x); }),
+      builtin("round", floats(), [](In x) { return round(x); }),
+      builtin("exp", floats(), [](In x) { return exp(x); }),
+      builtin("exp2", floats(), [](In x) { return exp2(x); }),
+      builtin("expm1", narrow_floats(), [](In x) { return expm1(x); }),
+      builtin("log", floats(), [](In x) { return log(x); }),
+      builtin("log2", floats(), [](In x) { return log2(x); }),
+      builtin("log10", narrow_floats(), [](In x) { return log10(x); }),
+      builtin("log1p", narrow_floats(), [](In x) { return log1p(x); }),
+      builtin("sin", floats(), [](In x) { return sin(x); }),
+      builtin("cos", floats(), [](In x) { return cos(x); }),
+      builtin("tan", floats(), [](In x) { return tan(x); }),
+      builtin("asin", narrow_floats(), [](In x) { return asin(x); }),
+      builtin("acos", narrow_floats(), [](In x) { return acos(x); }),
+      builtin("atan", narrow_floats(), [](In x) { return atan(x); }),
+      builtin("sinh", narrow_floats(), [](In x) { return sinh(x); }),
+      builtin("cosh", narrow_floats(), [](In x) { return cosh(x); }),
+      builtin("tanh", narrow_floats(), [](In x) { return tanh(x); }),
+      builtin("asinh", narrow_floats(), [](In x) { return asinh(x); }),
+      builtin("acosh", narrow_floats(), [](In x) { return acosh(x); }),
+      builtin("atanh", narrow_floats(), [](In x) { return atanh(x); }),
+      builtin("erf", narrow_floats(), [](In x) { return erf(x); }),
+      builtin("erfc", narrow_floats(), [](In x) { return erfc(x); }),
+      builtin("erfinv", narrow_floats(), [](In x) { return erfinv(x); }),
+      builtin("relu", numbers(), [](In x) { return relu(x); }),
+      builtin("sigmoid", narrow_floats(), [](In x) { return sigmoid(x); }),
+      builtin("silu", narrow_floats(), [](In x) { return silu(x); }),
+      builtin("gelu", narrow_floats(), [](In x) { return gelu(x); }),
+      builtin("gelu_tanh", narrow_floats(), [](In x) { return gelu_tanh(x); }),
+      predicate("is_nan", floats(), [](In x) { return is_nan(x); }),
+      predicate("is_inf", floats(), [](In x) { return is_inf(x); }),
+      predicate("is_finite", floats(), [](In x) { return is_finite(x); }),
+      builtin("invert", bits(), [](In x) { return ~x; }),
+  };
+  return all;
+}
+
+std::span<const Builtin> binary_builtins() {
+  static const std::vector<Builtin> all{
+      builtin("add", numbers(), [](In a, In b) { return a + b; }),
+      builtin("subtract", numbers(), [](In a, In b) { return a - b; }),
+      builtin("multiply", numbers(), [](In a, In b) { return a * b; }),
+      builtin("divide", numbers(), [](In a, In b) { return a / b; }),
+      builtin("floor_divide", integers(), [](In a, In b) { return floor_divide(a, b); }),
+      builtin("remainder", integers(), [](In a, In b) { return a - floor_divide(a, b) * b; }),
+      builtin("pow", floats(), [](In a, In b) { return pow(a, b); }),
+      builtin("atan2", narrow_floats(), [](In a, In b) { return atan2(a, b); }),
+      builtin("minimum", numbers(), [](In a, In b) { return minimum(a, b); }),
+      builtin("maximum", numbers(), [](In a, In b) { return maximum(a, b); }),
+      builtin("copy_sign", floats(), [](In a, In b) { return copy_sign(a, b); }),
+      predicate("equal", any(), [](In a, In b) { return a == b; }),
+      predicate("not_equal", any(), [](In a, In b) { return a != b; }),
+      predicate("less", numbers(), [](In a, In b) { return a < b; }),
+      predicate("less_equal", numbers(), [](In a, In b) { return a <= b; }),
+      predicate("greater", numbers(), [](In a, In b) { return a > b; }),
+      predicate("greater_equal", numbers(), [](In a, In b) { return a >= b; }),
+      builtin("bitwise_and", bits(), [](In a, In b) { return a & b; }),
+      builtin("bitwise_or", bits(), [](In a, In b) { return a | b; }),
+      builtin("bitwise_xor", bits(), [](In a, In b) { return a ^ b; }),
+      builtin("shift_left", integers(), [](In a, In b) { return a << b; }),
+      builtin("shift_right", integers(), [](In a, In b) { return a >> b; }),
+      builtin("swiglu", narrow_floats(), [](In a, In b) { return silu(a) * b; }),
+      builtin("geglu", narrow_floats(), [](In a, In b) { return gelu(a) * b; }),
+      builtin("geglu_tanh", narrow_floats(), [](In a, In b) { return gelu_tanh(a) * b; }),
+      builtin("softcap", narrow_floats(), [](In a, In b) { return softcap(a, b); }),
+  };
+  return all;
+}
+
+const Builtin& select_builtin() {
+  static const Builtin only =
+      builtin("select", any(), [](In condition, In a, In b) { return select(condition, a, b); });
+  return only;
+}
+
+const Builtin& clamp_builtin() {
+  static const Builtin only = builtin(
+      "clamp", numbers(), [](In x, In low, In high) { return minimum(maximum(x, low), high); });
+  return only;
+}
+
+const Builtin& clamped_swiglu_builtin() {
+  static const Builtin only = builtin("clamped_swiglu", narrow_floats(), clamped_swiglu);
+  return only;
+}
+
+const Builtin& cast_builtin() {
+  static const Builtin only = builtin("cast", any(), [](In x) { return x; });
+  return only;
+}
+
+void register_elementwise_kernels(Registry& registry) {
+  const auto tensor = [](int /*position*/, DType dtype) { return OperandForm{dtype}; };
+  for (const Builtin& listed : unary_builtins())
+    register_builtin(registry, listed, listed.name() + " of x0", tensor);
+  for (const Builtin& listed : binary_builtins())
+    register_builtin(registry, listed, listed.name() + " of x0 and x1", tensor);
+  register_builtin(registry, clamp_builtin(), "x0 between x1 and x2", tensor);
+  register_builtin(
+      registry, select_builtin(), "x1 where x0 holds, and x2 elsewhere",
+      [](int position, DType dtype) { return OperandForm{position == 0 ? boolean : dtype}; });
+  register_builtin(registry, cast_builtin(), "an f32 as the dtype",
+                   [](int /*position*/, DType /*dtype*/) { return OperandForm{f32}; });
+  register_builtin(registry, clamped_swiglu_builtin(), "of gate, up, limit, alpha and offset",
+                   [](int position, DType dtype) {
+                     return position < 2 ? OperandForm{dtype} : OperandForm{f32, Course::number};
+                   });
+}
+
+}  // namespace lanewise::ops

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include <lanewise/ops/elementwise.h>
+
+namespace lanewise::ops {
+
+/// One of the library's formulas, which are made as a user's are.
+struct Builtin {
+  Formula formula;
+  std::vector<DType> dtypes;  ///< That its inputs may have.
+
+  const std::string& name() const { return formula.options().name; }
+};
+
+/// In the order of their enums.
+std::span<const Builtin> unary_builtins();
+std::span<const Builtin> binary_builtins();
+
+const Builtin& select_builtin();
+const Builtin& clamp_builtin();
+/// Of gate, up, limit, alpha and offset.
+const Builtin& clamped_swiglu_builtin();
+/// It gives its input back, which the kernel then casts.
+const Builtin& cast_builtin();
+
+}  // namespace lanewise::ops

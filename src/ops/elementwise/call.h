@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ops/checks.h"
+#include "ops/elementwise/builtins.h"
+
+namespace lanewise::ops {
+
+struct NamedInput {
+  std::string name;
+  Input input;
+};
+
+/// One call of a formula, whose inputs have been checked once it is made.
+class ElementwiseCall {
+ public:
+  /// The inputs of a user's formula may have any dtypes.
+  ElementwiseCall(Commands& commands, std::string_view op, const Formula& formula,
+                  std::vector<NamedInput> inputs);
+  /// Those of a builtin, from `first_value` on, must have one that it takes.
+  ElementwiseCall(Commands& commands, const Builtin& builtin, std::vector<NamedInput> inputs,
+                  size_t first_value = 0);
+
+  Tensor into_new(std::optional<DType> dtype = {}) const;
+  void into(const Tensor& out) const;
+
+ private:
+  Dims broadcast_shape() const;
+  /// The default dtype of the result. Nothing if all the values are numbers.
+  std::optional<DType> common_dtype() const;
+  void check_dtype(const NamedTensor& argument, DType like) const;
+
+  Commands& commands_;
+  Checks checks_;
+  const Formula& formula_;
+  const Builtin* builtin_ = nullptr;
+  std::vector<NamedInput> inputs_;
+  size_t first_value_ = 0;
+};
+
+}  // namespace lanewise::ops

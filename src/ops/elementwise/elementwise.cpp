@@ -1,0 +1,142 @@
+#include <lanewise/ops/elementwise.h>
+
+#include "base/fail.h"
+#include "ops/elementwise/call.h"
+
+namespace lanewise {
+namespace {
+
+using ops::ElementwiseCall;
+
+ElementwiseCall formula_call(Commands& commands, const Formula& formula,
+                             const std::vector<Input>& inputs) {
+  std::vector<ops::NamedInput> named;
+  for (const Input& input : inputs)
+    named.push_back({fmt::format("inputs[{}]", named.size()), input});
+  return {commands, formula.options().name, formula, std::move(named)};
+}
+
+template <class Enum>
+const ops::Builtin& builtin_of(std::string_view op, std::span<const ops::Builtin> all,
+                               Enum function) {
+  const auto position = static_cast<size_t>(function);
+  if (position >= all.size()) refuse("{}: there is no function {}", op, position);
+  return all[position];
+}
+
+ElementwiseCall unary_call(Commands& commands, Unary function, const Tensor& x) {
+  return {commands, builtin_of("unary", ops::unary_builtins(), function), {{"x", x}}};
+}
+
+ElementwiseCall binary_call(Commands& commands, Binary function, const Input& a, const Input& b) {
+  return {commands, builtin_of("binary", ops::binary_builtins(), function), {{"a", a}, {"b", b}}};
+}
+
+ElementwiseCall select_call(Commands& commands, const Tensor& condition, const Input& if_true,
+                            const Input& if_false) {
+  ops::Checks("select", commands).input({"condition", condition}, boolean);
+  return {commands,
+          ops::select_builtin(),
+          {{"condition", condition}, {"if_true", if_true}, {"if_false", if_false}},
+          1};
+}
+
+ElementwiseCall clamp_call(Commands& commands, const Tensor& x, const Input& lowest,
+                           const Input& highest) {
+  return {commands, ops::clamp_builtin(), {{"x", x}, {"lowest", lowest}, {"highest", highest}}};
+}
+
+ElementwiseCall swiglu_call(Commands& commands, const Tensor& gate, const Tensor& up,
+                            const ClampedSwigluOptions& options) {
+  if (!(options.limit > 0))
+    refuse("clamped_swiglu: limit is {}, but must be above 0", options.limit);
+  return {commands,
+          ops::clamped_swiglu_builtin(),
+          {{"gate", gate},
+           {"up", up},
+           {"limit", options.limit},
+           {"alpha", options.alpha},
+           {"offset", options.offset}}};
+}
+
+ElementwiseCall cast_call(Commands& commands, const Tensor& x) {
+  return {commands, "cast", ops::cast_builtin().formula, {{"x", x}}};
+}
+
+}  // namespace
+
+Formula::Formula(int input_count, Function function, Options options) {
+  if (input_count < 0 || !function) refuse("Formula: it needs a function, of 0 or more inputs");
+  state_ =
+      std::make_shared<const State>(State{input_count, std::move(function), std::move(options)});
+}
+
+Tensor elementwise(Commands& commands, const Formula& formula, const std::vector<Input>& inputs) {
+  return formula_call(commands, formula, inputs).into_new();
+}
+void elementwise(Commands& commands, const Formula& formula, const std::vector<Input>& inputs,
+                 const Tensor& out) {
+  formula_call(commands, formula, inputs).into(out);
+}
+
+Tensor unary(Commands& commands, Unary function, const Tensor& x) {
+  return unary_call(commands, function, x).into_new();
+}
+void unary(Commands& commands, Unary function, const Tensor& x, const Tensor& out) {
+  unary_call(commands, function, x).into(out);
+}
+
+Tensor binary(Commands& commands, Binary function, const Input& a, const Input& b) {
+  return binary_call(commands, function, a, b).into_new();
+}
+void binary(Commands& commands, Binary function, const Input& a, const Input& b,
+            const Tensor& out) {
+  binary_call(commands, function, a, b).into(out);
+}
+
+Tensor select(Commands& commands, const Tensor& condition, const Input& if_true,
+              const Input& if_false) {
+  return select_call(commands, condition, if_true, if_false).into_new();
+}
+void select(Commands& commands, const Tensor& condition, const Input& if_true,
+            const Input& if_false, const Tensor& out) {
+  select_call(commands, condition, if_true, if_false).into(out);
+}
+
+Tensor clamp(Commands& commands, const Tensor& x, const Input& lowest, const Input& highest) {
+  return clamp_call(commands, x, lowest, highest).into_new();
+}
+void clamp(Commands& commands, const Tensor& x, const Input& lowest, const Input& highest,
+           const Tensor& out) {
+  clamp_call(commands, x, lowest, highest).into(out);
+}
+
+Tensor clamped_swiglu(Commands& commands, const Tensor& gate, const Tensor& up,
+                      const ClampedSwigluOptions& options) {
+  return swiglu_call(commands, gate, up, options).into_new();
+}
+void clamped_swiglu(Commands& commands, const Tensor& gate, const Tensor& up, const Tensor& out,
+                    const ClampedSwigluOptions& options) {
+  swiglu_call(commands, gate, up, options).into(out);
+}
+
+Tensor cast(Commands& commands, const Tensor& x, DType dtype) {
+  return cast_call(commands, x).into_new(dtype);
+}
+void cast(Commands& commands, const Tensor& x, const Tensor& out) {
+  cast_call(commands, x).into(out);
+}
+
+Tensor fill(Commands& commands, Scalar value, DType dtype, const Dims& shape) {
+  Tensor out = Tensor::empty(commands.device(), dtype, shape);
+  fill(commands, value, out);
+  return out;
+}
+
+void fill(Commands& commands, Scalar value, const Tensor& out) {
+  if (out.defined() && !value.bits_as(out.dtype()))
+    refuse("fill: 'value' is {}, which is no {}", value, out.dtype());
+  ElementwiseCall(commands, "fill", ops::cast_builtin().formula, {{"value", value}}).into(out);
+}
+
+}  // namespace lanewise
