@@ -57,10 +57,11 @@ test-macos-build: packages-build $(VENV)/macos.stamp
 	  '-DLANEWISE_ZIG=$(abspath $(VENV))/bin/python-zig' $(CMAKE_FLAGS)
 	@cmake --build $(BUILD)-macos --parallel $(JOBS)
 
+# The two that are left out use no cpu device, and take long under emulation.
 test-arm64: packages-arm64 $(BUILD)-arm64/root
 	@scripts/configure.sh $(BUILD)-arm64 --toolchain cmake/toolchains/arm64-linux.cmake $(CMAKE_FLAGS)
 	@cmake --build $(BUILD)-arm64 --parallel $(JOBS) --target test_programs
-	$(CTEST) $(BUILD)-arm64
+	$(CTEST) $(BUILD)-arm64 --exclude-regex '^ops\.(Checked|Targets)\.'
 
 test-full: test-sweeps test-metal test-macos-build test-sanitize test-sanitize-threads
 
