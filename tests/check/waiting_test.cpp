@@ -36,14 +36,14 @@ TEST(Waiting, ForAnotherSubgroup) {
 TEST(Waiting, ForALock) {
   const auto kernel = [](const Views& v) {
     loop([&] { break_if(v.flags.atomic_compare_exchange(1, 0, 1) == 0); });  // here
-    const bool has_fences = v.k.target().has_ordered_atomics;
-    if (has_fences) fence();
+    fence();
     v.flags.store(0, v.flags.load(0) + 1);
-    if (has_fences) fence();
+    fence();
     v.flags.atomic_exchange(1, 0);
   };
-  expect_fault("wait without forward progress", kernel, without_progress({3, 1}));
-  expect_fault("wait without forward progress", kernel, without_progress({1, 2}));
+  // Metal has no fences.
+  expect_fault("wait without forward progress", kernel, {{3, 1}, {"cpu"}, false});
+  expect_fault("wait without forward progress", kernel, {{1, 2}, {"cpu"}, false});
   expect_clean({3 * 40, 0}, kernel, on_nvidia({3, 40}));
 }
 

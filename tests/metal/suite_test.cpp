@@ -27,8 +27,12 @@ TEST_F(MetalSuite, PassesTheBaseline) {
 }
 
 TEST_F(MetalSuite, PassesACaseOfEachVariant) {
-  const Device device = fresh_device();
-  expect_to_pass(cover_variants(cases_to_test(), device.target()).cases, device);
+  std::vector<Case> cases = cases_to_test();
+  // The forms for one wide thread take long to compile, and no op picks them on a GPU.
+  std::erase_if(cases, [](const Case& listed) { return matches(listed.name(), "simt=0"); });
+  cases = cover_variants(std::move(cases), Target::named("metal")).cases;
+  forgive_leaks();  // A case that wants a second device has opened metal for good.
+  expect_to_pass(cases, fresh_device());
 }
 
 }  // namespace
