@@ -57,11 +57,13 @@ test-macos-build: packages-build $(VENV)/macos.stamp
 	  '-DLANEWISE_ZIG=$(abspath $(VENV))/bin/python-zig' $(CMAKE_FLAGS)
 	@cmake --build $(BUILD)-macos --parallel $(JOBS)
 
-# The two that are left out use no cpu device, and take long under emulation.
+# Checked and Targets use no cpu device, and take long under emulation. The others that are left out
+# start their program again or limit its memory, which qemu-user does not pass on.
 test-arm64: packages-arm64 $(BUILD)-arm64/root
 	@scripts/configure.sh $(BUILD)-arm64 --toolchain cmake/toolchains/arm64-linux.cmake $(CMAKE_FLAGS)
 	@cmake --build $(BUILD)-arm64 --parallel $(JOBS) --target test_programs
-	$(CTEST) $(BUILD)-arm64 --exclude-regex '^ops\.(Checked|Targets)\.'
+	$(CTEST) $(BUILD)-arm64 \
+	  --exclude-regex 'Checked\.|Targets\.|KilledWriter|HostMemory|Cache\.(ServesEight|CostsOnly)'
 
 test-full: test-sweeps test-metal test-macos-build test-sanitize test-sanitize-threads
 

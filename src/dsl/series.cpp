@@ -67,8 +67,10 @@ Val logarithm(const Val& x, double of_two, double of_e) {
                     polynomial(f, {-0.49999988, 0.33333325, -0.2500161, 0.20002013, -0.1660843,
                                    0.14180596, -0.132475, 0.12914729, -0.0762317});
   const Val of_fraction = of_e == 1 ? f + curve : fma(f, of_e, curve * of_e);
-  const Val result =
-      fma(cast(select(is_denormal, exponent - 23, exponent), f32), of_two, of_fraction);
+  const Val twos = cast(select(is_denormal, exponent - 23, exponent), f32);
+  // With the factor in two parts, a power of ten has a whole logarithm.
+  const double rest = of_two - static_cast<float>(of_two);
+  const Val result = fma(twos, of_two, of_e == log10e ? fma(twos, rest, of_fraction) : of_fraction);
   const Val otherwise = select(x == 0, -INFINITY, select(x < 0, NAN, x));
   return select((x > 0) & (x < INFINITY), result, otherwise);
 }

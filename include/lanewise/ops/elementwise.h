@@ -14,11 +14,16 @@
 
 // Ops whose every element depends only on the same element of each input. Inputs broadcast by
 // NumPy's rules, to the shape of `out` if there is one. `out` may be the very same view as any
-// input, and must not overlap one otherwise. f16 and bf16 compute in f32 and round once.
+// input of its dtype, and must not overlap one otherwise. f16 and bf16 compute in f32 and round
+// once.
 
 namespace lanewise {
 
 /// A tensor, or a number that stands for every element. A new number compiles nothing.
+///
+/// A number takes the dtype in which the tensors compute, which must hold an integer exactly. A
+/// formula without a float tensor gets a fraction as f32, and one with only bools an integer as
+/// i32.
 struct Input {
   // NOLINTBEGIN(google-explicit-constructor)
   Input(Tensor value) : tensor(std::move(value)) {}
@@ -27,23 +32,27 @@ struct Input {
     requires std::is_arithmetic_v<T>
   Input(T value) : number(value) {}
   // NOLINTEND(google-explicit-constructor)
+  /// For a formula that needs a number of another dtype, such as a seed.
+  Input(Scalar value, DType its_dtype) : number(value), number_dtype(its_dtype) {}
 
   Tensor tensor;
   std::optional<Scalar> number;
+  std::optional<DType> number_dtype;
 };
 
 /// A function in the kernel language, which becomes one kernel for each combination of dtypes and
-/// layouts. Each formula makes its own kernels, so keep it between calls.
+/// layouts. Its copies share those kernels, which end with the last, so keep one between calls.
 class Formula {
  public:
-  /// It gets vectors of one width, with f16 and bf16 as f32. It may be called any number of times,
-  /// on any thread, and also sees zeros that are outside the tensors.
+  /// It gets vectors of one width, with f16 and bf16 as f32, and must compute each element by
+  /// itself: no `sum`, `swizzle` or `shuffle`. It may be called any number of times, on any thread,
+  /// and also sees zeros that are outside the tensors.
   using Function = std::function<Val(const std::vector<Val>& inputs)>;
 
   struct Options {
     std::string name = "formula";  ///< A C identifier, for errors and profiles.
-    /// Of a result that the op allocates. By default that of the float tensors, with the widest of
-    /// f32 and f64 for a mixture, or else that of the first tensor that is not bool.
+    /// Of a result that the op allocates. By default that of the float tensors, or the wider of f32
+    /// and f64 if they differ, or else that of the first tensor that is not bool.
     std::optional<DType> dtype;
   };
 
@@ -54,19 +63,14 @@ class Formula {
       : Formula(unpacking(std::function(std::move(lambda))), std::move(options)) {}
   Formula(int input_count, Function function, Options options = defaults());
 
-  int input_count() const { return state_->input_count; }
-  const Options& options() const { return state_->options; }
-  Val operator()(const std::vector<Val>& inputs) const { return state_->function(inputs); }
-  /// Only copies are equal.
-  bool operator==(const Formula&) const = default;
+  int input_count() const;
+  const Options& options() const;
+
+  // For the library's own use.
+  class State;
+  State& state() const { return *state_; }
 
  private:
-  struct State {
-    int input_count;
-    Function function;
-    Options options;
-  };
-
   static Options defaults() { return {}; }
 
   template <class... Values>
@@ -80,11 +84,10 @@ class Formula {
   Formula(std::pair<int, Function> unpacked, Options options)
       : Formula(unpacked.first, std::move(unpacked.second), std::move(options)) {}
 
-  std::shared_ptr<const State> state_;
+  std::shared_ptr<State> state_;
 };
 
-/// A number takes the dtype that the result has by default, with f32 for f16 and bf16. What the
-/// formula gives is cast to the dtype of the result.
+/// What the formula gives is cast to the dtype of the result.
 Tensor elementwise(Commands& commands, const Formula& formula, const std::vector<Input>& inputs);
 void elementwise(Commands& commands, const Formula& formula, const std::vector<Input>& inputs,
                  const Tensor& out);

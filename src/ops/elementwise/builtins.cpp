@@ -3,6 +3,7 @@
 #include <lanewise/dsl.h>
 #include <lanewise/tile/activations.h>
 
+#include "ops/elementwise/formula.h"
 #include "ops/elementwise/plan.h"
 #include "ops/families.h"
 
@@ -59,9 +60,9 @@ Val clamped_swiglu(In gate, In up, In limit, In alpha, In offset) {
 void register_builtin(Registry& registry, const Builtin& listed, const std::string& summary,
                       const std::function<OperandForm(int position, DType dtype)>& form_of) {
   const auto define = [=](DType dtype, const Target& target) {
-    ElementwiseSpec spec{listed.formula, {}, {listed.formula.options().dtype.value_or(dtype)}};
+    ElementwiseSpec spec{.out = {listed.formula.options().dtype.value_or(dtype)}};
     for (int i = 0; i < listed.formula.input_count(); ++i) spec.inputs.push_back(form_of(i, dtype));
-    return elementwise_kernel(with_shape_of_work(Tuning(target), spec));
+    return listed.formula.state().kernel(with_shape_of_work(Tuning(target), spec));
   };
   registry.add({"elementwise_" + listed.name(), summary, listed.dtypes, define});
 }

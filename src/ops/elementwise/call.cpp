@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
+#include "base/float_bits.h"
 #include "base/join.h"
 #include "ops/elementwise/plan.h"
 #include "runtime/layout.h"
@@ -79,6 +80,27 @@ Dims ElementwiseCall::broadcast_shape() const {
   return shape;
 }
 
+Input ElementwiseCall::typed_number(const std::string& name, Scalar number,
+                                    std::optional<DType> asked, DType common) const {
+  DType dtype = working_type(common);
+  if (builtin_ == nullptr) {
+    if (number.is_float() && !is_float(dtype)) dtype = f32;
+    dtype = asked.value_or(dtype == boolean ? i32 : dtype);
+  } else if (asked && working_type(*asked) != dtype) {
+    refuse("{}: '{}' is a number of {}, which does not go with {}", checks_.op(), name, *asked,
+           common);
+  }
+  const std::optional<uint64_t> bits = number.bits_as(dtype);
+  if (!bits ||
+      (!number.is_float() && Scalar::from_bits(dtype, *bits).to_double() != number.to_double()))
+    refuse("{}: '{}' is {}, which is no {}", checks_.op(), name, number, dtype);
+  // Or an f16 that was made from 0.1 would not equal 0.1.
+  const bool compares = builtin_ != nullptr && formula_.options().dtype == boolean;
+  if (compares && is_half(common))
+    number = decode_float(common, encode_float(common, number.to_double()));
+  return {number, dtype};
+}
+
 Tensor ElementwiseCall::into_new(std::optional<DType> dtype) const {
   if (!dtype) dtype = formula_.options().dtype;
   if (!dtype) dtype = common_dtype();
@@ -99,13 +121,11 @@ void ElementwiseCall::into(const Tensor& out) const {
     check_dtype({"out", out}, common.value_or(out.dtype()));
   }
 
-  const DType number_dtype = working_type(common.value_or(out.dtype()));
   std::vector<Input> inputs;
   for (const auto& [name, input] : inputs_) {
     if (input.number) {
-      if (!input.number->bits_as(number_dtype))
-        refuse("{}: '{}' is {}, which is no {}", checks_.op(), name, *input.number, number_dtype);
-      inputs.push_back(input);
+      inputs.push_back(
+          typed_number(name, *input.number, input.number_dtype, common.value_or(out.dtype())));
       continue;
     }
     const Tensor& view =
@@ -113,7 +133,7 @@ void ElementwiseCall::into(const Tensor& out) const {
     if (view.dtype() != out.dtype() || !runtime::is_same_view(view, out))
       checks_.apart({name, view}, {"out", out});
   }
-  record_elementwise(commands_, formula_, std::move(inputs), number_dtype, out);
+  record_elementwise(commands_, formula_, std::move(inputs), out);
 }
 
 }  // namespace lanewise::ops

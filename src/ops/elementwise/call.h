@@ -31,6 +31,8 @@ class ElementwiseCall {
   Dims broadcast_shape() const;
   /// The default dtype of the result. Nothing if all the values are numbers.
   std::optional<DType> common_dtype() const;
+  Input typed_number(const std::string& name, Scalar number, std::optional<DType> asked,
+                     DType common) const;
   void check_dtype(const NamedTensor& argument, DType like) const;
 
   Commands& commands_;

@@ -1,5 +1,6 @@
 #include <lanewise/ops/elementwise.h>
 
+#include "base/arithmetic.h"
 #include "base/fail.h"
 #include "ops/elementwise/call.h"
 
@@ -41,6 +42,13 @@ ElementwiseCall select_call(Commands& commands, const Tensor& condition, const I
           1};
 }
 
+/// For a number that becomes an element as it is, where a half would overflow without a word.
+void check_fits(std::string_view op, std::string_view name, const Input& input,
+                const Tensor& like) {
+  if (input.number && like.defined() && !input.number->bits_as(like.dtype()))
+    refuse("{}: '{}' is {}, which is no {}", op, name, *input.number, like.dtype());
+}
+
 ElementwiseCall clamp_call(Commands& commands, const Tensor& x, const Input& lowest,
                            const Input& highest) {
   return {commands, ops::clamp_builtin(), {{"x", x}, {"lowest", lowest}, {"highest", highest}}};
@@ -64,12 +72,6 @@ ElementwiseCall cast_call(Commands& commands, const Tensor& x) {
 }
 
 }  // namespace
-
-Formula::Formula(int input_count, Function function, Options options) {
-  if (input_count < 0 || !function) refuse("Formula: it needs a function, of 0 or more inputs");
-  state_ =
-      std::make_shared<const State>(State{input_count, std::move(function), std::move(options)});
-}
 
 Tensor elementwise(Commands& commands, const Formula& formula, const std::vector<Input>& inputs) {
   return formula_call(commands, formula, inputs).into_new();
@@ -96,10 +98,14 @@ void binary(Commands& commands, Binary function, const Input& a, const Input& b,
 
 Tensor select(Commands& commands, const Tensor& condition, const Input& if_true,
               const Input& if_false) {
+  check_fits("select", "if_true", if_true, if_false.tensor);
+  check_fits("select", "if_false", if_false, if_true.tensor);
   return select_call(commands, condition, if_true, if_false).into_new();
 }
 void select(Commands& commands, const Tensor& condition, const Input& if_true,
             const Input& if_false, const Tensor& out) {
+  check_fits("select", "if_true", if_true, out);
+  check_fits("select", "if_false", if_false, out);
   select_call(commands, condition, if_true, if_false).into(out);
 }
 
@@ -134,9 +140,10 @@ Tensor fill(Commands& commands, Scalar value, DType dtype, const Dims& shape) {
 }
 
 void fill(Commands& commands, Scalar value, const Tensor& out) {
-  if (out.defined() && !value.bits_as(out.dtype()))
-    refuse("fill: 'value' is {}, which is no {}", value, out.dtype());
-  ElementwiseCall(commands, "fill", ops::cast_builtin().formula, {{"value", value}}).into(out);
+  check_fits("fill", "value", value, out);
+  const DType dtype = !out.defined() || is_half(out.dtype()) ? f32 : out.dtype();
+  const Input number(is_float(dtype) ? value.to_double() : value, dtype);
+  ElementwiseCall(commands, "fill", ops::cast_builtin().formula, {{"value", number}}).into(out);
 }
 
 }  // namespace lanewise

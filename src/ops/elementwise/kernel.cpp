@@ -23,8 +23,8 @@ struct Chunk {
 
 class Operands {
  public:
-  Operands(Kernel& k, const ElementwiseSpec& spec)
-      : spec_(spec), inputs_(declare_inputs(k)), out_(declare_output(k)) {}
+  Operands(Kernel& k, const Formula::Function& function, const ElementwiseSpec& spec)
+      : function_(function), spec_(spec), inputs_(declare_inputs(k)), out_(declare_output(k)) {}
 
   const View& out() const { return out_; }
 
@@ -36,7 +36,7 @@ class Operands {
       const Val loaded = load(i, row, chunks, width);
       values.push_back(widened(is_half(loaded.dtype()) ? cast(loaded, f32) : loaded, count));
     }
-    const Val results = widened(cast(spec_.formula(values), spec_.out.dtype), count);
+    const Val results = widened(cast(function_(values), spec_.out.dtype), count);
     for (int i = 0; i < std::ssize(chunks); ++i) {
       row_of(out_, row).store(chunks[i].column, subvector(results, i * width, width),
                               {.mask = chunks[i].exists, .cache = spec_.cache});
@@ -98,6 +98,7 @@ class Operands {
     return pack(parts);
   }
 
+  const Formula::Function& function_;
   const ElementwiseSpec& spec_;
   std::vector<Source> inputs_;
   View out_;
@@ -170,13 +171,13 @@ std::string launch_description(const ElementwiseSpec& spec) {
       share);
 }
 
-void elementwise(Kernel& k, const ElementwiseSpec& spec) {
+void elementwise(Kernel& k, const Formula::Function& function, const ElementwiseSpec& spec) {
   k.index_type(spec.index_type);
   k.threads(spec.threads);
   k.describe_launch(launch_description(spec));
   k.variant("vectors", spec.width > 1);
   k.variant("streaming", spec.cache != CacheHint::normal);
-  const Operands operands(k, spec);
+  const Operands operands(k, function, spec);
   let_later_launches_start();
   (k.variant("one_thread", spec.threads == 1) ? compute_alone : compute_by_teams)(k, spec,
                                                                                   operands);
@@ -186,8 +187,9 @@ void elementwise(Kernel& k, const ElementwiseSpec& spec) {
 
 std::string input_name(size_t position) { return "x" + std::to_string(position); }
 
-KernelDef elementwise_kernel(const ElementwiseSpec& spec) {
-  return define_kernel("elementwise_" + spec.formula.options().name, elementwise, spec);
+KernelDef elementwise_kernel(const std::string& name, const Formula::Function& function,
+                             const ElementwiseSpec& spec) {
+  return define_kernel("elementwise_" + name, [=](Kernel& k) { elementwise(k, function, spec); });
 }
 
 }  // namespace lanewise::ops

@@ -24,7 +24,6 @@ struct OperandForm {
 };
 
 struct ElementwiseSpec {
-  Formula formula;
   std::vector<OperandForm> inputs;
   OperandForm out;
   int rank = 1;
@@ -41,6 +40,8 @@ struct ElementwiseSpec {
 /// The inputs are "x0", "x1" and so on.
 std::string input_name(size_t position);
 
-KernelDef elementwise_kernel(const ElementwiseSpec& spec);
+/// Each call makes a new kernel.
+KernelDef elementwise_kernel(const std::string& name, const Formula::Function& function,
+                             const ElementwiseSpec& spec);
 
 }  // namespace lanewise::ops

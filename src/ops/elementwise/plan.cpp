@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "ops/axes.h"
+#include "ops/elementwise/formula.h"
 
 namespace lanewise::ops {
 namespace {
@@ -37,9 +38,9 @@ OperandForm form_of(const Tensor& tensor) {
   return {tensor.dtype(), tensor.stride(-1) == 0 ? Course::repeated : Course::strided};
 }
 
-ElementwiseSpec spec_for(const Tuning& tuning, const Formula& formula,
-                         const std::vector<Input>& inputs, DType number_dtype, const Tensor& out) {
-  ElementwiseSpec spec{.formula = formula, .out = form_of(out), .rank = out.rank()};
+ElementwiseSpec spec_for(const Tuning& tuning, const std::vector<Input>& inputs,
+                         const Tensor& out) {
+  ElementwiseSpec spec{.out = form_of(out), .rank = out.rank()};
   const auto note = [&](const Tensor& tensor, const OperandForm& form) {
     if (tuning.index_type({&tensor}) == i64) spec.index_type = i64;
     if (form.course == Course::adjacent && runtime::row_alignment(tensor) < 16)
@@ -48,8 +49,8 @@ ElementwiseSpec spec_for(const Tuning& tuning, const Formula& formula,
   note(out, spec.out);
   spec.cache = tuning.store_hint(out.size_bytes());
   for (const Input& input : inputs) {
-    if (input.number) {
-      spec.inputs.push_back({number_dtype, Course::number});
+    if (input.number_dtype) {
+      spec.inputs.push_back({*input.number_dtype, Course::number});
     } else if (input.tensor.dtype() == out.dtype() && runtime::is_same_view(input.tensor, out)) {
       spec.inputs.push_back({out.dtype(), Course::output});
       spec.cache = CacheHint::normal;  // The load has brought the line already.
@@ -111,10 +112,10 @@ ElementwiseSpec with_shape_of_work(const Tuning& tuning, ElementwiseSpec spec) {
 }
 
 void record_elementwise(Commands& commands, const Formula& formula, std::vector<Input> inputs,
-                        DType number_dtype, Tensor out) {
+                        Tensor out) {
   if (out.size() == 0) return;
   simplify(inputs, out);
-  const ElementwiseSpec spec = spec_for(Tuning(commands), formula, inputs, number_dtype, out);
+  const ElementwiseSpec spec = spec_for(Tuning(commands), inputs, out);
   const int64_t length = out.extent(-1);
   const Tiling tiling = (spec.threads == 1 ? tile_for_lone_threads : tile_for_teams)(
       spec, out.size() / length, length);
@@ -129,7 +130,7 @@ void record_elementwise(Commands& commands, const Formula& formula, std::vector<
     arguments.push_back(inputs[i].number ? Argument(names[i], inputs[i].number)
                                          : Argument(names[i], inputs[i].tensor));
   }
-  commands.launch(elementwise_kernel(spec), {tiling.groups}, arguments);
+  commands.launch(formula.state().kernel(spec), {tiling.groups}, arguments);
 }
 
 }  // namespace lanewise::ops

@@ -10,8 +10,8 @@ namespace lanewise::ops {
 /// Fills in the threads, the width and the steps for the spec's operands.
 ElementwiseSpec with_shape_of_work(const Tuning& tuning, ElementwiseSpec spec);
 
-/// Launches on checked inputs: tensors of the shape of `out`, and numbers that fit `number_dtype`.
+/// Launches on checked inputs: tensors of the shape of `out`, and numbers with their dtypes.
 void record_elementwise(Commands& commands, const Formula& formula, std::vector<Input> inputs,
-                        DType number_dtype, Tensor out);
+                        Tensor out);
 
 }  // namespace lanewise::ops

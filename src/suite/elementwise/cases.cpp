@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include <lanewise/dsl.h>
+#include <lanewise/ops/arange.h>
 #include <lanewise/tile/activations.h>
 
 #include "ops/elementwise/builtins.h"
@@ -196,6 +197,30 @@ void add_examples(const Group& group) {
                     }));
 }
 
+void add_examples_of_numbers(const Group& group) {
+  group.add(example(
+      "elementwise", "bytes times a fraction", f32, {2}, {0.25, 0.5}, [](Commands& commands) {
+        const Formula scaled([](const Val& x, const Val& scale) { return cast(x, f32) * scale; },
+                             {.dtype = f32});
+        return elementwise(commands, scaled, {arange(commands, 1, 3, 1, u8), 0.25});
+      }));
+  group.add(example(
+      "elementwise", "a number of its own dtype", i32, {1}, {16'777'218}, [](Commands& commands) {
+        const Formula sum([](const Val& x, const Val& n) { return cast(x, i32) + n; },
+                          {.dtype = i32});
+        return elementwise(commands, sum, {fill(commands, 1, f32, {1}), {16'777'217, i32}});
+      }));
+  group.add(example("binary", "an f16 equals the number that it was made from", boolean, {}, {1},
+                    [](Commands& commands) {
+                      return binary(commands, Binary::equal, fill(commands, 0.1, f16, {}), 0.1);
+                    }));
+  group.add(example("unary", "log10 of powers of ten", f32, {8}, {0, 1, 2, 3, 6, 7, 10, -5},
+                    [](Commands& commands) {
+                      const std::vector<float> powers{1, 10, 100, 1e3, 1e6, 1e7, 1e10, 1e-5};
+                      return unary(commands, Unary::log10, Tensor::from(commands.device(), powers));
+                    }));
+}
+
 void add_refusals(const Group& group) {
   const auto refuses = [&](const char* what, const std::function<void(Commands&, Fixture&)>& call) {
     group.add(refusal("elementwise", what, call));
@@ -215,6 +240,11 @@ void add_refusals(const Group& group) {
           [](Commands& c, Fixture& f) { unary(c, Unary::sin, f.input(i32, {4})); });
   refuses("a fraction with integers",
           [](Commands& c, Fixture& f) { binary(c, Binary::add, f.input(i32, {4}), 0.5); });
+  refuses("an integer that f32 would round",
+          [](Commands& c, Fixture& f) { binary(c, Binary::add, f.input(f32, {4}), 16'777'217); });
+  refuses("a choice that overflows f16", [](Commands& c, Fixture& f) {
+    select(c, f.input(boolean, {4}), f.input(f16, {4}), -1e9);
+  });
   refuses("only numbers", [](Commands& c, Fixture&) { binary(c, Binary::add, 1, 2); });
   refuses("an undefined input", [](Commands& c, Fixture&) { unary(c, Unary::abs, Tensor()); });
   refuses("a comparison into floats", [](Commands& c, Fixture& f) {
@@ -270,6 +300,7 @@ void add_elementwise_cases(std::vector<Case>& cases) {
   add_casts(Group(cases, "dtypes"));
   add_shapes(Group(cases, "shapes"));
   add_examples(Group(cases, "examples"));
+  add_examples_of_numbers(Group(cases, "examples"));
   add_refusals(Group(cases, "refusals"));
   Group(cases, "huge", Tier::huge)
       .add(elementwise_case({op_of(Binary::add), {{i8}, number(i8, 3)}, i8, {past_i32}}));

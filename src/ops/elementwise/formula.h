@@ -1,0 +1,28 @@
+#pragma once
+
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "ops/elementwise/kernel.h"
+
+namespace lanewise {
+
+/// It owns its kernels, where a device would keep them, and all that they captured, for good.
+class Formula::State {
+ public:
+  State(int count, Function function, Options its_options)
+      : input_count(count), options(std::move(its_options)), function_(std::move(function)) {}
+
+  KernelDef kernel(const ops::ElementwiseSpec& spec);
+
+  const int input_count;
+  const Options options;
+
+ private:
+  Function function_;
+  std::mutex mutex_;
+  std::vector<std::pair<ops::ElementwiseSpec, KernelDef>> kernels_;
+};
+
+}  // namespace lanewise
