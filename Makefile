@@ -12,6 +12,7 @@ CTEST = ctest --parallel $(JOBS) --progress --output-on-failure --no-tests=error
 CXX_FILES = $(shell find $(wildcard include src tests examples bench) \
   -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 PYTHON_FOLDERS := $(wildcard bench scripts tests)
+RUN_CLANG_TIDY = $(shell command -v run-clang-tidy-22 || echo run-clang-tidy-19)
 
 .PHONY: command run test test-sweeps test-sanitize test-sanitize-threads test-full fuzz
 .PHONY: test-metal test-macos-build test-arm64
@@ -82,7 +83,7 @@ lint: packages-lint $(VENV)/lint.stamp
 	$(VENV)/bin/ruff check $(PYTHON_FOLDERS)
 	$(VENV)/bin/mypy $(PYTHON_FOLDERS)
 	@scripts/configure.sh $(BUILD)/lint -DLANEWISE_FAST_BUILD=OFF $(CMAKE_FLAGS) >/dev/null
-	run-clang-tidy-19 -quiet -p $(BUILD)/lint -j $(JOBS) -source-filter '(?!.*/_deps/)'
+	$(RUN_CLANG_TIDY) -quiet -p $(BUILD)/lint -j $(JOBS) -source-filter '(?!.*/_deps/)'
 
 format: packages-lint $(VENV)/lint.stamp
 	@echo clang-format; clang-format-19 -i $(CXX_FILES)

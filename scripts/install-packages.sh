@@ -8,6 +8,8 @@ set -eu
 purpose=${1:-build}
 # The cpu device takes any of these. The first that the release has is installed.
 llvm_versions="19 18 20 17 16 15 21 22"
+# Version 22 skips the system's headers, which take most of 19's time.
+tidy_versions="22 19"
 
 say() { echo "lanewise: $*" >&2; }
 has_command() { command -v "$1" >/dev/null; }
@@ -26,14 +28,23 @@ has_llvm() {
   return 1
 }
 
-has_clang() {
-  for version in $llvm_versions; do
-    if has_command "clang-$version"; then return 0; fi
+# Whether the command NAME-VERSION exists. Usage: has_version NAME VERSIONS
+has_version() {
+  for version in $2; do
+    if has_command "$1-$version"; then return 0; fi
   done
   return 1
 }
 
-# Prints what is missing. The names "g++", "clang" and "libllvm" still lack their version.
+# Prints the first package that the release has. Usage: first_offered PREFIX VERSIONS
+first_offered() {
+  for version in $2; do
+    if is_offered "$1$version"; then echo "$1$version" && return; fi
+  done
+  return 1
+}
+
+# Prints what is missing. "g++", "clang", "clang-tidy" and "libllvm" still lack their version.
 missing_packages() {
   has_compiler || echo g++
   has_llvm || echo libllvm
@@ -53,10 +64,11 @@ missing_packages() {
     has_command qemu-aarch64 || echo qemu-user
   fi
   if [ "$purpose" != test ] && [ "$purpose" != lint ]; then return; fi
-  has_clang || echo clang # Metal's stand-in compiles kernels with it.
+  has_version clang "$llvm_versions" || echo clang # Metal's stand-in compiles kernels with it.
   python3 -c 'import ensurepip, venv' 2>/dev/null || echo python3-venv
   if [ "$purpose" = test ]; then return; fi
-  for tool in clang-format-19 clang-tidy-19 shellcheck; do
+  has_version clang-tidy "$tidy_versions" || echo clang-tidy
+  for tool in clang-format-19 shellcheck; do
     has_command $tool || echo $tool
   done
 }
@@ -68,13 +80,9 @@ release_name() {
       version=$(LC_ALL=C apt-cache policy '^g\+\+$' | sed -n 's/.*Candidate: [0-9]*:\([0-9]*\).*/\1/p')
       if [ "${version:-0}" -ge 12 ]; then echo g++; else is_offered 'g\+\+-12' && echo g++-12; fi
       ;;
-    libllvm | clang)
-      for version in $llvm_versions; do
-        if [ "$1" = clang ]; then name=clang-$version; else name=libllvm$version; fi
-        if is_offered "$name"; then echo "$name" && return; fi
-      done
-      return 1
-      ;;
+    libllvm) first_offered libllvm "$llvm_versions" ;;
+    clang) first_offered clang- "$llvm_versions" ;;
+    clang-tidy) first_offered clang-tidy- "$tidy_versions" ;;
     *) is_offered "$(echo "$1" | sed 's/+/\\+/g')" && echo "$1" ;;
   esac
 }

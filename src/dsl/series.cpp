@@ -99,8 +99,9 @@ Val wide_exp2(const Val& x) {
 
 Val polynomial(const Val& x, std::initializer_list<double> coefficients) {
   std::optional<Val> sum;
-  for (auto next = std::rbegin(coefficients); next != std::rend(coefficients); ++next) {
-    const Val value = sum ? fma(*sum, x, *next) : Val(x.dtype(), *next);
+  for (size_t power = coefficients.size(); power-- > 0;) {
+    const double coefficient = std::data(coefficients)[power];
+    const Val value = sum ? fma(*sum, x, coefficient) : Val(x.dtype(), coefficient);
     sum.emplace(value);
   }
   return *sum;

@@ -1,6 +1,7 @@
 // Queues, command buffers, encoders and fences. Work runs as late as it may, and whatever nothing
 // orders runs in reverse. A broken rule of encoding fails the command buffer, with the reason.
 
+#include <algorithm>
 #include <chrono>
 
 #include "metal_stand_in/dispatch.h"
@@ -49,8 +50,9 @@ struct Queue final : Object {
   Queue();
   Object* command_buffer();
   void run_all() {
-    const std::vector<std::shared_ptr<Job>> jobs = std::exchange(unfinished, {});
-    for (auto job = jobs.rbegin(); job != jobs.rend(); ++job) (*job)->run();
+    std::vector<std::shared_ptr<Job>> jobs = std::exchange(unfinished, {});
+    std::ranges::reverse(jobs);
+    for (const std::shared_ptr<Job>& job : jobs) job->run();
   }
 
   std::vector<std::shared_ptr<Job>> unfinished;

@@ -2,12 +2,10 @@
 
 #include <vector>
 
-#include "base/environment.h"
 #include "suite/suite.h"
+#include "support/kernels.h"
 
 namespace lanewise::suite {
-
-inline bool is_full_run() { return environment("LANEWISE_TEST_FULL") == "1"; }
 
 inline std::vector<Case> cases_to_test() {
   return is_full_run() ? select_cases({Tier::standard, Tier::full})

@@ -3,6 +3,7 @@
 
 #include "ops/elementwise/kernel.h"
 
+#include <algorithm>
 #include <variant>
 
 #include <fmt/format.h>

@@ -19,6 +19,7 @@ void simplify(std::vector<Input>& inputs, Tensor& out) {
   if (!out.is_contiguous()) {
     Dims order = out.shape();
     std::iota(order.begin(), order.end(), 0);
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the loop below changes out.
     const Dims strides = out.strides();
     std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) {
       return std::abs(strides[static_cast<int>(axis)]);
