@@ -7,16 +7,12 @@
 
 #include <lanewise/dsl.h>
 
+#include "dsl/series.h"
+
 namespace lanewise::ops {
 namespace {
 
-/// The coefficients go from the highest power down.
-Val polynomial(const Val& x, std::initializer_list<double> coefficients) {
-  Var total = splat(Val(f32, *coefficients.begin()), x.width());
-  for (const double coefficient : std::span(coefficients).subspan(1))
-    total = fma(total, x, coefficient);
-  return total;
-}
+using series::polynomial;
 
 /// ln((word + 1/2) / 2^32), as e ln 2 + ln(1 + f) with 1 + f within a factor of sqrt(2) of 1.
 Val log_of_fraction(const Val& word) {
@@ -29,8 +25,8 @@ Val log_of_fraction(const Val& word) {
   const Val f = fma(lower, scale, fma(upper * 0x1p16, scale, -1));
   // ln(1 + f) = 2 atanh(s), where s = f / (2 + f).
   const Val s = f / (f + 2);
-  const Val series = polynomial(s * s, {2. / 9, 2. / 7, 2. / 5, 2. / 3, 2.});
-  return fma(cast(exponent - 32, f32), std::numbers::ln2, s * series);
+  const Val ratio = polynomial(s * s, {2., 2. / 3, 2. / 5, 2. / 7, 2. / 9});
+  return fma(cast(exponent - 32, f32), std::numbers::ln2, s * ratio);
 }
 
 /// The cosine and the sine of `turn` / 2^24 of a circle, from the nearest quarter and Taylor
@@ -39,9 +35,9 @@ NormalPair unit_vector(const Val& turn) {
   const Val quarter = (turn + (1 << 21)) >> 22;
   const Val x = cast(turn - (quarter << 22), f32) * (std::numbers::pi * 0x1p-23);
   const Val square = x * x;
-  const Val cosine = polynomial(square, {1. / 40320, -1. / 720, 1. / 24, -1. / 2, 1.});
+  const Val cosine = polynomial(square, {1., -1. / 2, 1. / 24, -1. / 720, 1. / 40320});
   const Val sine =
-      fma(x * square, polynomial(square, {1. / 362880, -1. / 5040, 1. / 120, -1. / 6}), x);
+      fma(x * square, polynomial(square, {-1. / 6, 1. / 120, -1. / 5040, 1. / 362880}), x);
   const Val is_odd = (quarter & 1) != 0;
   const Val across = select(is_odd, -sine, cosine);
   const Val up = select(is_odd, cosine, sine);
