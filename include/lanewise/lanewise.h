@@ -27,6 +27,7 @@
 #include <lanewise/tile/pipeline.h>
 #include <lanewise/tile/product.h>
 #include <lanewise/tile/reduce.h>
+#include <lanewise/tile/scan.h>
 #include <lanewise/tile/sort_key.h>
 #include <lanewise/tile/stream.h>
 #include <lanewise/tile/tile_writer.h>

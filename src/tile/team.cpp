@@ -1,5 +1,7 @@
 #include "tile/team.h"
 
+#include <lanewise/dsl.h>
+
 #include "base/arithmetic.h"
 #include "base/fail.h"
 #include "dsl/trace.h"
@@ -14,6 +16,22 @@ void check_team(int team, int limit) {
       fmt::format("a team of {} must be a power of two up to {} that divides the group's size, "
                   "which threads() must have fixed",
                   team, limit));
+}
+
+int most_whole_subgroups() {
+  Kernel& k = Kernel::current();
+  k.require(group_size() % subgroup_size == 0, "the group must be whole subgroups");
+  return static_cast<int>(
+      ceil_div(k.fixed_threads().value_or(k.target().max_threads), subgroup_size));
+}
+
+Val gather_subgroups(const Val& value, const Val& otherwise) {
+  const View values =
+      Kernel::current().shared("partials", value.dtype(), {subgroup_size, value.width()});
+  values[subgroup_id()].store(0, value, {.mask = lane_id() == 0});
+  barrier();
+  const Val exists = lane_id() * subgroup_size < group_size();
+  return values[lane_id()].load(0, {.width = value.width(), .mask = exists, .fallback = otherwise});
 }
 
 }  // namespace lanewise::tile
