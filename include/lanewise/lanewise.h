@@ -10,10 +10,16 @@
 #include <lanewise/ops/argmax.h>
 #include <lanewise/ops/attention.h>
 #include <lanewise/ops/elementwise.h>
+#include <lanewise/ops/gather.h>
+#include <lanewise/ops/kv_cache.h>
 #include <lanewise/ops/library.h>
 #include <lanewise/ops/matmul.h>
+#include <lanewise/ops/norm.h>
 #include <lanewise/ops/permute.h>
 #include <lanewise/ops/random.h>
+#include <lanewise/ops/reduce.h>
+#include <lanewise/ops/rope.h>
+#include <lanewise/ops/softmax.h>
 #include <lanewise/ops/sort.h>
 #include <lanewise/runtime/commands.h>
 #include <lanewise/runtime/device.h>
@@ -27,6 +33,7 @@
 #include <lanewise/tile/pipeline.h>
 #include <lanewise/tile/product.h>
 #include <lanewise/tile/reduce.h>
+#include <lanewise/tile/row.h>
 #include <lanewise/tile/scan.h>
 #include <lanewise/tile/sort_key.h>
 #include <lanewise/tile/stream.h>

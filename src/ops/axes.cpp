@@ -53,17 +53,30 @@ Tensor move_axis(const Tensor& tensor, int axis, int to) {
   return tensor.permuted(order);
 }
 
-Tensor with_unit_axis(const Tensor& tensor) {
+Tensor with_unit_axis(const Tensor& tensor, int position) {
   if (!tensor.defined()) return tensor;
   Dims shape = tensor.shape();
   Dims strides = tensor.strides();
   shape.push_back(1);
-  strides.push_back(1);
-  return tensor.strided(shape, strides);
+  strides.push_back(position == -1 ? 1 : 0);
+  return move_axis(tensor.strided(shape, strides), tensor.rank(), position);
 }
 
 bool has_unit_stride(const Tensor& tensor) {
   return !tensor.defined() || tensor.strides().back() == 1 || tensor.shape().back() == 1;
+}
+
+std::optional<int> column_axis(const Tensor& tensor) {
+  constexpr int64_t least_columns = 16;
+  if (has_unit_stride(tensor)) return {};
+  for (int axis = 0; axis + 1 < tensor.rank(); ++axis) {
+    if (tensor.stride(axis) == 1 && tensor.extent(axis) >= least_columns) return axis;
+  }
+  return {};
+}
+
+std::optional<DType> dtype_if_defined(const Tensor& tensor) {
+  return tensor.defined() ? std::optional(tensor.dtype()) : std::nullopt;
 }
 
 Tensor as_bits(const Tensor& tensor) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <span>
 
 #include <lanewise/runtime/tensor.h>
@@ -20,11 +21,18 @@ inline void collapse(std::initializer_list<Tensor*> tensors, int kept) {
 /// With the axis moved to position `to`, counted from the end if negative.
 Tensor move_axis(const Tensor& tensor, int axis, int to);
 
-/// With a last axis of one element added.
-Tensor with_unit_axis(const Tensor& tensor);
+/// With an axis of one element added, which is the last or at that position from the end.
+Tensor with_unit_axis(const Tensor& tensor, int position = -1);
 
 /// Whether the last axis can be read with a stride of 1.
 bool has_unit_stride(const Tensor& tensor);
+
+/// An axis before the last that has a stride of 1 where the last does not, and is long enough to
+/// keep most lanes of a subgroup busy.
+std::optional<int> column_axis(const Tensor& tensor);
+
+/// Nothing for an undefined tensor.
+std::optional<DType> dtype_if_defined(const Tensor& tensor);
 
 /// The same bits as unsigned integers, so that one kernel moves all dtypes of a size.
 Tensor as_bits(const Tensor& tensor);

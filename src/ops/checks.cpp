@@ -27,6 +27,14 @@ void Checks::float_input(const NamedTensor& argument) const {
   refuse("{}: '{}' has the dtype {}, but must be f32, f16 or bf16", op_, argument.name, dtype);
 }
 
+void Checks::index_input(const NamedTensor& argument) const {
+  input(argument);
+  const DType dtype = argument.tensor.dtype();
+  if (dtype == i64 || dtype == i32 || dtype == u32) return;
+  refuse("{}: '{}' has the dtype {}, but indices must be i64, i32 or u32", op_, argument.name,
+         dtype);
+}
+
 void Checks::output(const NamedTensor& argument) const {
   input(argument);
   if (runtime::overlaps_itself(argument.tensor)) {
@@ -41,13 +49,16 @@ void Checks::output(const NamedTensor& argument, DType dtype, const Dims& wanted
   shape(argument, wanted);
 }
 
+void Checks::float_output(const NamedTensor& argument, const Dims& wanted) const {
+  output(argument);
+  float_input(argument);
+  shape(argument, wanted);
+}
+
 void Checks::index_output(const NamedTensor& argument, const Dims& wanted, int64_t count) const {
   output(argument);
+  index_input(argument);
   const DType dtype = argument.tensor.dtype();
-  if (dtype != i64 && dtype != i32 && dtype != u32) {
-    refuse("{}: '{}' has the dtype {}, but indices must be i64, i32 or u32", op_, argument.name,
-           dtype);
-  }
   if (count > 0 && !Scalar(count - 1).bits_as(dtype)) {
     refuse("{}: '{}' is {}, which cannot hold the index {}; use i64", op_, argument.name, dtype,
            count - 1);
@@ -76,6 +87,12 @@ void Checks::apart(const NamedTensor& a, const NamedTensor& b) const {
   if (a.tensor.defined() && b.tensor.defined() && runtime::overlap(a.tensor, b.tensor)) {
     refuse("{}: '{}' and '{}' overlap in memory; give each its own", op_, a.name, b.name);
   }
+}
+
+void Checks::apart_or_same(const NamedTensor& a, const NamedTensor& b) const {
+  if (!a.tensor.defined() || !b.tensor.defined()) return;
+  if (a.tensor.dtype() != b.tensor.dtype() || !runtime::is_same_view(a.tensor, b.tensor))
+    apart(a, b);
 }
 
 }  // namespace lanewise::ops

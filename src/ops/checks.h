@@ -23,9 +23,13 @@ class Checks {
   void input(const NamedTensor& argument, DType dtype) const;
   /// It must also hold f32, f16 or bf16.
   void float_input(const NamedTensor& argument) const;
+  /// It must also hold i64, i32 or u32.
+  void index_input(const NamedTensor& argument) const;
   /// Its elements must also be distinct.
   void output(const NamedTensor& argument) const;
   void output(const NamedTensor& argument, DType dtype, const Dims& wanted) const;
+  /// An output of f32, f16 or bf16.
+  void float_output(const NamedTensor& argument, const Dims& wanted) const;
   /// An output of i64, or of i32 or u32 if every index below `count` fits.
   void index_output(const NamedTensor& argument, const Dims& wanted, int64_t count) const;
   void shape(const NamedTensor& argument, const Dims& wanted) const;
@@ -34,6 +38,8 @@ class Checks {
 
   /// An undefined tensor overlaps nothing.
   void apart(const NamedTensor& a, const NamedTensor& b) const;
+  /// They may also be the very same view.
+  void apart_or_same(const NamedTensor& a, const NamedTensor& b) const;
 
  private:
   std::string_view op_;

@@ -13,9 +13,15 @@ void register_arange_kernels(Registry& registry);
 void register_argmax_kernels(Registry& registry);
 void register_attention_kernels(Registry& registry);
 void register_elementwise_kernels(Registry& registry);
+void register_gather_kernels(Registry& registry);
+void register_kv_cache_kernels(Registry& registry);
 void register_matmul_kernels(Registry& registry);
+void register_norm_kernels(Registry& registry);
 void register_permute_kernels(Registry& registry);
 void register_random_kernels(Registry& registry);
+void register_reduce_kernels(Registry& registry);
+void register_rope_kernels(Registry& registry);
+void register_softmax_kernels(Registry& registry);
 void register_sort_kernels(Registry& registry);
 
 }  // namespace lanewise::ops

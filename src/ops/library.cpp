@@ -14,9 +14,15 @@ Registry library_kernels() {
   ops::register_argmax_kernels(registry);
   ops::register_attention_kernels(registry);
   ops::register_elementwise_kernels(registry);
+  ops::register_gather_kernels(registry);
+  ops::register_kv_cache_kernels(registry);
   ops::register_matmul_kernels(registry);
+  ops::register_norm_kernels(registry);
   ops::register_permute_kernels(registry);
   ops::register_random_kernels(registry);
+  ops::register_reduce_kernels(registry);
+  ops::register_rope_kernels(registry);
+  ops::register_softmax_kernels(registry);
   ops::register_sort_kernels(registry);
   return registry;
 }

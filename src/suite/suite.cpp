@@ -6,9 +6,15 @@
 #include "suite/argmax/argmax.h"
 #include "suite/attention/attention.h"
 #include "suite/elementwise/elementwise.h"
+#include "suite/gather/gather.h"
+#include "suite/kv_cache/kv_cache.h"
 #include "suite/matmul/matmul.h"
+#include "suite/norm/norm.h"
 #include "suite/permute/permute.h"
 #include "suite/random/random.h"
+#include "suite/reduce/reduce.h"
+#include "suite/rope/rope.h"
+#include "suite/softmax/softmax.h"
 #include "suite/sort/sort.h"
 
 namespace lanewise::suite {
@@ -22,6 +28,13 @@ std::vector<Case> all_cases() {
   add_permute_cases(cases);
   add_elementwise_cases(cases);
   add_concat_cases(cases);
+  add_reduce_cases(cases);
+  add_scan_cases(cases);
+  add_softmax_cases(cases);
+  add_norm_cases(cases);
+  add_rope_cases(cases);
+  add_gather_cases(cases);
+  add_kv_cache_cases(cases);
   add_matmul_cases(cases);
   add_attention_cases(cases);
   return cases;

@@ -8,6 +8,13 @@
 namespace lanewise {
 namespace {
 
+Val fold_lanes(const Val& value, const Fold& fold, int team) {
+  Var total = value;
+  for (int distance = team / 2; distance > 0; distance /= 2)
+    total = fold(total, shuffle_xor(total, distance));
+  return total;
+}
+
 Candidate best_in_lanes(const Candidate& mine, int team) {
   const Val key = team_reduce(mine.key, Combine::max, team);
   const Val contender = select(mine.key == key, mine.index, highest_value(mine.index.dtype()));
@@ -30,11 +37,20 @@ Val team_reduce(const Val& value, Combine combine, int team, SourceLocation wher
     return cast(team_reduce(cast(value, f32), combine, team), value.dtype());
   if (!Kernel::current().variant("few_lanes", team < subgroup_size))
     return subgroup_reduce(value, combine);
-  Var total = value;
-  for (int distance = team / 2; distance > 0; distance /= 2) {
-    total = combined(total, shuffle_xor(total, distance), combine);
-  }
-  return total;
+  return fold_lanes(value, {combine, value.dtype()}, team);
+}
+
+Val team_reduce(const Val& value, const Fold& fold, int team, SourceLocation where) {
+  const CalledFrom called(where);
+  tile::check_team(team, subgroup_size);
+  return fold_lanes(value, fold, team);
+}
+
+Val group_reduce(const Val& value, const Fold& fold, SourceLocation where) {
+  const CalledFrom called(where);
+  const Val in_subgroup = fold_lanes(value, fold, subgroup_size);
+  if (tile::most_whole_subgroups() == 1) return in_subgroup;
+  return fold_lanes(tile::gather_subgroups(in_subgroup, fold.identity()), fold, subgroup_size);
 }
 
 Val group_reduce(const Operand& value, Combine combine) {

@@ -10,12 +10,15 @@ namespace lanewise::tile {
 
 void check_team(int team, int limit) {
   dsl::Trace& trace = dsl::Trace::at(SourceLocation{});
-  const int threads = trace.kernel().fixed_threads().value_or(1);
-  if (is_power_of_two(team) && team <= limit && threads % team == 0) return;
+  const std::optional<int> threads = trace.kernel().fixed_threads();
+  if (is_power_of_two(team) && team <= limit) {
+    if (threads.value_or(1) % team == 0) return;
+    if (!threads && limit <= subgroup_size)
+      return trace.kernel().require(group_size() % team == 0, "the group must be whole teams");
+  }
   trace.reject(
-      fmt::format("a team of {} must be a power of two up to {} that divides the group's size, "
-                  "which threads() must have fixed",
-                  team, limit));
+      fmt::format("a team of {} must be a power of two up to {} that divides the group's size{}",
+                  team, limit, limit > subgroup_size ? ", which threads() must have fixed" : ""));
 }
 
 int most_whole_subgroups() {

@@ -2,6 +2,7 @@
 
 #include <lanewise/dsl/val.h>
 #include <lanewise/ir/attributes.h>
+#include <lanewise/tile/fold.h>
 
 // Reductions over threads. Every thread gets the result, and the order of combination is fixed.
 // f16 and bf16 accumulate in f32 and round once.
@@ -19,6 +20,13 @@ Val group_reduce(const Operand& value, Combine combine);
 inline Val group_sum(const Operand& value) { return group_reduce(value, Combine::add); }
 inline Val group_min(const Operand& value) { return group_reduce(value, Combine::min); }
 inline Val group_max(const Operand& value) { return group_reduce(value, Combine::max); }
+
+/// With a fold, which works in the value's own dtype.
+Val team_reduce(const Val& value, const Fold& fold, int team,
+                SourceLocation where = SourceLocation::here());
+/// The group must be whole subgroups. This contains one barrier, and a loop around it needs
+/// another.
+Val group_reduce(const Val& value, const Fold& fold, SourceLocation where = SourceLocation::here());
 
 /// An integer key and where it was found.
 struct Candidate {

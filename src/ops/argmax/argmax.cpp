@@ -11,26 +11,21 @@ namespace ops {
 namespace {
 
 /// One reduction along the last axis. The outputs have that axis too, with an extent of 1.
-struct Reduction {
+struct Search {
   Tensor x;
   ArgmaxResult out;
   Tensor earlier;  // See `ExtremeSpec::maps_indices`.
   int64_t span = 0;
 };
 
-class Reducer {
+class Searcher {
  public:
-  Reducer(Commands& commands, bool least) : commands_(commands), tuning_(commands), least_(least) {}
+  Searcher(Commands& commands, bool least)
+      : commands_(commands), tuning_(commands), least_(least) {}
 
-  void along_last_axis(Reduction job) {
+  void along_last_axis(Search job) {
     collapse({&job.x, &job.out.values, &job.out.indices, &job.earlier}, 1);
-    // Fewer columns than this would leave most lanes idle.
-    constexpr int64_t least_columns = 16;
-    for (int axis = 0; axis + 1 < job.x.rank() && !has_unit_stride(job.x); ++axis) {
-      if (job.x.stride(axis) == 1 && job.x.extent(axis) >= least_columns) {
-        return by_columns(std::move(job), axis);
-      }
-    }
+    if (const auto axis = column_axis(job.x)) return by_columns(std::move(job), *axis);
     by_rows(job);
   }
 
@@ -46,7 +41,7 @@ class Reducer {
   }
 
  private:
-  void by_rows(const Reduction& job) {
+  void by_rows(const Search& job) {
     const Tensor& x = job.x;
     const int64_t rows = x.size() / x.extent(-1);
     const Layout layout = has_unit_stride(x) ? Layout::rows : Layout::strided;
@@ -61,9 +56,9 @@ class Reducer {
     if (!is_final) along_last_axis({best.values, job.out, best.indices});
   }
 
-  void by_columns(Reduction job, int column_axis) {
+  void by_columns(Search job, int axis) {
     for (Tensor* tensor : {&job.x, &job.out.values, &job.out.indices, &job.earlier}) {
-      *tensor = move_axis(*tensor, column_axis, -1);
+      *tensor = move_axis(*tensor, axis, -1);
     }
     collapse({&job.x, &job.out.values, &job.out.indices, &job.earlier}, 2);
     const Tensor& x = job.x;
@@ -81,7 +76,7 @@ class Reducer {
                      turned(best.indices)});
   }
 
-  ExtremeSpec base_spec(const Reduction& job) const {
+  ExtremeSpec base_spec(const Search& job) const {
     return {.dtype = job.x.dtype(),
             .least = least_,
             .maps_indices = job.earlier.defined(),
@@ -96,7 +91,7 @@ class Reducer {
     return {commands_.scratch(i64, shape), commands_.scratch(x.dtype(), shape)};
   }
 
-  void launch(const KernelDef& kernel, const Grid& grid, const Reduction& job,
+  void launch(const KernelDef& kernel, const Grid& grid, const Search& job,
               const ArgmaxResult& best, const Splits& splits, const Tensor& slots) {
     commands_.launch(
         kernel, {grid},
@@ -149,10 +144,10 @@ void find_extreme(Commands& commands, bool least, const Tensor& x, const ArgmaxR
     const Tensor indices = out.indices.defined() ? out.indices : commands.scratch(i64, shape);
     const Tensor values = out.values.defined() ? out.values : commands.scratch(x.dtype(), shape);
     const ArgmaxResult results{with_unit_axis(indices), with_unit_axis(as_numbers(values))};
-    Reducer reducer(commands, least);
-    if (!options.axis) return reducer.whole(as_numbers(x), results);
+    Searcher searcher(commands, least);
+    if (!options.axis) return searcher.whole(as_numbers(x), results);
     const int axis = runtime::checked_axis(checks.op(), *options.axis, x.rank());
-    reducer.along_last_axis({move_axis(as_numbers(x), axis, -1), results});
+    searcher.along_last_axis({move_axis(as_numbers(x), axis, -1), results});
   });
 }
 

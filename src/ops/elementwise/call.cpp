@@ -7,7 +7,6 @@
 #include "base/float_bits.h"
 #include "base/join.h"
 #include "ops/elementwise/plan.h"
-#include "runtime/layout.h"
 
 namespace lanewise::ops {
 namespace {
@@ -130,8 +129,7 @@ void ElementwiseCall::into(const Tensor& out) const {
     }
     const Tensor& view =
         inputs.emplace_back(checks_.broadcast({name, input.tensor}, out.shape())).tensor;
-    if (view.dtype() != out.dtype() || !runtime::is_same_view(view, out))
-      checks_.apart({name, view}, {"out", out});
+    checks_.apart_or_same({name, view}, {"out", out});
   }
   record_elementwise(commands_, formula_, std::move(inputs), out);
 }

@@ -41,7 +41,7 @@ Views simplified(Views views, int widest) {
   views = in_order_of(views.out, views.changed(as_bits), 0);
   collapse({&views.x, &views.out}, 0);
   if (!has_unit_stride(views.x) || !has_unit_stride(views.out))
-    views = views.changed(with_unit_axis);
+    views = views.changed([](const Tensor& view) { return with_unit_axis(view); });
 
   const int size = size_of(views.x.dtype());
   // A view's offset in its buffer must be whole words too.

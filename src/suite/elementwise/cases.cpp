@@ -278,7 +278,7 @@ void add_speed_rows(std::vector<Case>& cases) {
   gpu.quick().add(chained(bf16, {1 << 28}, large(bf16)));
   for (const int64_t width : {2880, 4097})
     gpu.add(chained(bf16, {65536, width}, large(bf16, Dims{width})));
-  Group(cases, "elementwise-more", Tier::gpu_speed)
+  Group(cases, "views", Tier::gpu_speed)
       .add(chained(bf16, {1 << 28}, large(bf16, {}, Layout::unaligned), Layout::unaligned));
   const Group cpu(cases, "cpu-elementwise", Tier::cpu_speed);
   cpu.quick().add(chained(f32, {1 << 24}, large(f32)));

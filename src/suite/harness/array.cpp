@@ -55,6 +55,17 @@ Lines::Lines(const Dims& shape, int axis) {
   for (int inner = axis + 1; inner < shape.size(); ++inner) step *= shape[inner];
 }
 
+int64_t broadcast_index(int64_t index, const Dims& to, const Dims& from) {
+  int64_t result = 0;
+  int64_t step = 1;
+  for (int back = 1; back <= from.size(); ++back) {
+    result += index % to.end()[-back] % from.end()[-back] * step;
+    step *= from.end()[-back];
+    index /= to.end()[-back];
+  }
+  return result;
+}
+
 uint64_t bits_as(DType dtype, Scalar value) {
   const std::optional<uint64_t> bits = value.bits_as(dtype);
   if (!bits) fail(ErrorCode::internal, "suite: {} does not fit in {}", value, dtype);

@@ -89,6 +89,9 @@ struct Lines {
   int64_t step = 1;
 };
 
+/// The index in an array of `from` of the element that broadcasts to `index` in one of `to`.
+int64_t broadcast_index(int64_t index, const Dims& to, const Dims& from);
+
 /// The bits of `value` as `dtype`. Throws if it does not fit.
 uint64_t bits_as(DType dtype, Scalar value);
 

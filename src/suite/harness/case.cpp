@@ -86,6 +86,8 @@ std::vector<Tuning> kernel_forms() {
           {{"simt", 1}, {"wide_index", 1}}};
 }
 
+Tuning long_rows() { return {{"rows.held", 128}, {"rows.part", 64}}; }
+
 std::string layout_detail(std::string_view operand, Layout layout) {
   return detail_if(layout != Layout::contiguous, fmt::format("{}={}", operand, name_of(layout)));
 }

@@ -90,6 +90,9 @@ class Group {
 /// The variants that every op has: both kernel forms, and each with 64-bit indices.
 std::vector<Tuning> kernel_forms();
 
+/// Makes ops take rows of a few hundred elements as they take those too long for one group.
+Tuning long_rows();
+
 /// A detail such as "in=flipped", or nothing for a contiguous layout.
 std::string layout_detail(std::string_view operand, Layout layout);
 /// `word` if `condition` holds, and nothing otherwise.

@@ -63,7 +63,7 @@ Fixture::Operand& Fixture::add(DType dtype, const Dims& shape, Layout layout) {
 Tensor Fixture::input(DType dtype, const Dims& shape, const Data& data, Layout layout) {
   if (data.bits) return input(data.generate(dtype, shape), layout);
 
-  Operand& operand = add(dtype, shape, Layout::contiguous);
+  Operand& operand = add(dtype, shape, layout);
   operand.is_input = true;
   fill_bytes(operand.buffer, poison_);
   Commands commands(device_);

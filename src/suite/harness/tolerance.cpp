@@ -42,6 +42,12 @@ void expect_near(std::string_view what, const Array& actual, int64_t index,
            coordinates_of(index, actual.shape()), what, found, allowed, expected.value);
 }
 
+void expect_near_or_nan(std::string_view what, const Array& actual, int64_t index,
+                        const Estimate& expected) {
+  if (!std::isnan(expected.value) || !std::isnan(actual.number(index)))
+    expect_near(what, actual, index, expected);
+}
+
 bool is_poison(const Array& actual, int64_t index) {
   const uint64_t in_each_byte = all_ones(actual.dtype()) / 0xff;
   const uint64_t bits = actual[index];
@@ -72,6 +78,18 @@ std::vector<int64_t> sample_of(int64_t count, int64_t wanted, uint64_t seed) {
   }
   sample.push_back(count - 1);
   return sample;
+}
+
+void check_lines(const Array& actual, int64_t count, const std::function<void(int64_t)>& check) {
+  constexpr int64_t most_elements = 1 << 22;
+  if (actual.size() == 0) return;
+  const int64_t length = actual.size() / count;
+  const std::vector<int64_t> lines = sample_of(count, most_elements / length, length);
+  if (actual.size() > most_elements) expect_written("result", actual, 0, actual.size());
+  const auto check_some = [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) check(lines[i]);
+  };
+  in_parallel(std::ssize(lines), check_some, length);
 }
 
 }  // namespace lanewise::suite

@@ -24,18 +24,6 @@ constexpr double activation_error = 0x1p-20;
 constexpr double steepest_slope = 1.13;
 constexpr double f32_error = 0x1p-24;
 
-/// The row-major index in `shape` of the element that broadcasts to `index` in `whole`.
-int64_t source_of(int64_t index, const Dims& whole, const Dims& shape) {
-  int64_t source = 0;
-  int64_t step = 1;
-  for (int back = 1; back <= shape.size(); ++back) {
-    source += index % shape.end()[-back] * step;
-    step *= shape.end()[-back];
-    index /= whole.end()[-back];
-  }
-  return source;
-}
-
 /// Appends the `depth` numbers of one of the `count` rows of a, or columns of b, of a matrix.
 void read_line(const Array& factor, bool is_dense, int64_t matrix, int64_t line, int64_t count,
                int64_t depth, std::vector<double>& numbers) {
@@ -102,8 +90,8 @@ class Checker {
 
     std::vector<double> left;
     for (const int64_t row : rows) {
-      read_line(seen_.inputs[0], !spec_.a.is_transposed, source_of(matrix, batch_, spec_.a_batch),
-                row, spec_.m, spec_.k, left);
+      read_line(seen_.inputs[0], !spec_.a.is_transposed,
+                broadcast_index(matrix, batch_, spec_.a_batch), row, spec_.m, spec_.k, left);
     }
     const auto check_columns = [&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) check_column(matrix, columns[i], rows, left);
@@ -115,8 +103,8 @@ class Checker {
   void check_column(int64_t matrix, int64_t column, const std::vector<int64_t>& rows,
                     std::span<const double> left) const {
     std::vector<double> right;
-    read_line(seen_.inputs[1], spec_.b.is_transposed, source_of(matrix, batch_, spec_.b_batch),
-              column, spec_.n, spec_.k, right);
+    read_line(seen_.inputs[1], spec_.b.is_transposed,
+              broadcast_index(matrix, batch_, spec_.b_batch), column, spec_.n, spec_.k, right);
     for (size_t i = 0; i < rows.size(); ++i) {
       const int64_t index = (matrix * spec_.m + rows[i]) * spec_.n + column;
       const int64_t transposed = (matrix * spec_.n + column) * spec_.m + rows[i];
@@ -132,7 +120,7 @@ class Checker {
     size_t input = 2;
     const auto next_extra = [&] {
       const Array& extra = seen_.inputs.at(input++);
-      return extra.number(source_of(index, shape_, extra.shape()));
+      return extra.number(broadcast_index(index, shape_, extra.shape()));
     };
     if (spec_.bias) x = plus(x, next_extra());
     x = activated(x, spec_.activation);

@@ -1,0 +1,120 @@
+#include "ops/gather/kernels.h"
+
+#include <lanewise/dsl.h>
+
+namespace lanewise::ops {
+namespace {
+
+/// The entry that an index names. A bad index names entry 0, which must not be touched.
+struct Entry {
+  Val number;
+  Val is_valid;
+};
+
+/// One row of the indices.
+class Picks {
+ public:
+  Picks(const PickSpec& spec, const View& indices, const View& table, const RowPart& part,
+        bool reports)
+      : row_(indices.row(part.row)),
+        matrix_(part.row / indices.extent(-2)),
+        pick_(part.row - matrix_ * indices.extent(-2)),
+        entries_(table.extent(-2)),
+        reports_(reports) {
+    if (!Kernel::current().variant("elementwise", spec.is_elementwise))
+      shared_.emplace(checked(row_.load(0), part.elements.leads()));
+  }
+
+  Entry entry(const RowChunk& chunk) const {
+    return shared_ ? *shared_ : checked(chunk.load(row_), chunk.exists());
+  }
+
+  View row_of(const View& table, const Entry& entry) const {
+    return table.row(matrix_, 2)[entry.number];
+  }
+
+  /// What this row leaves in the claims, and where.
+  Val claim() const { return cast(pick_ + 1, u32); }
+  Val claim_column(const RowChunk& chunk) const { return shared_ ? to_index(0) : chunk.column(); }
+
+ private:
+  Entry checked(const Val& index, const Val& speaks) const {
+    const Val is_valid = cast(cast(index, i64), u64) < cast(entries_, u64);
+    if (reports_)
+      assert_that(is_valid | !speaks, "the index {} is outside an axis of {}", {index, entries_});
+    return {select(is_valid, to_index(index), 0), is_valid};
+  }
+
+  View row_;
+  Val matrix_;
+  Val pick_;
+  Val entries_;
+  bool reports_;
+  std::optional<Entry> shared_;
+};
+
+View declare_indices(Kernel& k, const PickSpec& spec) {
+  declare_walk(k, spec.walk);
+  let_later_launches_start();
+  wait_for_earlier_launches();
+  return k.in("indices", spec.indices_dtype, spec.walk.any_view());
+}
+
+void gather(Kernel& k, const PickSpec& spec) {
+  const View indices = declare_indices(k, spec);
+  const View table = k.in("table", spec.table_dtype, spec.walk.view());
+  const View dense = k.out("dense", spec.dense_dtype, spec.walk.view());
+  for_each_row(spec.walk, dense, [&](const RowPart& part) {
+    const Picks picks(spec, indices, table, part, true);
+    const Row::Values values = part.elements.hold([&](const RowChunk& chunk) {
+      const Entry entry = picks.entry(chunk);
+      return chunk.only_if(entry.is_valid).load(picks.row_of(table, entry));
+    });
+    part.elements.for_each([&](const RowChunk& chunk) {
+      chunk.store(dense.row(part.row), cast(values(chunk), spec.dense_dtype), spec.walk.cache);
+    });
+  });
+}
+
+void claim(Kernel& k, const PickSpec& spec) {
+  const View indices = declare_indices(k, spec);
+  const View claims = k.inout("claims", u32, spec.walk.any_view());
+  for_each_row(spec.walk, indices, [&](const RowPart& part) {
+    const Picks picks(spec, indices, claims, part, true);
+    part.elements.for_each([&](const RowChunk& chunk) {
+      const Entry entry = picks.entry(chunk);
+      when(entry.is_valid & chunk.exists(), [&] {
+        picks.row_of(claims, entry)
+            .atomic_combine(picks.claim_column(chunk), picks.claim(), Combine::max);
+      });
+    });
+  });
+}
+
+void scatter(Kernel& k, const PickSpec& spec) {
+  const View indices = declare_indices(k, spec);
+  const View claims = k.in("claims", u32, spec.walk.any_view());
+  const View dense = k.in("dense", spec.dense_dtype, spec.walk.view());
+  const View table = k.inout("table", spec.table_dtype, spec.walk.view());
+  for_each_row(spec.walk, dense, [&](const RowPart& part) {
+    const Picks picks(spec, indices, table, part, false);
+    const Row::Values values =
+        part.elements.hold([&](const RowChunk& chunk) { return chunk.load(dense.row(part.row)); });
+    part.elements.for_each([&](const RowChunk& chunk) {
+      const Entry entry = picks.entry(chunk);
+      const Val may_read = spec.is_elementwise ? chunk.exists() : Val(true);
+      const Val last =
+          picks.row_of(claims, entry).load(picks.claim_column(chunk), {.mask = may_read});
+      chunk.only_if(entry.is_valid & (last == picks.claim()))
+          .store(picks.row_of(table, entry), values(chunk));
+    });
+  });
+}
+
+}  // namespace
+
+KernelDef gather_kernel(const PickSpec& spec) { return define_kernel("gather", gather, spec); }
+KernelDef claim_kernel(const PickSpec& spec) { return define_kernel("scatter_claim", claim, spec); }
+KernelDef scatter_kernel(const PickSpec& spec) { return define_kernel("scatter", scatter, spec); }
+
+}  // namespace lanewise::ops

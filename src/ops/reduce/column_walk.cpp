@@ -1,0 +1,98 @@
+#include "ops/reduce/column_walk.h"
+
+#include <fmt/format.h>
+
+#include <lanewise/dsl.h>
+
+#include "base/arithmetic.h"
+#include "ops/axes.h"
+
+namespace lanewise::ops {
+namespace {
+
+constexpr int vector_width = 4;
+constexpr int rows_in_flight = 8;
+
+int vector_alignment(DType dtype) { return std::min(16, vector_width * size_of(dtype)); }
+
+}  // namespace
+
+ViewSpec ColumnWalk::view(DType dtype, std::string_view may_alias) const {
+  if (width == 1) return {rank, Layout::strided, 0, may_alias};
+  return {rank, Layout::rows, vector_alignment(dtype), may_alias};
+}
+
+ColumnWalkPlan plan_column_walk(const Tuning& tuning,
+                                std::initializer_list<const Tensor*> tensors) {
+  const Tensor& x = **tensors.begin();
+  const int64_t columns = x.extent(-1);
+  const int64_t length = x.extent(-2);
+  const auto takes_vectors = [](const Tensor* tensor) {
+    return has_unit_stride(*tensor) &&
+           runtime::row_alignment(*tensor) >= vector_alignment(tensor->dtype());
+  };
+  ColumnWalk walk{.index_type = tuning.index_type(tensors), .rank = x.rank()};
+  if (columns % vector_width == 0 && columns >= int64_t{vector_width} * subgroup_size &&
+      std::ranges::all_of(tensors, takes_vectors))
+    walk.width = vector_width;
+  if (tuning.simt() && columns / walk.width > 64) walk.threads = 128;
+
+  // Shorter parts would add much traffic, and longer ones would lose accuracy.
+  constexpr int64_t least_part = 64;
+  constexpr int64_t longest_part = 4096;
+  const Target& target = tuning.target();
+  const int64_t groups =
+      x.size() / columns / length * ceil_div(columns, int64_t{walk.threads} * walk.width);
+  const int64_t resident = int64_t{target.processors} * (target.simt ? 1024 / walk.threads : 4);
+  const int64_t even_share = ceil_div(length, std::max<int64_t>(resident / groups, 1));
+  const int64_t part = std::clamp(round_up(even_share, rows_in_flight), least_part, longest_part);
+  const int64_t parts = ceil_div(length, part);
+  return {walk, {.launch = {groups * parts}, .parts = parts, .part_length = part}};
+}
+
+void declare_walk(Kernel& k, const ColumnWalk& walk) {
+  k.index_type(walk.index_type);
+  k.threads(walk.threads);
+  k.variant("vectors", walk.width > 1);
+  k.describe_launch(
+      fmt::format("Along x, a group for each {} columns of each part_length rows of each matrix.",
+                  walk.threads * walk.width));
+}
+
+Columns::Columns(Kernel& k, const ColumnWalk& walk, const View& x)
+    : width_(walk.width),
+      x_(x),
+      part_length_(k.scalar("part_length", walk.index_type)),
+      parts_(ceil_div(x.extent(-2), part_length_)),
+      groups_across_(ceil_div(x.extent(-1), walk.threads * width_)),
+      band_(to_index(group_id()) / groups_across_),
+      matrix_(band_ / parts_),
+      part_(band_ - matrix_ * parts_),
+      column_(
+          ((to_index(group_id()) - band_ * groups_across_) * walk.threads + to_index(thread_id())) *
+          width_) {
+  k.require(x.extent(-1) % width_ == 0, "the columns must be whole loads");
+  return_if(column_ >= x.extent(-1));
+}
+
+Val Columns::load(const View& view, const Val& row, const Operand& mask) const {
+  return view.row(matrix_, 2)[row].load(column_, {.width = width_, .mask = mask});
+}
+
+void Columns::store(const View& view, const Val& row, const Val& values,
+                    const Operand& mask) const {
+  view.row(matrix_, 2)[row].store(column_, values, {.mask = mask});
+}
+
+void Columns::for_each(const Body& body) const {
+  const Val start = part_ * part_length_;
+  const Val stop = start + min(part_length_, x_.extent(-2) - start);
+  for (const Val first : range(start, stop, rows_in_flight).unrolled(1)) {
+    std::vector<Val> loaded;
+    for (int i = 0; i < rows_in_flight; ++i)
+      loaded.push_back(load(x_, first + i, first + i < stop));
+    for (int i = 0; i < rows_in_flight; ++i) body(first + i, loaded[i], first + i < stop);
+  }
+}
+
+}  // namespace lanewise::ops

@@ -1,0 +1,111 @@
+// The reduction of each part of each row, or of each column.
+
+#include <cmath>
+#include <numbers>
+
+#include <lanewise/dsl.h>
+
+#include "ops/reduce/kernels.h"
+
+namespace lanewise::ops {
+namespace {
+
+using Map = std::function<Val(const Val&)>;
+/// Folds a function of the elements.
+using Pass = std::function<Val(const Map&, const Fold&)>;
+
+Val unchanged(const Val& values) { return values; }
+
+Val log_sum_exp(DType working, const Pass& pass) {
+  const Val greatest = pass(unchanged, {Combine::max, working});
+  const Val shift = select(is_finite(greatest), greatest, 0);
+  const auto weight = [&](const Val& values) {
+    return working == f64 ? exp(values - shift) : fast_exp2((values - shift) * std::numbers::log2e);
+  };
+  return log(pass(weight, {Combine::add, working})) + shift;
+}
+
+class Reducer {
+ public:
+  Reducer(Kernel& k, const Folding& folding) : folding_(folding) {
+    k.variant("logsumexp", folding.reduction == Reduction::logsumexp);
+    if (folding.reduction == Reduction::mean) count_.emplace(k.scalar("count", folding.working));
+  }
+
+  Val result(const Pass& pass) const {
+    const Val folded = folding_.reduction == Reduction::logsumexp
+                           ? log_sum_exp(folding_.working, pass)
+                           : pass(unchanged, folding_.fold());
+    return cast(count_ ? folded / *count_ : folded, folding_.out_dtype);
+  }
+
+ private:
+  Folding folding_;
+  std::optional<Val> count_;
+};
+
+void reduce_rows(Kernel& k, const ReduceSpec<RowWalk>& spec) {
+  const Folding& folding = spec.folding;
+  declare_walk(k, spec.walk);
+  const View x = k.in("x", folding.dtype, spec.walk.view());
+  const View out = k.out("out", folding.out_dtype, spec.walk.any_view());
+  const Reducer reducer(k, folding);
+  k.variant("split", spec.walk.is_split);
+  let_later_launches_start();
+  wait_for_earlier_launches();
+
+  for_each_row(spec.walk, x, [&](const RowPart& part) {
+    const Row& row = part.elements;
+    const Row::Values held =
+        row.hold([&](const RowChunk& chunk) { return chunk.load(x.row(part.row)); });
+    const Val result = reducer.result([&](const Map& map, const Fold& fold) {
+      return row.reduce(
+          [&](const RowChunk& chunk) { return map(cast(held(chunk), folding.working)); }, fold);
+    });
+    out.row(part.row).store(part.part, result, {.mask = row.leads() & part.is_real});
+  });
+}
+
+void reduce_columns(Kernel& k, const ReduceSpec<ColumnWalk>& spec) {
+  const Folding& folding = spec.folding;
+  declare_walk(k, spec.walk);
+  const View x = k.in("x", folding.dtype, spec.walk.view(folding.dtype));
+  const View out = k.out("out", folding.out_dtype, spec.walk.any_view());
+  const Reducer reducer(k, folding);
+  let_later_launches_start();
+  wait_for_earlier_launches();
+
+  const Columns columns(k, spec.walk, x);
+  const Val result = reducer.result([&](const Map& map, const Fold& fold) {
+    Var folded = splat(fold.identity(), spec.walk.width);
+    columns.for_each([&](const Val& /*row*/, const Val& values, const Val& exists) {
+      folded = select(exists, fold(folded, map(cast(values, folding.working))), folded);
+    });
+    return folded.get();
+  });
+  columns.store(out, columns.part(), result);
+}
+
+}  // namespace
+
+Fold Folding::fold() const {
+  if (reduction == Reduction::product)
+    return {Val(working, 1), [](const Val& a, const Val& b) { return a * b; }};
+  if (reduction != Reduction::min && reduction != Reduction::max) return {Combine::add, working};
+  const Fold extreme(reduction == Reduction::min ? Combine::min : Combine::max, working);
+  if (!is_float(working)) return extreme;
+  const Val far_end(working, reduction == Reduction::min ? INFINITY : -INFINITY);
+  return {far_end, [extreme](const Val& a, const Val& b) {
+            return select(is_nan(a) | is_nan(b), a + b, extreme(a, b));
+          }};
+}
+
+KernelDef reduce_kernel(const ReduceSpec<RowWalk>& spec) {
+  return define_kernel("reduce_rows", reduce_rows, spec);
+}
+
+KernelDef reduce_kernel(const ReduceSpec<ColumnWalk>& spec) {
+  return define_kernel("reduce_columns", reduce_columns, spec);
+}
+
+}  // namespace lanewise::ops

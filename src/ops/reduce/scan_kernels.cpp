@@ -1,0 +1,120 @@
+// The scan of each part of each row, or of each column, from the fold of the parts before it.
+
+#include <lanewise/dsl.h>
+#include <lanewise/tile/reduce.h>
+#include <lanewise/tile/scan.h>
+
+#include "ops/reduce/kernels.h"
+
+namespace lanewise::ops {
+namespace {
+
+/// The groups in the order in which they start, so that none waits for one that has not.
+Val draw_ticket(Kernel& k) {
+  const View tickets = k.inout("tickets", u64);
+  const View drawn = k.shared("ticket", i32, {1});
+  when(thread_id() == 0, [&] { drawn.store(0, cast(tickets.atomic_add(0, 1), i32)); });
+  barrier();
+  return drawn.load(0);
+}
+
+/// The fold of the parts before this one. Parts form blocks of one for each thread. Each publishes
+/// its own total, but the last of a block that of the whole row so far. A part always takes the
+/// earlier totals of its block and that of the block before, so the order never varies.
+Val await_carry(const View& slots, const Val& part, const Val& total, const Fold& fold) {
+  const DType word = unsigned_of_size(size_of(total.dtype()));
+  const auto publish = [&](const Val& is_due, const Val& value) {
+    when(is_due & (thread_id() == 0),
+         [&] { slots.atomic_store(part, cast(bitcast(value, word), u64) | uint64_t{1} << 32); });
+  };
+  const Val place = part % to_index(group_size());
+  const Val ends_block = place == to_index(group_size() - 1);
+  publish(!ends_block, total);
+
+  const Val source = part - place - 1 + to_index(thread_id());
+  Var earlier = fold.identity();
+  when((source >= 0) & (source < part), [&] {
+    Var slot = Val(u64, 0);
+    loop_while([&] { return slot == 0; }, [&] { slot = slots.atomic_load(source); });
+    earlier = bitcast(cast(slot, word), total.dtype());
+  });
+  const Val carry = group_reduce(earlier, fold);
+  publish(ends_block, fold(carry, total));
+  return carry;
+}
+
+void scan_rows(Kernel& k, const ScanSpec<RowWalk>& spec) {
+  const RowWalk& walk = spec.walk;
+  const Folding& folding = spec.folding;
+  declare_walk(k, walk);
+  const View x = k.in("x", folding.dtype, walk.view());
+  const View out = k.out("out", folding.out_dtype, walk.view("x"));
+  std::optional<View> carries;
+  if (k.variant("given", spec.carry == Carry::given))
+    carries.emplace(k.in("carries", folding.working, walk.any_view()));
+  std::optional<View> slots;
+  if (k.variant("awaited", spec.carry == Carry::awaited))
+    slots.emplace(k.inout("slots", u64, {.rank = 2}));
+  let_later_launches_start();
+  wait_for_earlier_launches();
+
+  const Fold fold = folding.fold();
+  const int width = walk.shape.width;
+  const auto scan_part = [&](const RowPart& part) {
+    const Row& row = part.elements;
+    const Row::Values held =
+        row.hold([&](const RowChunk& chunk) { return chunk.load(x.row(part.row)); });
+    const auto values = [&](const RowChunk& chunk) { return cast(held(chunk), folding.working); };
+
+    Var carry = carries ? carries->row(part.row).load(part.part) : fold.identity();
+    if (walk.shape.team == RowShape::whole_group) {
+      const Prefix in_part = group_scan(row.reduce_own(values, fold), fold);
+      if (slots) carry = await_carry((*slots)[part.row], part.part, in_part.total, fold);
+      carry = fold(carry, shuffle(in_part.before, 0));
+    }
+    // Elements past the end come last, and so change no others.
+    row.for_each([&](const RowChunk& chunk) {
+      const Val through = vector_scan(values(chunk), fold);
+      const Prefix lanes = team_scan(through.element(width - 1), fold, walk.shape.lanes());
+      const Val own =
+          spec.exclusive ? subvector(pack({fold.identity(), through}), 0, width) : through;
+      chunk.store(out.row(part.row), cast(fold(fold(carry, lanes.before), own), folding.out_dtype),
+                  walk.cache);
+      carry = fold(carry, lanes.total);
+    });
+  };
+  for_each_row(walk, x, scan_part, slots ? std::optional(draw_ticket(k)) : std::nullopt);
+}
+
+void scan_columns(Kernel& k, const ScanSpec<ColumnWalk>& spec) {
+  const ColumnWalk& walk = spec.walk;
+  const Folding& folding = spec.folding;
+  declare_walk(k, walk);
+  const View x = k.in("x", folding.dtype, walk.view(folding.dtype));
+  const View out = k.out("out", folding.out_dtype, walk.view(folding.out_dtype, "x"));
+  let_later_launches_start();
+  wait_for_earlier_launches();
+
+  const Fold fold = folding.fold();
+  const Columns columns(k, walk, x);
+  Var carry = k.variant("given", spec.carry == Carry::given)
+                  ? columns.load(k.in("carries", folding.working, walk.any_view()), columns.part())
+                  : splat(fold.identity(), walk.width);
+  columns.for_each([&](const Val& row, const Val& values, const Val& exists) {
+    const Val before = carry;
+    carry = fold(before, cast(values, folding.working));
+    columns.store(out, row, cast(spec.exclusive ? before : carry.get(), folding.out_dtype), exists);
+  });
+}
+
+}  // namespace
+
+KernelDef scan_kernel(const ScanSpec<RowWalk>& spec) {
+  return define_kernel("scan_rows", scan_rows, spec);
+}
+
+KernelDef scan_kernel(const ScanSpec<ColumnWalk>& spec) {
+  return define_kernel("scan_columns", scan_columns, spec);
+}
+
+}  // namespace lanewise::ops

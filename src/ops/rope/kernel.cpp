@@ -1,0 +1,128 @@
+// A thread works out the angles of a few pairs once, and rotates those pairs in several heads.
+
+#include "ops/rope/kernel.h"
+
+#include <numbers>
+
+#include <fmt/format.h>
+
+#include <lanewise/dsl.h>
+#include <lanewise/tile/stream.h>
+
+#include "dsl/series.h"
+
+namespace lanewise::ops {
+namespace {
+
+constexpr int heads_in_flight = 4;
+
+struct Pairs {
+  Val first;
+  Val second;
+};
+
+/// Where in a row a thread's pairs lie: in two runs of `width` elements.
+class PairPlaces {
+ public:
+  PairPlaces(const RopeSpec& spec, const Val& pair, const Val& pair_count)
+      : spec_(spec),
+        lower_(spec.interleaved ? 2 * pair : pair),
+        upper_(spec.interleaved ? lower_ + spec.width : pair + pair_count) {}
+
+  Pairs load(const View& row, const Val& mask) const {
+    const LoadOptions options{.width = spec_.width, .mask = mask};
+    const Val both = cast(pack({row.load(lower_, options), row.load(upper_, options)}), f32);
+    return halves(spec_.interleaved ? transposed(both, 2) : both);
+  }
+
+  void store(const View& row, const Pairs& pairs, const Val& mask) const {
+    const Val both = pack({pairs.first, pairs.second});
+    const Pairs runs =
+        halves(cast(spec_.interleaved ? transposed(both, spec_.width) : both, spec_.dtype));
+    row.store(lower_, runs.first, {.mask = mask});
+    row.store(upper_, runs.second, {.mask = mask});
+  }
+
+ private:
+  Pairs halves(const Val& both) const {
+    return {subvector(both, 0, spec_.width), subvector(both, spec_.width, spec_.width)};
+  }
+
+  /// The vector as a row-major matrix with that many columns, read column by column.
+  static Val transposed(const Val& vector, int columns) {
+    std::vector<int> picks;
+    for (int column = 0; column < columns; ++column) {
+      for (int at = column; at < vector.width(); at += columns) picks.push_back(at);
+    }
+    return swizzle(vector, picks);
+  }
+
+  const RopeSpec& spec_;
+  Val lower_;
+  Val upper_;
+};
+
+/// The product wraps once for each whole turn, which leaves an angle from -pi to pi.
+Val angle_of(const Val& positions, const Val& turns) {
+  const Val fraction = cast((cast(positions, u64) * turns) >> 32, i32);
+  return cast(fraction, f32) * (std::numbers::pi * 0x1p-31);
+}
+
+void rope(Kernel& k, const RopeSpec& spec) {
+  k.index_type(spec.index_type);
+  k.threads(spec.threads);
+  const View x = k.in("x", spec.dtype, {spec.rank, spec.layout, spec.alignment});
+  const View positions = k.in("positions", spec.position_dtype, {spec.rank - 1, Layout::strided});
+  const View turns = k.in("turns", u64, {.alignment = 16});
+  std::optional<View> axes;
+  if (k.variant("sections", spec.axes > 0)) axes.emplace(k.in("axes", i32, {.alignment = 16}));
+  const View out = k.out("out", spec.dtype, {spec.rank, spec.layout, spec.alignment, "x"});
+  const Val magnitude = k.scalar("magnitude", f32);
+  const Val band = k.scalar("band", spec.index_type);
+  k.variant("interleaved", spec.interleaved);
+  k.variant("vectors", spec.width > 1);
+  k.require(turns.size() % spec.width == 0, "the pairs must be whole vectors");
+  k.describe_launch(fmt::format(
+      "Any groups along x. A thread for each {} pairs of band heads is fastest. turns holds each "
+      "frequency as a fraction of a turn, in units of 2^-64.",
+      spec.width * spec.steps));
+  let_later_launches_start();
+  wait_for_earlier_launches();
+
+  const Val chunks = turns.size() / spec.width;
+  const Val bands = ceil_div(x.extent(-2), band);
+  for_each_chunk(x.row_count(2) * bands * chunks, {1, spec.steps}, [&](const Val& item, int) {
+    const Val unit = item / chunks;
+    const Val pair = (item - unit * chunks) * spec.width;
+    const Val token = unit / bands;
+    const Val start = (unit - token * bands) * band;
+    const Val stop = min(start + band, x.extent(-2));
+
+    Var position = splat(positions.row(token).load(0), spec.width);
+    for (int axis = 1; axis < spec.axes; ++axis) {
+      const Val follows = axes->load(pair, {.width = spec.width}) == axis;
+      position = select(follows, positions.row(token).load(axis), position);
+    }
+    const Val angle = angle_of(position, turns.load(pair, {.width = spec.width}));
+    const Val sine = series::sin(angle, 0) * magnitude;
+    const Val cosine = series::sin(angle, 1) * magnitude;
+
+    const PairPlaces places(spec, pair, turns.size());
+    for (const Val head : range(start, stop, heads_in_flight).unrolled(1)) {
+      std::vector<Pairs> loaded;
+      for (int i = 0; i < heads_in_flight; ++i)
+        loaded.push_back(places.load(x.row(token, 2)[head + i], head + i < stop));
+      for (int i = 0; i < heads_in_flight; ++i) {
+        const auto& [a, b] = loaded[i];
+        places.store(out.row(token, 2)[head + i],
+                     {fma(a, cosine, -(b * sine)), fma(b, cosine, a * sine)}, head + i < stop);
+      }
+    }
+  });
+}
+
+}  // namespace
+
+KernelDef rope_kernel(const RopeSpec& spec) { return define_kernel("rope", rope, spec); }
+
+}  // namespace lanewise::ops

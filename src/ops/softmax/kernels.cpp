@@ -1,0 +1,127 @@
+// exp(score - greatest) / total. A row that a group can hold is read once. A longer one is read
+// twice: for the greatest score and the total of each part, and for the result.
+
+#include "ops/softmax/kernels.h"
+
+#include <cmath>
+#include <numbers>
+
+#include <lanewise/dsl.h>
+
+namespace lanewise::ops {
+namespace {
+
+class Scores {
+ public:
+  Scores(Kernel& k, const SoftmaxSpec& spec)
+      : x_(k.in("x", spec.dtype, spec.walk.view())), scale_(k.scalar("scale", f32)) {
+    if (k.variant("masked", spec.mask.has_value()))
+      mask_.emplace(k.in("mask", *spec.mask, spec.walk.view()));
+  }
+
+  const View& x() const { return x_; }
+
+  Row::Values of(const RowPart& part) const {
+    return part.elements.hold([this, row = part.row](const RowChunk& chunk) {
+      const Val scaled = cast(chunk.load(x_.row(row)), f32) * scale_;
+      if (!mask_) return scaled;
+      const Val mask = chunk.load(mask_->row(row));
+      return mask.dtype() == boolean ? select(mask, scaled, -INFINITY) : scaled + cast(mask, f32);
+    });
+  }
+
+ private:
+  View x_;
+  Val scale_;
+  std::optional<View> mask_;
+};
+
+/// What to subtract from the scores. A row of nothing but -infinity must not become NaN.
+Val shift_for(const Val& greatest) { return select(greatest == -INFINITY, 0, greatest); }
+
+Val weight_of(const Val& score, const Val& greatest) {
+  return fast_exp2((score - shift_for(greatest)) * std::numbers::log2e);
+}
+
+Row::Values weights_of(const Row& row, const Row::Values& scores, const Val& greatest) {
+  return row.hold([=](const RowChunk& chunk) { return weight_of(scores(chunk), greatest); });
+}
+
+void softmax_parts(Kernel& k, const SoftmaxSpec& spec) {
+  declare_walk(k, spec.walk);
+  const Scores all_scores(k, spec);
+  const View greatests = k.out("greatest", f32, {.rank = 2});
+  const View totals = k.out("totals", f32, {.rank = 2});
+  let_later_launches_start();
+  wait_for_earlier_launches();
+
+  for_each_row(spec.walk, all_scores.x(), [&](const RowPart& part) {
+    const Row& row = part.elements;
+    const Row::Values scores = all_scores.of(part);
+    const Val greatest = row.reduce(scores, {Combine::max, f32});
+    const Val total = row.reduce(weights_of(row, scores, greatest), {Combine::add, f32});
+    greatests[part.row].store(part.part, greatest, {.mask = row.leads()});
+    totals[part.row].store(part.part, total, {.mask = row.leads()});
+  });
+}
+
+struct Normaliser {
+  Val greatest;
+  Val total;
+};
+
+Normaliser merge_parts(const RowShape& shape, const View& greatests, const View& totals) {
+  const Row parts({.team = shape.team, .loops = true}, to_index(0), totals.extent(0));
+  const Val greatest = parts.reduce([&](const RowChunk& chunk) { return chunk.load(greatests); },
+                                    {Combine::max, f32});
+  const auto rescaled = [&](const RowChunk& chunk) {
+    return chunk.load(totals) * weight_of(chunk.load(greatests), greatest);
+  };
+  return {greatest, parts.reduce(rescaled, {Combine::add, f32})};
+}
+
+void softmax(Kernel& k, const SoftmaxSpec& spec) {
+  const RowWalk& walk = spec.walk;
+  declare_walk(k, walk);
+  const Scores all_scores(k, spec);
+  const View out = k.out("out", spec.out_dtype, walk.view("x"));
+  std::optional<View> greatests;
+  std::optional<View> totals;
+  if (k.variant("split", walk.is_split)) {
+    greatests.emplace(k.in("greatest", f32, {.rank = 2}));
+    totals.emplace(k.in("totals", f32, {.rank = 2}));
+  }
+  let_later_launches_start();
+  wait_for_earlier_launches();
+
+  for_each_row(walk, out, [&](const RowPart& part) {
+    const Row& row = part.elements;
+    const Row::Values scores = all_scores.of(part);
+    std::optional<Normaliser> merged;
+    if (walk.is_split)
+      merged.emplace(merge_parts(walk.shape, (*greatests)[part.row], (*totals)[part.row]));
+    const Val greatest = merged ? merged->greatest : row.reduce(scores, {Combine::max, f32});
+    const Row::Values weights = weights_of(row, scores, greatest);
+    const Val sum = merged ? merged->total : row.reduce(weights, {Combine::add, f32});
+    const Val total = select(sum == 0, 1, sum);
+
+    const Val factor = k.variant("log", spec.is_log) ? log(total) : 1 / total;
+    row.for_each([&](const RowChunk& chunk) {
+      const Val result =
+          spec.is_log ? scores(chunk) - shift_for(greatest) - factor : weights(chunk) * factor;
+      chunk.store(out.row(part.row), cast(result, spec.out_dtype), walk.cache);
+    });
+  });
+}
+
+}  // namespace
+
+KernelDef softmax_parts_kernel(const SoftmaxSpec& spec) {
+  return define_kernel("softmax_parts", softmax_parts, spec);
+}
+
+KernelDef softmax_kernel(const SoftmaxSpec& spec) {
+  return define_kernel("softmax", softmax, spec);
+}
+
+}  // namespace lanewise::ops
