@@ -14,7 +14,7 @@
 
 #include "cli/commands.h"
 #include "cli/device_option.h"
-#include "cli/operations.h"
+#include "cli/operations/operation.h"
 #include "cli/parsed_option.h"
 #include "cli/preview.h"
 #include "cli/progress.h"

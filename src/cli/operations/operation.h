@@ -7,8 +7,10 @@
 #include <vector>
 
 #include <lanewise/ops/attention.h>
-#include <lanewise/ops/elementwise.h>
+#include <lanewise/ops/norm.h>
 #include <lanewise/ops/random.h>
+#include <lanewise/ops/reduce.h>
+#include <lanewise/ops/rope.h>
 #include <lanewise/runtime/commands.h>
 
 // The ops of `lanewise run`, as data.
@@ -31,8 +33,13 @@ struct Settings {
   UniformOptions uniform;
   NormalOptions normal;
   AttentionOptions attention;
-  Unary unary{};
-  Binary binary{};
+  int function = 0;  ///< A member of the op's enumeration.
+  ReduceOptions reduce;
+  bool exclusive = false;
+  float scale = 1;
+  NormOptions norm;
+  RopeOptions rope;
+  std::optional<int64_t> size;
 
   /// Whether a file is waiting for the second result.
   bool saves_second_result = false;
