@@ -18,7 +18,7 @@ from typing import Any
 import cuda_peers
 import results
 import sweep_plot
-from rows import PeerTime, Row, rows_of
+from rows import PeerTime, Row, add_aligned_cases, rows_of
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
 
@@ -146,6 +146,7 @@ def compare(arguments: argparse.Namespace) -> bool:
     rows = rows_of(report)
     if not rows:
         raise ValueError("no row that has a peer was measured")
+    add_aligned_cases(rows)
     device = report["device"]
     versions, is_complete = run_peers(arguments, rows, device["name"], device["processors"])
 

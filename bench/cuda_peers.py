@@ -16,6 +16,8 @@ SOURCES = Path(__file__).resolve().parent / "peers"
 # Without CUB, these compile in seconds.
 CEILING_SOURCES = ("main", "ceilings", "data", "timing")
 
+CUB_OPS = ("argmax", "sort", "argsort", "sort_blocks")
+
 # A ceiling is measured at the nearest multiple of this and scaled, so that neighbours share it.
 CEILING_STEP = 256 << 20
 
@@ -66,7 +68,7 @@ def request_for(row: Row) -> Request | None:
         moved = max(1, round(row.bytes / CEILING_STEP)) * CEILING_STEP
         count = moved // (8 if work == "copy" else 4)
         return Request(f"{work}:{count}:{row.sets}", row.bytes / moved)
-    if row.dtype == "f32" and len(row.shape) == 1:
+    if row.op in CUB_OPS and row.dtype == "f32" and len(row.shape) == 1:
         return Request(f"{row.op}:{row.size}:{row.sets}")
     return None
 

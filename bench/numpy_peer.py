@@ -64,7 +64,42 @@ def elementwise_calls(row: Row) -> dict[str, Call]:
     return {"six passes": chain}
 
 
+def folding_call(row: Row) -> Call:
+    x = random_input(row)
+    axis = row.axes[0] if row.axes else None
+    function = np.cumsum if row.op == "scan" else np.sum
+    out = np.asarray(function(x, axis))
+    return lambda: function(x, axis, out=out)
+
+
+def normalising_call(row: Row) -> Call:
+    x = random_input(row)
+    out = np.empty_like(x)
+    weight = x[0].copy()
+
+    def softmax() -> None:
+        np.exp(np.subtract(x, x.max(-1, keepdims=True), out=out), out=out)
+        np.divide(out, out.sum(-1, keepdims=True), out=out)
+
+    def norm() -> None:
+        is_layer = row.op == "layer_norm"
+        centred = np.subtract(x, x.mean(-1, keepdims=True), out=out) if is_layer else x
+        squares = np.einsum("ij,ij->i", centred, centred)[:, None]
+        np.multiply(centred, 1 / np.sqrt(squares / row.shape[-1] + 1e-6), out=out)
+        np.multiply(out, weight, out=out)
+        if is_layer:
+            np.add(out, weight, out=out)
+
+    return softmax if row.op == "softmax" else norm
+
+
 def calls_for(row: Row) -> dict[str, Call]:
+    if row.op in ("rope", "embedding", "topk", "sample"):
+        return {}
+    if row.op in ("reduce", "scan"):
+        return {row.op: folding_call(row)}
+    if row.op.endswith(("softmax", "_norm")):
+        return {"several passes": normalising_call(row)}
     if row.op in ("matmul", "attention"):
         return {"matmul": product_call(row)} if (row.op, row.dtype) == ("matmul", "f32") else {}
     if row.op in ("unary", "elementwise"):

@@ -35,6 +35,7 @@ def ceiling(kind: str, ratio: float | None = None) -> Bar:
 
 CUB_SORTS = ("CUB radix", "CUB merge", "CUB block radix", "CUB block merge")
 CPU_PEERS = ("NumPy", "PyTorch")
+ALIGNED = "our aligned case"
 
 BARS = {
     "arange": ceiling("write", 0.97),
@@ -55,6 +56,18 @@ BARS = {
     "permute-more": ceiling("copy"),
     "elementwise": ceiling("copy", 0.95),
     "elementwise-more": ceiling("copy"),
+    "reduce": ceiling("read", 0.92),
+    "reduce-more": ceiling("read"),
+    "scan": against("PyTorch", 1.0),
+    "scan-more": against("PyTorch"),
+    "softmax": ceiling("copy", 0.9),
+    "softmax-more": ceiling("copy"),
+    "norm": ceiling("copy", 0.9),
+    "norm-more": ceiling("copy"),
+    "views": against(ALIGNED, 0.8),
+    "rope": ceiling("copy"),
+    "embedding": ceiling("copy"),
+    "kv-cache": ceiling("copy"),
     "matvec": against("cuBLAS", 1.02),
     "matmul": against("cuBLAS", 0.95),
     "matmul-sweep": against("cuBLAS", 0.8),
@@ -129,6 +142,18 @@ class Row:
         if self.bar.ratio is None:
             return None
         return self.ratio is not None and self.ratio >= self.bar.ratio
+
+
+def add_aligned_cases(rows: list[Row]) -> None:
+    """Holds each row of views against the row that does the same work on contiguous tensors."""
+    for view in (row for row in rows if row.group == "views"):
+        view.peers += [
+            PeerTime(ALIGNED, row.name, row.seconds)
+            for row in rows
+            if row.bar.ratio is not None
+            and row.group != "views"
+            and (row.op, row.dtype, row.shape) == (view.op, view.dtype, view.shape)
+        ]
 
 
 def rows_of(report: dict[str, Any]) -> list[Row]:

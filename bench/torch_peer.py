@@ -9,7 +9,7 @@ import torch
 from rows import PeerTime, Row
 from timing import Call, host_batch, median_seconds
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.nn.functional import scaled_dot_product_attention, silu
+from torch.nn.functional import layer_norm, rms_norm, scaled_dot_product_attention, silu
 
 DTYPES = {
     "u8": torch.uint8,
@@ -84,7 +84,49 @@ def elementwise_call(row: Row, device: str) -> Call:
     return lambda: silu(torch.add(x, y, out=out), inplace=True).mul_(0.5)
 
 
+def folding_call(row: Row, device: str) -> Call:
+    x = random_input(row, device)
+    if row.op == "scan":
+        sums = torch.empty_like(x)
+        return lambda: torch.cumsum(x, row.axes[0], out=sums)
+    function = {"sum": torch.sum, "max": torch.amax}[row.details[0]]
+    axes = row.axes or list(range(x.dim()))
+    out = function(x, axes)
+    return lambda: function(x, axes, out=out)
+
+
+def normalising_call(row: Row, device: str) -> Call:
+    x = random_input(row, device)
+    if row.op.endswith("softmax"):
+        out = torch.empty_like(x)
+        function = getattr(torch.ops.aten, f"_{row.op}").out
+        return lambda: function(x, -1, False, out=out)
+    size = row.shape[-1]
+    weight, bias = (random_input(row, device, size) for _ in range(2))
+    if row.op == "layer_norm":
+        return lambda: layer_norm(x, [size], weight, bias, 1e-6)
+    if row.detail("residual"):
+        residual = random_input(row, device)
+        return lambda: rms_norm(residual.add_(x), [size], weight, 1e-6)
+    return lambda: rms_norm(x, [size], weight, 1e-6)
+
+
+def embedding_call(row: Row, device: str) -> Call:
+    table = random_input(row, device)
+    ids = torch.randint(row.shape[0], [int(row.detail("indices") or 0)], device=device)
+    out = table[ids]
+    return lambda: torch.index_select(table, 0, ids, out=out)
+
+
 def call_for(row: Row, device: str) -> Call | None:
+    if row.group == "views" or row.op in ("rope", "append_kv"):
+        return None
+    if row.op in ("reduce", "scan"):
+        return folding_call(row, device)
+    if row.op.endswith(("softmax", "_norm")):
+        return normalising_call(row, device)
+    if row.op == "embedding":
+        return embedding_call(row, device)
     if row.op == "matmul":
         return product_call(row, device)
     if row.op == "attention":
