@@ -30,7 +30,8 @@ TEST_F(MetalSuite, PassesACaseOfEachVariant) {
   std::vector<Case> cases = cases_to_test();
   // The forms for one wide thread take long to compile, and no op picks them on a GPU.
   std::erase_if(cases, [](const Case& listed) { return matches(listed.name(), "simt=0"); });
-  cases = cover_variants(std::move(cases), Target::named("metal")).cases;
+  cases =
+      cover_variants(std::move(cases), Target::named("metal"), {.is_sample = !is_full_run()}).cases;
   forgive_leaks();  // A case that wants a second device has opened metal for good.
   expect_to_pass(cases, fresh_device());
 }

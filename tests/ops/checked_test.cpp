@@ -19,8 +19,8 @@ namespace {
 
 /// Runs a case for each variant, and in a full run all the small ones too. Gives the variants.
 std::set<Variant> check_variants(const Device& device) {
-  const Coverage coverage =
-      cover_variants(cases_to_test(), device.target(), is_full_run() ? 256 << 10 : -1);
+  const Coverage coverage = cover_variants(cases_to_test(), device.target(),
+                                           {.small_bytes = is_full_run() ? 256 << 10 : -1});
   for (const Case& tested : coverage.cases) {
     const Outcome outcome = run_case(tested, device);
     EXPECT_NE(outcome.status, Status::failed)

@@ -40,17 +40,23 @@ std::set<Variant> variants_of(const Case& recorded, const Device& device) {
 
 }  // namespace
 
-Coverage cover_variants(std::vector<Case> cases, const Target& target, int64_t small_bytes) {
+Coverage cover_variants(std::vector<Case> cases, const Target& target,
+                        const CoverageOptions& options) {
   constexpr double best_bytes = 20'000;  // Large enough for several tiles, yet quick.
   std::ranges::stable_sort(cases, {}, [](const Case& listed) {
     return std::abs(std::log(static_cast<double>(listed.bytes + 1) / best_bytes));
   });
   const Device recorder = for_recording(target);
   Coverage coverage;
+  std::set<Variant> sides;
+  const std::set<Variant>& counted = options.is_sample ? sides : coverage.variants;
   for (Case& listed : cases) {
-    const size_t before = coverage.variants.size();
-    coverage.variants.merge(variants_of(listed, recorder));
-    if (coverage.variants.size() > before || listed.bytes <= small_bytes)
+    const size_t before = counted.size();
+    for (const Variant& variant : variants_of(listed, recorder)) {
+      coverage.variants.insert(variant);
+      for (const auto& choice : variant.choices) sides.insert({variant.kernel, {choice}});
+    }
+    if (counted.size() > before || listed.bytes <= options.small_bytes)
       coverage.cases.push_back(std::move(listed));
   }
   return coverage;

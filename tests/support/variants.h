@@ -28,8 +28,15 @@ struct Coverage {
   std::set<Variant> variants;
 };
 
-/// Only records the cases, to learn what each launches on the target. Gives enough of them to reach
-/// every variant, and all that have at most `small_bytes`.
-Coverage cover_variants(std::vector<Case> cases, const Target& target, int64_t small_bytes = -1);
+struct CoverageOptions {
+  /// Whether each side of each of a kernel's choices is enough, and not each combination of them.
+  bool is_sample = false;
+  int64_t small_bytes = -1;  ///< Cases up to this size are taken in any event.
+};
+
+/// Only records the cases, to learn what each launches on the target, and gives enough of them to
+/// reach every variant.
+Coverage cover_variants(std::vector<Case> cases, const Target& target,
+                        const CoverageOptions& options);
 
 }  // namespace lanewise::suite
