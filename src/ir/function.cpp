@@ -22,7 +22,9 @@ std::string Signature::variant() const {
   return taken;
 }
 
-bool Signature::has_full_subgroups() const { return threads && *threads % subgroup_size == 0; }
+bool Signature::has_full_subgroups() const {
+  return threads ? *threads % subgroup_size == 0 : requires_full_subgroups;
+}
 
 bool Signature::is_aliased(const Symbol& view) const {
   return !view.may_alias.empty() || std::ranges::count(symbols, view.name, &Symbol::may_alias) > 0;

@@ -152,6 +152,7 @@ struct Signature {
   int log = -1;                ///< The view that `expand_messages` adds, which the runtime passes.
   std::optional<int> threads;  ///< Absent if the launch chooses.
   int max_threads = 0;
+  bool requires_full_subgroups = false;  ///< Whether a requirement holds the launch to them.
   int resident_groups = 0;  ///< Groups that should fit a processor at once. 0 for no advice.
   int cluster_size = 1;     ///< Consecutive groups along x that run together.
   int shared_bytes = 0;     ///< Set by `place_shared`. A dynamic array starts here.

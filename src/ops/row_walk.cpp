@@ -145,7 +145,7 @@ void for_each_row(const RowWalk& walk, const View& x,
 
   const auto visit = [&](const Val& unit, const Val& is_real) {
     const Val row = unit / parts;
-    const Val part = unit - row * parts;
+    const Val part = walk.is_split ? unit - row * parts : to_index(0);
     const Val start = part * part_length;
     const Val stop = start + select(is_real, min(part_length, length - start), 0);
     body({row, part, Row(shape, start, stop), is_real});

@@ -5,7 +5,7 @@
 namespace lanewise::tile {
 
 /// Rejects the kernel unless `team` is a power of two, at most `limit`, that divides its group.
-/// With a limit of a subgroup, the launch may choose the group's size.
+/// With a limit of a subgroup, the launch may choose a size of whole subgroups.
 void check_team(int team, int limit);
 
 /// The most subgroups that the group can have. It requires that all of them are whole.

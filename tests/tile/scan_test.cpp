@@ -48,6 +48,20 @@ TEST(GroupScan, CoversGroupsOfAnyNumberOfSubgroups) {
   }
 }
 
+TEST(GroupScan, WorksInALoop) {
+  const std::vector<int32_t> x = random_below(1000, 64, 3);
+  const auto twice = [](const Val& value, const Fold& fold) {
+    Var both = splat(0, 2);
+    for (const Val round : range(2)) {
+      const Prefix prefix = group_scan(value * round, fold);
+      both = pack({prefix.before, prefix.total});
+      barrier();
+    }
+    return Prefix{both.get().element(0), both.get().element(1)};
+  };
+  for (const bool is_fixed : {false, true}) EXPECT_EQ(scanned(x, is_fixed, twice), prefixes(x, 64));
+}
+
 TEST(GroupScan, RefusesAShortSubgroup) {
   EXPECT_THAT(refusal_of([] { scanned(counting(40), false, over_the_group); }),
               HasSubstr("whole subgroups"));

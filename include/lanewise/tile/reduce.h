@@ -10,7 +10,8 @@
 namespace lanewise {
 
 /// Over each `team` consecutive lanes, where `team` is a power of two up to 32. The group's size
-/// must be a multiple of it, and all the lanes of the subgroup must call.
+/// must be a multiple of it, or of 32 if the launch chooses, and all the lanes of the subgroup must
+/// call.
 Val team_reduce(const Val& value, Combine combine, int team,
                 SourceLocation where = SourceLocation::here());
 

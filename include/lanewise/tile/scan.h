@@ -15,8 +15,8 @@ struct Prefix {
 };
 
 /// Over each `team` consecutive lanes, where `team` is a power of two up to 32. The group's size
-/// must be a multiple of it, and all the lanes of the subgroup must call. Each element of a vector
-/// is scanned by itself.
+/// must be a multiple of it, or of 32 if the launch chooses, and all the lanes of the subgroup must
+/// call. Each element of a vector is scanned by itself.
 Prefix team_scan(const Val& value, const Fold& fold, int team,
                  SourceLocation where = SourceLocation::here());
 
