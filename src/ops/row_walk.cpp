@@ -56,7 +56,7 @@ void plan_teams(const Tuning& tuning, const RowWork& work, RowWalkPlan& plan) {
   }
   if (work.length <= std::min<int64_t>(int64_t{subgroup_size} * share, held)) {
     walk.shape = short_shape(length, width, share / width);
-    walk.threads = 128;
+    walk.threads = 256;
     plan.cut.launch.groups = ceil_div(work.rows * walk.shape.team, walk.threads);
   } else {
     walk.shape = {RowShape::whole_group, width, share / width, length > held};

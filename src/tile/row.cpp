@@ -1,3 +1,5 @@
+#include <deque>
+
 #include <lanewise/dsl.h>
 #include <lanewise/tile/reduce.h>
 #include <lanewise/tile/row.h>
@@ -7,6 +9,17 @@
 #include "dsl/trace.h"
 
 namespace lanewise {
+namespace {
+
+/// A mask for each element costs as much as the work, so subgroups that need none take a branch.
+bool spares_masks(const RowShape& shape) {
+  return shape.is_striped && shape.team == RowShape::whole_group;
+}
+
+/// Element i of a mask, which may be one for all.
+Val mask_of(const Val& exists, int i) { return exists.width() == 1 ? exists : exists.element(i); }
+
+}  // namespace
 
 int RowShape::lanes() const { return team == whole_group ? subgroup_size : team; }
 
@@ -14,14 +27,15 @@ Val RowChunk::load(const View& row) const {
   if (step_ == 1) return row.load(column_, {.width = width_, .mask = exists_});
   std::vector<Val> elements;
   for (int i = 0; i < width_; ++i)
-    elements.push_back(row.load(column_ + i * step_, {.mask = exists_.element(i)}));
+    elements.push_back(row.load(column_ + i * step_, {.mask = mask_of(exists_, i)}));
   return pack(elements);
 }
 
 void RowChunk::store(const View& row, const Val& values, CacheHint cache) const {
   if (step_ == 1) return row.store(column_, values, {.mask = exists_, .cache = cache});
   for (int i = 0; i < width_; ++i)
-    row.store(column_ + i * step_, values.element(i), {.mask = exists_.element(i), .cache = cache});
+    row.store(column_ + i * step_, values.element(i),
+              {.mask = mask_of(exists_, i), .cache = cache});
 }
 
 RowChunk RowChunk::only_if(const Operand& condition) const {
@@ -45,12 +59,17 @@ void Row::for_each_in_round(const Val& first,
   const int lanes = shape_.lanes();
   const int step = shape_.is_striped ? lanes : 1;
   const Val mine = first + to_index(lane_id() % lanes) * (shape_.is_striped ? 1 : width);
-  const Val remaining = stop_ - mine;
-  for (int number = 0; number < shape_.chunks; ++number) {
-    const int offset = number * lanes * width;
-    const Val offsets = iota(mine.dtype(), shape_.is_striped ? width : 1) * step + offset;
-    body({number, mine + offset, width, step, offsets < remaining});
-  }
+  const auto visit = [&](bool is_whole) {
+    for (int number = 0; number < shape_.chunks; ++number) {
+      const int offset = number * lanes * width;
+      const Val offsets = iota(mine.dtype(), shape_.is_striped ? width : 1) * step + offset;
+      body({number, mine + offset, width, step, is_whole ? Val(true) : offsets < stop_ - mine});
+    }
+  };
+  if (!spares_masks(shape_)) return visit(false);
+  when(stop_ - first >= shape_.chunks * lanes * width, [&] { visit(true); }).otherwise([&] {
+    visit(false);
+  });
 }
 
 void Row::for_each(const std::function<void(const RowChunk&)>& body) const {
@@ -76,7 +95,16 @@ void Row::for_each(const std::function<void(const RowChunk&)>& body) const {
 Row::Values Row::hold(const Values& values) const {
   if (shape_.loops) return values;
   std::vector<Val> held;
-  for_each([&](const RowChunk& chunk) { held.push_back(values(chunk)); });
+  if (spares_masks(shape_)) {
+    // Only a variable outlives the branch, and an absent chunk gives its type.
+    std::deque<Var> slots;
+    for (int number = 0; number < shape_.chunks; ++number)
+      slots.emplace_back(values({number, start_, shape_.width, 1, Val(false)}));
+    for_each([&](const RowChunk& chunk) { slots[chunk.number_] = values(chunk); });
+    for (const Var& slot : slots) held.push_back(slot.get());
+  } else {
+    for_each([&](const RowChunk& chunk) { held.push_back(values(chunk)); });
+  }
   return [held](const RowChunk& chunk) { return held[chunk.number_]; };
 }
 

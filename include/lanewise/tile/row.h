@@ -75,6 +75,7 @@ class Row {
   Row(const RowShape& shape, const Val& start, const Val& stop,
       SourceLocation where = SourceLocation::here());
 
+  /// In a striped row, the body must make no call that lanes make together.
   void for_each(const std::function<void(const RowChunk&)>& body) const;
 
   /// The same values, computed now and kept in registers. A row that loops computes them at each

@@ -120,7 +120,8 @@ Place place_of(Kernel& k, const ElementwiseSpec& spec, const Val& number) {
 
 void compute_by_teams(Kernel& k, const ElementwiseSpec& spec, const Operands& operands) {
   const View& out = operands.out();
-  const Val team = spec.rank == 1 ? Val(spec.threads) : k.scalar("team", i32);
+  const Val team = spec.has_small_teams ? k.scalar("team", i32)
+                                        : Val(spec.rank == 1 ? spec.threads : subgroup_size);
   const Val member = to_index(thread_id() & (team - 1));
   const auto [row, tile] = place_of(k, spec, global_id() >> trailing_zeros(team));
   wait_for_earlier_launches();
@@ -132,7 +133,7 @@ void compute_by_teams(Kernel& k, const ElementwiseSpec& spec, const Operands& op
   const Val first = tile * spec.steps * stride + member * spec.width;
   std::vector<Chunk> chunks;
   for (int step = 0; step < spec.steps; ++step)
-    chunks.push_back({first + step * stride, first + step * stride < in_chunks});
+    chunks.push_back({first + step * stride, step * stride < in_chunks - first});
   operands.compute(row, chunks, spec.width);
   if (spec.width == 1) return;
   return_if(tile != 0);
@@ -167,6 +168,9 @@ std::string launch_description(const ElementwiseSpec& spec) {
   }
   const int share = spec.width * spec.steps;
   if (is_flat) return fmt::format("Along x, a thread for each {} elements of out.", share);
+  if (!spec.has_small_teams)
+    return fmt::format("Along x, a subgroup for each tile of {} elements of each row.",
+                       subgroup_size * share);
   return fmt::format(
       "Along x, team threads, a power of two, for each tile of team * {} elements of each row.",
       share);

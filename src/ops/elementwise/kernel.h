@@ -30,8 +30,9 @@ struct ElementwiseSpec {
   DType index_type = i32;
   bool is_aligned = true;  ///< Whether the rows of all adjacent operands are, to 16 bytes.
   int threads = 1;
-  int width = 1;  ///< Elements in one access.
-  int steps = 1;  ///< Accesses that a thread has in flight to each operand.
+  bool has_small_teams = false;  ///< Whether fewer lanes than a subgroup's share a tile of a row.
+  int width = 1;                 ///< Elements in one access.
+  int steps = 1;                 ///< Accesses that a thread has in flight to each operand.
   CacheHint cache = CacheHint::normal;
 
   bool operator==(const ElementwiseSpec&) const = default;

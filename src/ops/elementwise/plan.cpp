@@ -77,7 +77,8 @@ Tiling tile_for_teams(const ElementwiseSpec& spec, int64_t rows, int64_t length)
   // Smaller teams waste fewer threads in a row's last tile, and a subgroup still fills its lines.
   const int64_t team = std::min<int64_t>(ceil_power_of_two(shares), subgroup_size);
   const int64_t tiles_in_row = ceil_div(shares, team);
-  return {ceil_div(rows * tiles_in_row * team, spec.threads), tiles_in_row, team};
+  return {ceil_div(rows * tiles_in_row * team, spec.threads), tiles_in_row,
+          team < subgroup_size ? std::optional<Scalar>(team) : std::nullopt};
 }
 
 Tiling tile_for_lone_threads(const ElementwiseSpec& spec, int64_t rows, int64_t length) {
@@ -116,10 +117,11 @@ void record_elementwise(Commands& commands, const Formula& formula, std::vector<
                         Tensor out) {
   if (out.size() == 0) return;
   simplify(inputs, out);
-  const ElementwiseSpec spec = spec_for(Tuning(commands), inputs, out);
+  ElementwiseSpec spec = spec_for(Tuning(commands), inputs, out);
   const int64_t length = out.extent(-1);
   const Tiling tiling = (spec.threads == 1 ? tile_for_lone_threads : tile_for_teams)(
       spec, out.size() / length, length);
+  spec.has_small_teams = tiling.team.has_value();
 
   std::vector<Argument> arguments{
       {"out", out}, {"team", tiling.team}, {"rows", tiling.rows}, {"columns", tiling.columns}};

@@ -39,16 +39,18 @@ void norm(Kernel& k, const NormSpec& spec) {
       if (!residual) return read(chunk, x);
       return cast(cast(read(chunk, x) + read(chunk, *residual), residual->dtype()), f32);
     });
-    const Row::Values input = row.hold([&](const RowChunk& chunk) {
-      return gate && spec.gates_first ? added(chunk) * silu(read(chunk, *gate)) : added(chunk);
-    });
+    const auto gated = [&](const RowChunk& chunk) {
+      return added(chunk) * silu(read(chunk, *gate));
+    };
+    const Row::Values input = spec.gates_first ? row.hold(gated) : added;
 
     const Fold add(Combine::add, f32);
     const Val count = spec.norm == Norm::l2 ? Val(1.f) : cast(x.extent(-1), f32);
     const auto mean =
         spec.norm == Norm::layer ? std::optional(row.reduce(input, add) / count) : std::nullopt;
-    const Row::Values centred =
-        row.hold([&](const RowChunk& chunk) { return mean ? input(chunk) - *mean : input(chunk); });
+    const auto centred = [&](const RowChunk& chunk) {
+      return mean ? input(chunk) - *mean : input(chunk);
+    };
     const Val squares = row.reduce(
         [&](const RowChunk& chunk) {
           const Val values = centred(chunk);

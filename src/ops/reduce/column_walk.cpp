@@ -11,8 +11,9 @@ namespace lanewise::ops {
 namespace {
 
 constexpr int vector_width = 4;
-constexpr int rows_in_flight = 8;
+constexpr int resident_threads = 1024;  // On a multiprocessor, which leaves each 64 registers.
 
+int rows_in_flight(int width) { return width == 1 ? 16 : 8; }
 int vector_alignment(DType dtype) { return std::min(16, vector_width * size_of(dtype)); }
 
 }  // namespace
@@ -43,9 +44,12 @@ ColumnWalkPlan plan_column_walk(const Tuning& tuning,
   const Target& target = tuning.target();
   const int64_t groups =
       x.size() / columns / length * ceil_div(columns, int64_t{walk.threads} * walk.width);
-  const int64_t resident = int64_t{target.processors} * (target.simt ? 1024 / walk.threads : 4);
-  const int64_t even_share = ceil_div(length, std::max<int64_t>(resident / groups, 1));
-  const int64_t part = std::clamp(round_up(even_share, rows_in_flight), least_part, longest_part);
+  const int waves = tuning.size("columns.waves", 4, 1, 64);
+  const int64_t wanted =
+      int64_t{target.processors} * waves * (target.simt ? resident_threads / walk.threads : 1);
+  const int64_t even_share = ceil_div(length, std::max<int64_t>(wanted / groups, 1));
+  const int64_t part =
+      std::clamp(round_up(even_share, rows_in_flight(walk.width)), least_part, longest_part);
   const int64_t parts = ceil_div(length, part);
   return {walk, {.launch = {groups * parts}, .parts = parts, .part_length = part}};
 }
@@ -53,6 +57,7 @@ ColumnWalkPlan plan_column_walk(const Tuning& tuning,
 void declare_walk(Kernel& k, const ColumnWalk& walk) {
   k.index_type(walk.index_type);
   k.threads(walk.threads);
+  k.resident_groups(resident_threads / walk.threads);
   k.variant("vectors", walk.width > 1);
   k.describe_launch(
       fmt::format("Along x, a group for each {} columns of each part_length rows of each matrix.",
@@ -75,24 +80,25 @@ Columns::Columns(Kernel& k, const ColumnWalk& walk, const View& x)
   return_if(column_ >= x.extent(-1));
 }
 
-Val Columns::load(const View& view, const Val& row, const Operand& mask) const {
-  return view.row(matrix_, 2)[row].load(column_, {.width = width_, .mask = mask});
+Val Columns::load(const View& view, const Val& row) const {
+  return view.row(matrix_, 2)[row].load(column_, {.width = width_});
 }
 
-void Columns::store(const View& view, const Val& row, const Val& values,
-                    const Operand& mask) const {
-  view.row(matrix_, 2)[row].store(column_, values, {.mask = mask});
+void Columns::store(const View& view, const Val& row, const Val& values) const {
+  view.row(matrix_, 2)[row].store(column_, values);
 }
 
 void Columns::for_each(const Body& body) const {
   const Val start = part_ * part_length_;
   const Val stop = start + min(part_length_, x_.extent(-2) - start);
-  for (const Val first : range(start, stop, rows_in_flight).unrolled(1)) {
+  const int batch = rows_in_flight(width_);
+  const Val in_batches = stop - ((stop - start) & (batch - 1));
+  for (const Val first : range(start, in_batches, batch).unrolled(1)) {
     std::vector<Val> loaded;
-    for (int i = 0; i < rows_in_flight; ++i)
-      loaded.push_back(load(x_, first + i, first + i < stop));
-    for (int i = 0; i < rows_in_flight; ++i) body(first + i, loaded[i], first + i < stop);
+    for (int i = 0; i < batch; ++i) loaded.push_back(load(x_, first + i));
+    for (int i = 0; i < batch; ++i) body(first + i, loaded[i]);
   }
+  for (const Val row : range(in_batches, stop).unrolled(1)) body(row, load(x_, row));
 }
 
 }  // namespace lanewise::ops

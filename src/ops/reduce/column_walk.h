@@ -35,16 +35,16 @@ void declare_walk(Kernel& k, const ColumnWalk& walk);
 /// One part of this thread's columns of `x`. A thread that has none ends.
 class Columns {
  public:
-  using Body = std::function<void(const Val& row, const Val& values, const Val& exists)>;
+  using Body = std::function<void(const Val& row, const Val& values)>;
 
   Columns(Kernel& k, const ColumnWalk& walk, const View& x);
 
   const Val& part() const { return part_; }
   /// In a view with the same matrices and columns.
-  Val load(const View& view, const Val& row, const Operand& mask = true) const;
-  void store(const View& view, const Val& row, const Val& values, const Operand& mask = true) const;
+  Val load(const View& view, const Val& row) const;
+  void store(const View& view, const Val& row, const Val& values) const;
 
-  /// Calls `body` for each row of the part, from the top, and for a few that do not exist.
+  /// Calls `body` for each row of the part, from the top.
   void for_each(const Body& body) const;
 
  private:

@@ -78,8 +78,8 @@ void reduce_columns(Kernel& k, const ReduceSpec<ColumnWalk>& spec) {
   const Columns columns(k, spec.walk, x);
   const Val result = reducer.result([&](const Map& map, const Fold& fold) {
     Var folded = splat(fold.identity(), spec.walk.width);
-    columns.for_each([&](const Val& /*row*/, const Val& values, const Val& exists) {
-      folded = select(exists, fold(folded, map(cast(values, folding.working))), folded);
+    columns.for_each([&](const Val& /*row*/, const Val& values) {
+      folded = fold(folded, map(cast(values, folding.working)));
     });
     return folded.get();
   });

@@ -100,10 +100,10 @@ void scan_columns(Kernel& k, const ScanSpec<ColumnWalk>& spec) {
   Var carry = k.variant("given", spec.carry == Carry::given)
                   ? columns.load(k.in("carries", folding.working, walk.any_view()), columns.part())
                   : splat(fold.identity(), walk.width);
-  columns.for_each([&](const Val& row, const Val& values, const Val& exists) {
+  columns.for_each([&](const Val& row, const Val& values) {
     const Val before = carry;
     carry = fold(before, cast(values, folding.working));
-    columns.store(out, row, cast(spec.exclusive ? before : carry.get(), folding.out_dtype), exists);
+    columns.store(out, row, cast(spec.exclusive ? before : carry.get(), folding.out_dtype));
   });
 }
 

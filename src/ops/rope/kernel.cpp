@@ -21,33 +21,33 @@ struct Pairs {
   Val second;
 };
 
-/// Where in a row a thread's pairs lie: in two runs of `width` elements.
+/// Where in a row a thread's pairs lie: in one run if they are interleaved, and otherwise in two.
 class PairPlaces {
  public:
   PairPlaces(const RopeSpec& spec, const Val& pair, const Val& pair_count)
-      : spec_(spec),
-        lower_(spec.interleaved ? 2 * pair : pair),
-        upper_(spec.interleaved ? lower_ + spec.width : pair + pair_count) {}
+      : spec_(spec), pair_(pair), pair_count_(pair_count) {}
 
   Pairs load(const View& row, const Val& mask) const {
-    const LoadOptions options{.width = spec_.width, .mask = mask};
-    const Val both = cast(pack({row.load(lower_, options), row.load(upper_, options)}), f32);
-    return halves(spec_.interleaved ? transposed(both, 2) : both);
+    const int width = spec_.width;
+    const auto run = [&](const Val& at, int count) {
+      return cast(row.load(at, {.width = count, .mask = mask}), f32);
+    };
+    if (!spec_.interleaved) return {run(pair_, width), run(pair_ + pair_count_, width)};
+    const Val both = transposed(run(2 * pair_, 2 * width), 2);
+    return {subvector(both, 0, width), subvector(both, width, width)};
   }
 
   void store(const View& row, const Pairs& pairs, const Val& mask) const {
-    const Val both = pack({pairs.first, pairs.second});
-    const Pairs runs =
-        halves(cast(spec_.interleaved ? transposed(both, spec_.width) : both, spec_.dtype));
-    row.store(lower_, runs.first, {.mask = mask});
-    row.store(upper_, runs.second, {.mask = mask});
+    const auto run = [&](const Val& at, const Val& values) {
+      row.store(at, cast(values, spec_.dtype), {.mask = mask});
+    };
+    if (spec_.interleaved)
+      return run(2 * pair_, transposed(pack({pairs.first, pairs.second}), spec_.width));
+    run(pair_, pairs.first);
+    run(pair_ + pair_count_, pairs.second);
   }
 
  private:
-  Pairs halves(const Val& both) const {
-    return {subvector(both, 0, spec_.width), subvector(both, spec_.width, spec_.width)};
-  }
-
   /// The vector as a row-major matrix with that many columns, read column by column.
   static Val transposed(const Val& vector, int columns) {
     std::vector<int> picks;
@@ -58,8 +58,8 @@ class PairPlaces {
   }
 
   const RopeSpec& spec_;
-  Val lower_;
-  Val upper_;
+  Val pair_;
+  Val pair_count_;
 };
 
 /// The product wraps once for each whole turn, which leaves an angle from -pi to pi.

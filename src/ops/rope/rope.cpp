@@ -36,7 +36,7 @@ void find_heads(RopeViews& views) {
 /// Completes a spec whose layout and alignment are those of the tensors.
 RopeSpec with_shape_of_work(const Tuning& tuning, RopeSpec spec, int64_t pairs) {
   if (tuning.simt()) {
-    const int width = 16 / size_of(spec.dtype);
+    const int width = (spec.interleaved ? 8 : 16) / size_of(spec.dtype);
     spec.width = spec.alignment == 16 && pairs % width == 0 ? width : 1;
     spec.threads = 128;
   } else {
@@ -111,9 +111,10 @@ void rope(Commands& commands, const Tensor& x, const Tensor& positions, const Ro
 
   ops::find_heads(views);
   const ops::Tuning tuning(commands);
-  ops::RopeSpec spec = ops::with_shape_of_work(tuning, ops::spec_for(tuning, views), pairs);
+  ops::RopeSpec spec = ops::spec_for(tuning, views);
   spec.interleaved = table.interleaved_;
   spec.axes = table.axis_count_;
+  spec = ops::with_shape_of_work(tuning, spec, pairs);
   const int64_t heads = views.x.extent(-2);
   const int64_t band = tuning.simt() ? tuning.size("rope.band", 8, 4, 64) : heads;
   const int64_t items =

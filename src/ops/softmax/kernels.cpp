@@ -36,6 +36,12 @@ class Scores {
   std::optional<View> mask_;
 };
 
+/// It ignores a NaN among the scores. A CPU needs several instructions for `max`, and one for this.
+Fold greater_score() {
+  if (Kernel::current().target().simt) return {Combine::max, f32};
+  return {Val(f32, -INFINITY), [](const Val& a, const Val& b) { return select(b > a, b, a); }};
+}
+
 /// What to subtract from the scores. A row of nothing but -infinity must not become NaN.
 Val shift_for(const Val& greatest) { return select(greatest == -INFINITY, 0, greatest); }
 
@@ -58,7 +64,7 @@ void softmax_parts(Kernel& k, const SoftmaxSpec& spec) {
   for_each_row(spec.walk, all_scores.x(), [&](const RowPart& part) {
     const Row& row = part.elements;
     const Row::Values scores = all_scores.of(part);
-    const Val greatest = row.reduce(scores, {Combine::max, f32});
+    const Val greatest = row.reduce(scores, greater_score());
     const Val total = row.reduce(weights_of(row, scores, greatest), {Combine::add, f32});
     greatests[part.row].store(part.part, greatest, {.mask = row.leads()});
     totals[part.row].store(part.part, total, {.mask = row.leads()});
@@ -72,8 +78,8 @@ struct Normaliser {
 
 Normaliser merge_parts(const RowShape& shape, const View& greatests, const View& totals) {
   const Row parts({.team = shape.team, .loops = true}, to_index(0), totals.extent(0));
-  const Val greatest = parts.reduce([&](const RowChunk& chunk) { return chunk.load(greatests); },
-                                    {Combine::max, f32});
+  const Val greatest =
+      parts.reduce([&](const RowChunk& chunk) { return chunk.load(greatests); }, greater_score());
   const auto rescaled = [&](const RowChunk& chunk) {
     return chunk.load(totals) * weight_of(chunk.load(greatests), greatest);
   };
@@ -100,7 +106,7 @@ void softmax(Kernel& k, const SoftmaxSpec& spec) {
     std::optional<Normaliser> merged;
     if (walk.is_split)
       merged.emplace(merge_parts(walk.shape, (*greatests)[part.row], (*totals)[part.row]));
-    const Val greatest = merged ? merged->greatest : row.reduce(scores, {Combine::max, f32});
+    const Val greatest = merged ? merged->greatest : row.reduce(scores, greater_score());
     const Row::Values weights = weights_of(row, scores, greatest);
     const Val sum = merged ? merged->total : row.reduce(weights, {Combine::add, f32});
     const Val total = select(sum == 0, 1, sum);
