@@ -7,19 +7,10 @@
 
 #include "ops/families.h"
 #include "ops/random/box_muller.h"
+#include "ops/random/squares.h"
 
 namespace lanewise::ops {
 namespace {
-
-/// Widynski's Squares generator: four rounds of squaring, for `count` counters a `stride` apart.
-Val squares(const Val& key, const Val& first_counter, int count, int stride = 1) {
-  const Val y = first_counter * key + iota(u64, count) * stride * key;
-  const Val z = y + key;
-  const Val first = rotate_left(y * y + y, 32);
-  const Val second = rotate_left(first * first + z, 32);
-  const Val third = rotate_left(second * second + y, 32);
-  return cast((third * third + z) >> 32, u32);
-}
 
 void fill_random(Kernel& k, const FillSpec& spec) {
   const Val key = k.scalar("key", u64);
