@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+
+#include <lanewise/runtime/commands.h>
+
+// The k largest or smallest elements along an axis, for every dtype: the first k of a stable sort.
+// So the lowest indices win ties, the two zeros are equal, and a NaN of either sign is larger than
+// any number. The values have the exact bits of their elements.
+
+namespace lanewise {
+
+struct TopkOptions {
+  int axis = -1;
+  bool largest = true;
+  /// Whether the best comes first. If not, they come in the order of their indices, which is
+  /// faster.
+  bool sorted = true;
+};
+
+/// Both have the input's shape, with an extent of k along the axis.
+struct TopkResult {
+  Tensor values;   ///< Of the input's dtype.
+  Tensor indices;  ///< i64; as an output it may also be u32 or i32, if the indices fit.
+};
+
+/// Throws `invalid_argument` unless k is from 0 to the extent of the axis.
+TopkResult topk(Commands& commands, const Tensor& x, int64_t k, const TopkOptions& options = {});
+
+/// This writes into `out`, where either tensor may be left undefined.
+void topk(Commands& commands, const Tensor& x, int64_t k, const TopkResult& out,
+          const TopkOptions& options = {});
+
+}  // namespace lanewise

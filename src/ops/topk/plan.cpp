@@ -1,0 +1,112 @@
+#include "ops/topk/plan.h"
+
+#include <cmath>
+
+#include "base/arithmetic.h"
+#include "ops/families.h"
+
+namespace lanewise::ops {
+namespace {
+
+constexpr int shortest_segment = 4;
+constexpr int longest_segment = 128;  // A subgroup covers it with four loads of single elements.
+
+int64_t entrants_of(const TopkSize& size, int segment) {
+  return segment == 0 ? size.length : size.k * segment;
+}
+
+/// The groups that should share a row.
+int64_t wanted_splits(const Target& target, const TopkSize& size, int64_t entrants) {
+  // A lone group gets through this many in the time that the extra launches take.
+  constexpr int64_t longest_whole = 1 << 15;
+  if (entrants <= longest_whole || size.rows >= target.processors) return 1;
+  return int64_t{target.processors} * (target.simt ? 2 : 1) / size.rows;
+}
+
+int threads_of_whole_row(const Target& target, const TopkSize& size, int64_t entrants) {
+  // Many rows are better off with fewer bins and barriers, and few with short chains of steps.
+  const int64_t per_thread = size.rows <= 2 * target.processors ? 4 : 32;
+  if (entrants <= subgroup_size * per_thread) return subgroup_size;
+  return entrants <= 256 * per_thread ? 256 : 1024;
+}
+
+}  // namespace
+
+int segment_length(const Tuning& tuning, const TopkSize& size) {
+  // One select sees length / segment leaders and the other k * segment elements, so the root of
+  // length / k makes their sum least.
+  const double balanced = std::sqrt(static_cast<double>(size.length) / size.k);
+  const int usual = std::min(1 << std::lround(std::log2(balanced)), longest_segment);
+  // A lone group gets through this many elements in the time of two more launches.
+  const bool is_latency_bound = tuning.target().simt && size.rows <= tuning.target().processors;
+  const bool pays = usual >= shortest_segment && size.length > (is_latency_bound ? 8192 : 1024);
+  const int segment = tuning.size("topk.segment", pays ? usual : 1, 1, longest_segment);
+  return segment > 1 && size.k * segment < size.length ? segment : 0;
+}
+
+bool prefers_sorting(const Tuning& tuning, const TopkSize& size) {
+  const int64_t entrants = entrants_of(size, segment_length(tuning, size));
+  if (entrants > INT32_MAX / 2) return true;
+  // A network sorts a row this short in less time than a select needs to scan its bins.
+  constexpr int64_t short_row = 128;
+  const bool keeps_most = 4 * size.k > 3 * size.length;
+  return tuning.get("topk.sort", keeps_most || size.length <= short_row ? 1 : 0) != 0;
+}
+
+LeadersSpec plan_leaders(const Tuning& tuning, const TopkInput& x, int alignment, int segment) {
+  LeadersSpec spec{.x = x};
+  const bool is_dense = x.layout == Layout::rows;
+  if (!tuning.simt()) {
+    constexpr int elements_of_group = 16384;  // Less is not worth waking a thread for.
+    constexpr int least_loads = 32;           // Bounds the code for a strided row.
+    spec.width = is_dense ? std::min(segment, tuning.target().vector_bytes / size_of(x.dtype)) : 1;
+    spec.width = std::max(spec.width, segment / least_loads);
+    spec.loads = segment / spec.width;
+    spec.steps = elements_of_group / segment;
+    return spec;
+  }
+  const bool loads_vectors = is_dense && alignment == 16 && segment * size_of(x.dtype) >= 16;
+  spec.alignment = loads_vectors ? 16 : 0;
+  spec.width = loads_vectors ? 16 / size_of(x.dtype) : 1;
+  spec.threads = 128;
+  // Enough bytes in flight to cover the latency of memory.
+  spec.loads = std::min(4, segment / spec.width);
+  spec.team = segment / (spec.width * spec.loads);
+  return spec;
+}
+
+SelectPlan plan_select(const Tuning& tuning, SelectSpec spec, const TopkSize& size) {
+  const int64_t entrants = entrants_of(size, spec.segment);
+  const int64_t wanted =
+      std::clamp<int64_t>(tuning.get("topk.splits", wanted_splits(tuning.target(), size, entrants)),
+                          1, RadixSelect::most_pooling_groups);
+  if (tuning.simt()) {
+    const int threads = wanted > 1 ? 512 : threads_of_whole_row(tuning.target(), size, entrants);
+    spec.threads = tuning.size("topk.threads", threads, subgroup_size, 1024);
+    spec.loads = tuning.size("topk.loads", 4, 1, 16);
+  }
+  const int64_t split_length = round_up(ceil_div(entrants, wanted), spec.threads * spec.loads);
+  return {spec, ceil_div(entrants, split_length), split_length};
+}
+
+void register_topk_kernels(Registry& registry) {
+  static constexpr TopkSize vocabulary{1, 1 << 18, 50};
+  registry.add({"topk_leaders", "the best key of each segment of a row", number_dtypes(),
+                [](DType dtype, const Target& target) {
+                  const Tuning tuning(target);
+                  return topk_leaders_kernel(
+                      plan_leaders(tuning, {dtype}, 16, segment_length(tuning, vocabulary)));
+                }});
+  registry.add({"topk_select", "the k best elements of each row, by a radix select",
+                number_dtypes(), [](DType dtype, const Target& target) {
+                  return topk_select_kernel(
+                      plan_select(Tuning(target), {{dtype}}, {1, 4096, 50}).spec);
+                }});
+  registry.add({"topk_split_select", "one step of topk_select, for a row that several groups share",
+                number_dtypes(), [](DType dtype, const Target& target) {
+                  return topk_split_select_kernel(
+                      plan_select(Tuning(target), {{dtype}}, vocabulary).spec);
+                }});
+}
+
+}  // namespace lanewise::ops

@@ -1,0 +1,113 @@
+// The best k elements of a row. A radix select finds the key of the last of them, and a scan then
+// gives a place to each element with a better key, and to the first few that tie.
+//
+// Groups that share a row take a launch for each step. They leave their sums in scratch, and all
+// the groups of the next launch read those and come to the same conclusion.
+
+#include <fmt/format.h>
+
+#include <lanewise/dsl.h>
+#include <lanewise/tile/reduce.h>
+
+#include "ops/topk/selection.h"
+
+namespace lanewise::ops {
+namespace {
+
+RadixDigit narrow(const RadixSelect& radix, const Val& bins, const Val& prefix, const Val& round,
+                  const Val& wanted) {
+  return radix.narrow(bins, prefix, round, [&](const Val& /*total*/) { return wanted; });
+}
+
+void topk_select(Kernel& k, const SelectSpec& spec) {
+  k.index_type(spec.x.index_type);
+  k.threads(spec.threads);
+  k.describe_launch("Along x, a group for each row. k is the length of a row of the outputs.");
+  const Selection selection(k, spec);
+  const RadixSelect radix(spec.radix().key_bits, u32);
+
+  Var prefix = Val(selection.key_type(), 0);
+  Var open_bits = Val(selection.key_type(), 0);
+  Var wanted = selection.winner_count();
+  for (const Val round : range(spec.radix().rounds()).unrolled(1)) {
+    selection.tally(radix, selection.all(), prefix, round);
+    const RadixDigit digit = narrow(radix, radix.take_bins(), prefix, round, wanted);
+    prefix = digit.prefix;
+    open_bits = radix.open_bits(round);
+    wanted = digit.wanted;
+    // If all the keys with this prefix win, their other digits do not matter.
+    break_if(digit.wanted == digit.amount);
+  }
+  selection.write_winners(selection.all(), {prefix, prefix | open_bits, wanted},
+                          splat(Val(u32, 0), 2));
+}
+
+/// The sum of the pairs that the splits before this one have counted.
+Val counted_before(const View& counts, int threads) {
+  Var sums = splat(Val(u32, 0), 2);
+  for (const Val split : range(thread_id(), group_id(1), threads)) {
+    sums += counts[split].load(0, {.width = 2});
+  }
+  return group_sum(sums);
+}
+
+void topk_split_select(Kernel& k, const SelectSpec& spec) {
+  const int rounds = spec.radix().rounds();
+  k.index_type(spec.x.index_type);
+  k.threads(spec.threads);
+  k.describe_launch(fmt::format(
+      "Along x, a group for each row. Along y, one for each split_length of its elements that take "
+      "part. Launch it for each step from 0 to {}. pools is [rows, {}, {}, {}] and starts as "
+      "zeros, "
+      "searches is [rows, {}, 2], and counts is [rows, splits, 2].",
+      rounds + 1, rounds, RadixSelect::pool_planes, spec.radix().bins(), rounds + 1));
+  const Selection selection(k, spec);
+  const RadixSelect radix(spec.radix().key_bits, u32);
+  const View pools = k.inout("pools", u32, {.rank = 4, .alignment = 16})[group_id()];
+  const View searches = k.inout("searches", u64, {.rank = 3})[group_id()];
+  const View counts = k.inout("counts", u32, {.rank = 3, .alignment = 8})[group_id()];
+  const Val step = k.scalar("step", i32);
+  const Val split_length = k.scalar("split_length", i32);
+  k.require(split_length % (spec.threads * spec.loads) == 0, "a split must be whole steps");
+  k.require(group_count(1) <= RadixSelect::most_pooling_groups, "a row has too many splits");
+  const Val start = group_id(1) * split_length;
+  const Entrants split{start, min(start + split_length, selection.all().stop)};
+
+  Var prefix = Val(selection.key_type(), 0);
+  Var wanted = selection.winner_count();
+  when(step > 0, [&] {
+    prefix = cast(searches[step - 1].load(0), selection.key_type());
+    wanted = cast(searches[step - 1].load(1), u32);
+  });
+  when((step > 0) & (step <= rounds), [&] {
+    const Val bins = radix.pooled_bins(pools[step - 1]);
+    const RadixDigit digit = narrow(radix, bins, prefix, step - 1, wanted);
+    prefix = digit.prefix;
+    wanted = digit.wanted;
+  });
+  when((step <= rounds) & (group_id(1) == 0) & (thread_id() == 0),
+       [&] { searches[step].store(0, pack({cast(prefix, u64), cast(wanted, u64)})); });
+
+  const WinningKeys keys{prefix, prefix, wanted};
+  when(step < rounds, [&] {
+    selection.tally(radix, split, prefix, step);
+    radix.add_to_pool(pools[step]);
+  });
+  when(step == rounds, [&] {
+    counts[group_id(1)].store(0, selection.count(split, keys), {.mask = thread_id() == 0});
+  });
+  when(step > rounds,
+       [&] { selection.write_winners(split, keys, counted_before(counts, spec.threads)); });
+}
+
+}  // namespace
+
+KernelDef topk_select_kernel(const SelectSpec& spec) {
+  return define_kernel("topk_select", topk_select, spec);
+}
+
+KernelDef topk_split_select_kernel(const SelectSpec& spec) {
+  return define_kernel("topk_split_select", topk_split_select, spec);
+}
+
+}  // namespace lanewise::ops
