@@ -1,0 +1,81 @@
+#include "ops/sample/cut.h"
+
+#include <lanewise/dsl.h>
+
+namespace lanewise::ops {
+namespace {
+
+/// `share` of `total`, rounded up, and at least 1. The share must be below 1.
+Val part_of(const Val& total, const Val& share) {
+  const Val fraction = cast(share * 0x1p64, u64);
+  return max(mul_high(total, fraction) + cast(total * fraction != 0, u64), 1);
+}
+
+}  // namespace
+
+Cut Cut::saved_in(const View& words) { return {cast(words.load(0), u32), words.load(1)}; }
+
+CutSearch::CutSearch(const SampleSpec& spec, const Logits& logits, const Weights& weights)
+    : logits_(logits),
+      weights_(weights),
+      radix_(spec.radix().key_bits, u64),
+      top_k_(read_setting("top_k", i64, spec.top_k, spec.logits.rank)),
+      top_p_(read_setting("top_p", f32, spec.top_p, spec.logits.rank)),
+      cut_key_(select(weights.is_greedy(), weights.peak(), no_key)),
+      cut_ties_(cast(weights.is_greedy(), u64)),
+      prefix_(Val(u32, 0)),
+      wanted_(Val(u64, 0)) {}
+
+Val CutSearch::is_by_weight(const Val& step) const { return step >= radix_.shape().rounds(); }
+
+Val CutSearch::needs(const Val& step) const {
+  const Val cuts_by_count = (top_k_ > 0) & (top_k_ < cast(logits_.length(), i64));
+  return select(is_by_weight(step), top_p_ < 1, cuts_by_count) & !weights_.is_greedy();
+}
+
+Val CutSearch::amount_of(const Val& key, const Val& step) const {
+  Var amount = Val(u64, 1);
+  when(is_by_weight(step), [&] { amount = weights_.of_key(key); });
+  return amount;
+}
+
+void CutSearch::tally(const Val& step, const Columns& columns) const {
+  const Val round = step % radix_.shape().rounds();
+  logits_.for_each_key(columns, logits_.spec().threads, [&](const Val& key) {
+    const Val counts = (key < cut_key_) & radix_.matches(key, prefix_, round);
+    when(subgroup_any(counts), [&] { radix_.add(key, round, amount_of(key, step), counts); });
+  });
+  // The ties that top-k has kept are all alike, so one thread stands in for them.
+  when((columns.start == 0) & (cut_ties_ > 0) & radix_.matches(cut_key_, prefix_, round), [&] {
+    radix_.add(cut_key_, round, cut_ties_ * weights_.of_key(cut_key_), thread_id() == 0);
+  });
+}
+
+void CutSearch::narrow(const Val& step, const Val& bins) {
+  const Val round = step % radix_.shape().rounds();
+  const RadixDigit digit = radix_.narrow(bins, prefix_, round, [&](const Val& total) {
+    const Val at_first = select(is_by_weight(step), part_of(total, top_p_), cast(top_k_, u64));
+    return select(round == 0, at_first, wanted_);
+  });
+  prefix_ = digit.prefix;
+  wanted_ = digit.wanted;
+  when(round == radix_.shape().rounds() - 1, [&] {
+    cut_key_ = digit.prefix;
+    cut_ties_ = ceil_div(digit.wanted, amount_of(digit.prefix, step));
+    prefix_ = 0;
+  });
+}
+
+void CutSearch::save(const View& words) const {
+  words.store(0, pack({cast(cut_key_, u64), cut_ties_, cast(prefix_, u64), wanted_}));
+}
+
+void CutSearch::restore(const View& words) {
+  const Cut saved = Cut::saved_in(words);
+  cut_key_ = saved.key;
+  cut_ties_ = saved.ties;
+  prefix_ = cast(words.load(2), u32);
+  wanted_ = words.load(3);
+}
+
+}  // namespace lanewise::ops

@@ -1,0 +1,117 @@
+// A tally is a pair: the weight of the tokens above the cut, and the number that tie with it. Ties
+// are kept only until there are enough, so their weight follows from their running count.
+
+#include "ops/sample/draw.h"
+
+#include <lanewise/dsl.h>
+#include <lanewise/ops/random.h>
+#include <lanewise/tile/scan.h>
+
+#include "ops/random/squares.h"
+
+namespace lanewise::ops {
+namespace {
+
+/// 64 random bits, from the words that two keys give for one counter.
+Val long_word(const Val& counter) {
+  const auto word = [&](uint64_t seed) {
+    return cast(squares(Val(squares_key(seed)), counter, 1), u64);
+  };
+  return word(0) << 32 | word(1);
+}
+
+}  // namespace
+
+Draw::Draw(const SampleSpec& spec, const Logits& logits, const Weights& weights, const Cut& cut,
+           View parts)
+    : spec_(spec),
+      logits_(logits),
+      weights_(weights),
+      cut_(cut),
+      parts_(std::move(parts)),
+      part_length_(Kernel::current().scalar("part_length", spec.logits.index_type)),
+      least_weight_(weights.of_ratio(
+          min(max(read_setting("min_p", f32, spec.min_p, spec.logits.rank), 0), 1))) {}
+
+Val Draw::part_count() const { return ceil_div(logits_.length(), part_length_); }
+
+Columns Draw::columns_of(const Val& part) const {
+  const Val start = to_index(part) * part_length_;
+  return {start, start + min(part_length_, logits_.length() - start)};
+}
+
+Val Draw::weight_of(const Val& key) const {
+  const Val weight = weights_.of_key(key);
+  return select(weight >= least_weight_, weight, 0);
+}
+
+Val Draw::tally_of(const Val& key) const {
+  return pack({select(key < cut_.key, weight_of(key), 0), cast(key == cut_.key, u64)});
+}
+
+Val Draw::kept_weight(const Val& tally) const {
+  return tally.element(0) + min(tally.element(1), cut_.ties) * weight_of(cut_.key);
+}
+
+void Draw::weigh_parts() const {
+  const int subgroups = spec_.logits.threads / subgroup_size;
+  const Val first = to_index(group_id(1) * subgroups + subgroup_id());
+  for (const Val part : range(first, part_count(), to_index(group_count(1) * subgroups))) {
+    Var weight = Val(u64, 0);
+    Var ties = Val(u64, 0);
+    logits_.for_each_key(columns_of(part), subgroup_size, [&](const Val& key) {
+      when(key < cut_.key, [&] { weight += weight_of(key); });
+      ties += cast(key == cut_.key, u64);
+    });
+    const Val tally =
+        pack({subgroup_reduce(weight, Combine::add), subgroup_reduce(ties, Combine::add)});
+    parts_[part].store(0, tally, {.mask = lane_id() == 0});
+  }
+}
+
+// A seed picks a random place in one long stream, since a key of its own is slow to make here.
+Val Draw::random_bits() const {
+  const int rank = spec_.logits.rank;
+  const Val seed = read_setting("seed", u64, spec_.seed, rank);
+  const Val offset = read_setting("offset", u64, spec_.offset, rank);
+  const Val step = Kernel::current().scalar("offset_step", u64);
+  return long_word(long_word(seed) + offset + step * cast(group_id(), u64));
+}
+
+void Draw::choose() const {
+  Kernel& k = Kernel::current();
+  const int threads = spec_.logits.threads;
+  const Val random = random_bits();
+  const View out = k.out("out", spec_.out_dtype, {spec_.logits.rank, Layout::strided});
+  k.require(part_count() <= min(to_index(parts_.extent(0)), threads), "a row has too many parts");
+  const Fold adding(Combine::add, u64);
+
+  const Val exists = to_index(thread_id()) < part_count();
+  const Val own = parts_[thread_id()].load(0, {.width = 2, .mask = exists});
+  const Prefix of_parts = group_scan(own, adding);
+  const Val mark = mul_high(kept_weight(of_parts.total), random);
+  const auto holds_mark = [&](const Val& before, const Val& tally) {
+    return (kept_weight(before) <= mark) & (mark < kept_weight(before + tally));
+  };
+  const View chosen_part = k.shared("chosen_part", i32, {1});
+  const View before_part = k.shared("before_part", u64, {2});
+  when(holds_mark(of_parts.before, own), [&] {
+    chosen_part.store(0, thread_id());
+    before_part.store(0, of_parts.before);
+  });
+  barrier();
+
+  const Columns columns = columns_of(chosen_part.load(0));
+  Var before = before_part.load(0, {.width = 2});
+  for (const Val first : range(columns.start, columns.stop, threads).unrolled(1)) {
+    const Val column = first + to_index(thread_id());
+    const Val tally = tally_of(logits_.key_at(column, columns.stop));
+    const Prefix in_step = group_scan(tally, adding);
+    out.row(group_id())
+        .store(0, cast(column, out.dtype()), {.mask = holds_mark(before + in_step.before, tally)});
+    before += in_step.total;
+    barrier();
+  }
+}
+
+}  // namespace lanewise::ops

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "ops/sample/cut.h"
+
+// The draw takes the first token, in the order of the ids, at which the kept weight passes a random
+// share of its total. Subgroups first weigh the row in parts, so that only one part is scanned.
+
+namespace lanewise::ops {
+
+class Draw {
+ public:
+  /// Declares "min_p" and "part_length". `parts` is u64 [parts, 2].
+  Draw(const SampleSpec& spec, const Logits& logits, const Weights& weights, const Cut& cut,
+       View parts);
+
+  /// The row's groups share this.
+  void weigh_parts() const;
+  /// The group needs a thread for each part. Declares "seed", "offset", "offset_step" and "out".
+  void choose() const;
+
+ private:
+  Val part_count() const;
+  Columns columns_of(const Val& part) const;
+  Val weight_of(const Val& key) const;
+  Val tally_of(const Val& key) const;
+  Val kept_weight(const Val& tally) const;
+  Val random_bits() const;
+
+  const SampleSpec& spec_;
+  const Logits& logits_;
+  const Weights& weights_;
+  Cut cut_;
+  View parts_;
+  Val part_length_;
+  Val least_weight_;
+};
+
+}  // namespace lanewise::ops

@@ -1,0 +1,155 @@
+// Sampling makes a few passes over a row: one finds its peak, one for each step of the search finds
+// where the filters cut it, and one weighs what is left for the draw.
+//
+// Many rows, or short ones, each get a group that makes all the passes. A few long rows are split,
+// with a launch for each pass. Its groups leave their sums in scratch, and all the groups of the
+// next launch read those and come to the same conclusion, so none ever waits for another.
+
+#include "ops/sample/kernels.h"
+
+#include <fmt/format.h>
+
+#include <lanewise/dsl.h>
+
+#include "ops/sample/draw.h"
+
+namespace lanewise::ops {
+namespace {
+
+Weights weights_of(const SampleSpec& spec, const Logits& logits, const Val& peak) {
+  return {logits, peak, read_setting("temperature", f32, spec.temperature, spec.logits.rank)};
+}
+
+void sample_rows(Kernel& k, const SampleSpec& spec) {
+  begin_kernel(k, spec.logits);
+  k.describe_launch(fmt::format(
+      "Along x, a group for each row. Row r draws number offset + r * offset_step. A row is "
+      "weighed in at most {} parts of part_length columns.",
+      parts_of_whole_row(spec.logits.threads)));
+  k.variant("across_subgroups", spec.logits.threads > subgroup_size);
+  const Logits logits(k, spec.logits);
+  const Weights weights = weights_of(spec, logits, logits.least_key(logits.all()));
+
+  CutSearch search(spec, logits, weights);
+  for (const Val step : range(2 * spec.radix().rounds()).unrolled(1)) {
+    when(search.needs(step), [&] {
+      search.tally(step, logits.all());
+      search.narrow(step, search.radix().take_bins());
+    });
+  }
+
+  const Draw draw(spec, logits, weights, search.cut(),
+                  k.shared("parts", u64, {parts_of_whole_row(spec.logits.threads), 2}));
+  draw.weigh_parts();
+  barrier();
+  draw.choose();
+}
+
+void sample_peak(Kernel& k, const LogitsSpec& spec) {
+  begin_kernel(k, spec);
+  k.describe_launch(
+      "Along x, a group for each row. Along y, one for each split_length columns, whose least key "
+      "is a column of peaks. Each row of pools is set to zeros.");
+  const Logits logits(k, spec);
+  const View peaks = k.out("peaks", u32, {.rank = 2})[group_id()];
+  const View pools = k.out("pools", u32, {.rank = 2})[group_id()];
+
+  const Val first = to_index(group_id(1) * spec.threads + thread_id());
+  for (const Val word : range(first, pools.extent(0), to_index(group_count(1) * spec.threads))) {
+    pools.store(word, 0);
+  }
+  const Val least = logits.least_key(split_of(logits.length()));
+  peaks.store(group_id(1), least, {.mask = thread_id() == 0});
+}
+
+Val peak_of_splits(Kernel& k) {
+  const View peaks = k.in("peaks", u32, {.rank = 2})[group_id()];
+  k.require(peaks.extent(0) <= most_splits, "a row has too many splits");
+  Var least = Val(no_key);
+  for (int first = 0; first < most_splits; first += subgroup_size) {
+    const Val split = to_index(first + lane_id());
+    least = min(least, peaks.load(split, {.mask = split < peaks.extent(0), .fallback = no_key}));
+  }
+  return subgroup_reduce(least, Combine::min);
+}
+
+/// A search that goes on from launch to launch. Each step from "first_step" on has a slot in
+/// "searches" for how it began, and one in "pools" for its bins.
+struct SplitSearch {
+  SplitSearch(Kernel& k, const SampleSpec& spec)
+      : logits(k, spec.logits),
+        weights(weights_of(spec, logits, peak_of_splits(k))),
+        search(spec, logits, weights),
+        pools(k.inout("pools", u32, {.rank = 4, .alignment = 16})[group_id()]),
+        step(k.scalar("step", i32)),
+        slot(step - k.scalar("first_step", i32)) {
+    const View searches = k.inout("searches", u64, {.rank = 3, .alignment = 16})[group_id()];
+    when(slot > 0, [&] {
+      search.restore(searches[slot - 1]);
+      when(search.needs(step - 1),
+           [&] { search.narrow(step - 1, search.radix().pooled_bins(pools[slot - 1])); });
+    });
+    when((group_id(1) == 0) & (thread_id() == 0), [&] { search.save(searches[slot]); });
+  }
+
+  Logits logits;
+  Weights weights;
+  CutSearch search;
+  View pools;
+  Val step;
+  Val slot;
+};
+
+void sample_narrow(Kernel& k, const SampleSpec& spec) {
+  begin_kernel(k, spec.logits);
+  k.describe_launch(
+      "The grid is that of sample_peak. The steps of top-k come first, and then those of top-p.");
+  const SplitSearch split(k, spec);
+  const Columns columns = split_of(split.logits.length());
+  when(split.search.needs(split.step), [&] {
+    split.search.tally(split.step, columns);
+    split.search.radix().add_to_pool(split.pools[split.slot]);
+  });
+}
+
+void sample_weigh(Kernel& k, const SampleSpec& spec) {
+  begin_kernel(k, spec.logits);
+  k.describe_launch(
+      "Along x, a group for each row. Along y, any number. step is one past the last that "
+      "sample_narrow took, and parts has a pair for each part_length columns.");
+  const SplitSearch split(k, spec);
+  const View parts = k.out("parts", u64, {.rank = 3, .alignment = 16})[group_id()];
+  Draw(spec, split.logits, split.weights, split.search.cut(), parts).weigh_parts();
+}
+
+void sample_draw(Kernel& k, const SampleSpec& spec) {
+  begin_kernel(k, spec.logits);
+  k.describe_launch(
+      "Along x, a group for each row. search is the slot that sample_weigh wrote. Row r draws "
+      "number offset + r * offset_step.");
+  const Logits logits(k, spec.logits);
+  const Weights weights = weights_of(spec, logits, peak_of_splits(k));
+  const Cut cut = Cut::saved_in(k.in("search", u64, {2, Layout::rows})[group_id()]);
+  const View parts = k.in("parts", u64, {.rank = 3, .alignment = 16})[group_id()];
+  Draw(spec, logits, weights, cut, parts).choose();
+}
+
+}  // namespace
+
+KernelDef sample_rows_kernel(const SampleSpec& spec) {
+  return define_kernel("sample_rows", sample_rows, spec);
+}
+KernelDef sample_peak_kernel(const LogitsSpec& spec) {
+  return define_kernel("sample_peak", sample_peak, spec);
+}
+KernelDef sample_narrow_kernel(const SampleSpec& spec) {
+  return define_kernel("sample_narrow", sample_narrow, spec);
+}
+KernelDef sample_weigh_kernel(const SampleSpec& spec) {
+  return define_kernel("sample_weigh", sample_weigh, spec);
+}
+KernelDef sample_draw_kernel(const SampleSpec& spec) {
+  return define_kernel("sample_draw", sample_draw, spec);
+}
+
+}  // namespace lanewise::ops

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include <lanewise/dsl/kernel.h>
+#include <lanewise/tile/radix_select.h>
+
+// Every grid has a group for each row along x. One that splits the rows has a group for each
+// "split_length" columns along y.
+
+namespace lanewise::ops {
+
+/// The view "logits", with the vocabulary along its last axis.
+struct LogitsSpec {
+  DType dtype = f32;
+  DType index_type = i32;
+  int rank = 2;
+  Layout layout = Layout::rows;
+  int threads = subgroup_size;
+  int loads = 1;  ///< Loads that a thread has in flight.
+
+  bool operator==(const LogitsSpec&) const = default;
+};
+
+/// The dtype of a setting's view, which has the logits' rank and one column. A setting without one
+/// is a scalar.
+using SettingForm = std::optional<DType>;
+
+struct SampleSpec {
+  LogitsSpec logits;
+  SettingForm temperature;
+  SettingForm top_k;
+  SettingForm top_p;
+  SettingForm min_p;
+  SettingForm seed;
+  SettingForm offset;
+  DType out_dtype = i64;
+
+  /// The search for the cut takes a step for each round of top-k, and then for each of top-p.
+  RadixShape radix() const { return {bits_of(logits.dtype), logits.threads}; }
+  bool operator==(const SampleSpec&) const = default;
+};
+
+/// The u64 words in which a search waits between launches.
+inline constexpr int search_words = 4;
+
+/// As many as a few loads of each lane cover, and about one for each processor of a large GPU.
+inline constexpr int most_splits = 128;
+static_assert(most_splits <= RadixSelect::most_pooling_groups);
+
+/// One for each thread, but no more than fit the least shared memory beside the bins.
+constexpr int parts_of_whole_row(int threads) { return std::min(threads, 512); }
+
+/// One group does all for its row.
+KernelDef sample_rows_kernel(const SampleSpec& spec);
+
+// Or the groups of several launches share it: peak, narrow for each step, weigh and draw.
+KernelDef sample_peak_kernel(const LogitsSpec& spec);
+KernelDef sample_narrow_kernel(const SampleSpec& spec);
+KernelDef sample_weigh_kernel(const SampleSpec& spec);
+KernelDef sample_draw_kernel(const SampleSpec& spec);
+
+/// Notes each of the "ids" in the zeroed "scores", of u32 [rows, vocabulary]. The spec is that of
+/// the ids.
+KernelDef sample_count_kernel(const LogitsSpec& spec);
+
+struct PenalizeSpec {
+  LogitsSpec logits;
+  SettingForm repetition;
+  SettingForm frequency;
+  SettingForm presence;
+
+  bool operator==(const PenalizeSpec&) const = default;
+};
+
+/// Replaces each of those notes with the bits of the penalized logit, as f32.
+KernelDef sample_penalize_kernel(const PenalizeSpec& spec);
+
+}  // namespace lanewise::ops

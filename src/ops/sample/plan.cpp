@@ -1,0 +1,88 @@
+#include "ops/sample/plan.h"
+
+#include "base/arithmetic.h"
+#include "ops/families.h"
+
+namespace lanewise::ops {
+namespace {
+
+/// The groups that should share a row.
+int64_t wanted_splits(const Tuning& tuning, int64_t rows, int64_t length) {
+  const Target& target = tuning.target();
+  // A lone group gets through a row this long in the time that the extra launches take.
+  constexpr int64_t longest_whole = 8192;
+  if (length <= longest_whole || rows >= target.processors) return 1;
+  const int64_t shortest_split = target.simt ? 2048 : longest_whole;
+  const int64_t groups = int64_t{target.processors} * (target.simt ? 2 : 1);
+  return std::min(groups / rows, ceil_div(length, shortest_split));
+}
+
+int threads_of_whole_row(int64_t rows, int64_t length, const Target& target) {
+  // Many rows are better off with fewer bins and barriers, and few with short chains of steps.
+  const int64_t per_thread = rows < target.processors ? 4 : 64;
+  if (length <= subgroup_size * per_thread) return subgroup_size;
+  return length <= 256 * per_thread ? 256 : 1024;
+}
+
+}  // namespace
+
+SamplePlan plan_sample(const Tuning& tuning, LogitsSpec spec, int64_t rows, int64_t length) {
+  const int64_t wanted = std::clamp<int64_t>(
+      tuning.get("sample.splits", wanted_splits(tuning, rows, length)), 1, most_splits);
+  if (tuning.simt()) {
+    const int threads = wanted > 1 ? 512 : threads_of_whole_row(rows, length, tuning.target());
+    spec.threads = tuning.size("sample.threads", threads, subgroup_size, 1024);
+    spec.loads = tuning.size("sample.loads", 4, 1, 16);
+  }
+  SamplePlan plan{spec};
+  plan.split_length = round_up(ceil_div(length, wanted), subgroup_size);
+  plan.splits = ceil_div(length, plan.split_length);
+  // The draw has a thread for each part, and there should be a part for each subgroup.
+  const int64_t subgroups = plan.splits * spec.threads / subgroup_size;
+  plan.draw_threads = plan.splits > 1 && subgroups > spec.threads ? 1024 : spec.threads;
+  const int parts = plan.splits > 1 ? plan.draw_threads : parts_of_whole_row(spec.threads);
+  plan.part_length = round_up(ceil_div(length, parts), subgroup_size * spec.loads);
+  return plan;
+}
+
+SamplePlan plan_columnwise(const Tuning& tuning, LogitsSpec spec, int64_t length) {
+  spec.threads = tuning.simt() ? 256 : subgroup_size;
+  const int64_t usual = tuning.target().simt ? 512 : 16384;
+  const int64_t split_length = std::max(usual, ceil_div(length, tuning.target().max_groups[1]));
+  return {spec, ceil_div(length, split_length), split_length};
+}
+
+void register_sample_kernels(Registry& registry) {
+  static constexpr int64_t vocabulary = 1 << 18;
+  const std::vector floats{f32, f16, bf16};
+  const auto add = [&](const char* name, const char* summary, int64_t rows, auto kernel_of) {
+    registry.add({name, summary, floats, [=](DType dtype, const Target& target) {
+                    return kernel_of(plan_sample(Tuning(target), {dtype}, rows, vocabulary));
+                  }});
+  };
+  add("sample_rows", "draws a token from each row of logits", 1 << 16,
+      [](const SamplePlan& plan) { return sample_rows_kernel({plan.spec}); });
+  add("sample_peak", "the best logit of each split row", 1,
+      [](const SamplePlan& plan) { return sample_peak_kernel(plan.spec); });
+  add("sample_narrow", "one step of the search for where top-k or top-p cuts a split row", 1,
+      [](const SamplePlan& plan) { return sample_narrow_kernel({plan.spec}); });
+  add("sample_weigh", "the kept weight in each part of a split row", 1,
+      [](const SamplePlan& plan) { return sample_weigh_kernel({plan.spec}); });
+  add("sample_draw", "draws a token from each split row, after sample_weigh", 1,
+      [](SamplePlan plan) {
+        plan.spec.threads = plan.draw_threads;
+        return sample_draw_kernel({plan.spec});
+      });
+  registry.add({"sample_count",
+                "counts the tokens that penalties apply to",
+                {i64, i32, u32, u64},
+                [](DType dtype, const Target& target) {
+                  return sample_count_kernel(plan_columnwise(Tuning(target), {dtype}, 1).spec);
+                }});
+  registry.add({"sample_penalize", "applies the penalties to logits, after sample_count", floats,
+                [](DType dtype, const Target& target) {
+                  return sample_penalize_kernel({plan_columnwise(Tuning(target), {dtype}, 1).spec});
+                }});
+}
+
+}  // namespace lanewise::ops

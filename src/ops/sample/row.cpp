@@ -1,0 +1,98 @@
+#include "ops/sample/row.h"
+
+#include <numbers>
+#include <vector>
+
+#include <lanewise/dsl.h>
+#include <lanewise/tile/reduce.h>
+#include <lanewise/tile/sort_key.h>
+
+#include "base/arithmetic.h"
+#include "dsl/series.h"
+
+namespace lanewise::ops {
+
+void begin_kernel(Kernel& k, const LogitsSpec& spec) {
+  k.index_type(spec.index_type);
+  k.threads(spec.threads);
+  let_later_launches_start();
+  wait_for_earlier_launches();
+}
+
+Val read_setting(std::string_view name, DType dtype, const SettingForm& form, int rank) {
+  Kernel& k = Kernel::current();
+  if (!k.variant("setting_in_tensor", form.has_value())) return k.scalar(name, dtype);
+  return cast(k.in(name, *form, {rank, Layout::strided}).row(group_id()).load(0), dtype);
+}
+
+Columns split_of(const Val& length) {
+  const Val split_length = Kernel::current().scalar("split_length", length.dtype());
+  const Val start = to_index(group_id(1)) * split_length;
+  return {start, start + min(split_length, length - start)};
+}
+
+Logits::Logits(Kernel& k, const LogitsSpec& spec)
+    : spec_(spec), row_(k.in("logits", spec.dtype, {spec.rank, spec.layout}).row(group_id())) {}
+
+// A key is the distance from +infinity, counted in values of the dtype.
+Val Logits::key_at(const Val& column, const Val& stop) const {
+  const Val infinity(i32, infinity_bits(spec_.dtype));
+  const Val exists = column < stop;
+  const Val order = cast(equating_key(row_.load(column, {.mask = exists})), i32);
+  return select(exists, bitcast(infinity - select(order > infinity, -infinity, order), u32),
+                no_key);
+}
+
+Val Logits::value_of(const Val& key) const {
+  const DType bits = unsigned_of_size(size_of(spec_.dtype));
+  const Val order = Val(i32, infinity_bits(spec_.dtype)) - bitcast(key, i32);
+  const Val sign = select(order < 0, Val(bits, sign_bit(bits)), 0);
+  return cast(bitcast(cast(abs(order), bits) | sign, spec_.dtype), f32);
+}
+
+void Logits::for_each_key(const Columns& columns, int team,
+                          const std::function<void(const Val&)>& body) const {
+  const Val member = to_index(team == spec_.threads ? thread_id() : thread_id() % team);
+  for (const Val first : range(columns.start, columns.stop, team * spec_.loads).unrolled(1)) {
+    std::vector<Val> keys;
+    for (int i = 0; i < spec_.loads; ++i) {
+      keys.push_back(key_at(first + i * team + member, columns.stop));
+    }
+    for (const Val& key : keys) body(key);
+  }
+}
+
+Val Logits::least_key(const Columns& columns) const {
+  Var least = Val(no_key);
+  for_each_key(columns, spec_.threads, [&](const Val& key) { least = min(least, key); });
+  return group_min(least);
+}
+
+Weights::Weights(const Logits& logits, const Val& peak, const Val& temperature)
+    : logits_(logits), peak_(peak), temperature_(temperature) {}
+
+// The bound is the least normal number, since some devices take those below it as zero.
+Val Weights::is_greedy() const { return !(temperature_ >= 0x1p-126); }
+
+Val Weights::of_key(const Val& key) const {
+  constexpr int negligible = -64;
+  const Val gap = logits_.value_of(key) - logits_.value_of(peak_);
+  // An infinite peak has no gap from itself. Any other NaN loses to the bound.
+  const Val exponent = max(gap * (std::numbers::log2e / temperature_), negligible);
+  return of_ratio(series::exp2(select(key == peak_, 0, exponent)));
+}
+
+Val Weights::of_ratio(const Val& ratio) const {
+  // The best token weighs 2^40, or less in a row so long that the sum would pass 2^62.
+  constexpr int top = 62;
+  constexpr int usual_headroom = top - 40;
+  constexpr int fraction = fraction_bits(f32);
+  constexpr int exponent_of_one = 127;
+  const Val length_bits = 64 - cast(leading_zeros(cast(logits_.length() - 1, u64)), i32);
+  const Val bits = bitcast(ratio, i32);
+  const Val mantissa = cast((bits & ((1 << fraction) - 1)) | 1 << fraction, u64);
+  const Val shift = max(length_bits, usual_headroom) + exponent_of_one - (bits >> fraction);
+  return mantissa << (top - fraction) >> min(shift, top + 1);
+}
+
+}  // namespace lanewise::ops
