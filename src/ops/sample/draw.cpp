@@ -3,6 +3,8 @@
 
 #include "ops/sample/draw.h"
 
+#include <vector>
+
 #include <lanewise/dsl.h>
 #include <lanewise/ops/random.h>
 #include <lanewise/tile/scan.h>
@@ -58,13 +60,13 @@ void Draw::weigh_parts() const {
   const Val first = to_index(group_id(1) * subgroups + subgroup_id());
   for (const Val part : range(first, part_count(), to_index(group_count(1) * subgroups))) {
     Var weight = Val(u64, 0);
-    Var ties = Val(u64, 0);
+    Var ties = Val(u32, 0);
     logits_.for_each_key(columns_of(part), subgroup_size, [&](const Val& key) {
       when(key < cut_.key, [&] { weight += weight_of(key); });
-      ties += cast(key == cut_.key, u64);
+      ties += cast(key == cut_.key, u32);
     });
-    const Val tally =
-        pack({subgroup_reduce(weight, Combine::add), subgroup_reduce(ties, Combine::add)});
+    const Val tally = pack(
+        {subgroup_reduce(weight, Combine::add), cast(subgroup_reduce(ties, Combine::add), u64)});
     parts_[part].store(0, tally, {.mask = lane_id() == 0});
   }
 }
@@ -78,38 +80,54 @@ Val Draw::random_bits() const {
   return long_word(long_word(seed) + offset + step * cast(group_id(), u64));
 }
 
-void Draw::choose() const {
-  Kernel& k = Kernel::current();
-  const int threads = spec_.logits.threads;
-  const Val random = random_bits();
-  const View out = k.out("out", spec_.out_dtype, {spec_.logits.rank, Layout::strided});
-  k.require(part_count() <= min(to_index(parts_.extent(0)), threads), "a row has too many parts");
-  const Fold adding(Combine::add, u64);
+Val Draw::holds(const Val& mark, const Val& before, const Val& tally) const {
+  return (kept_weight(before) <= mark) & (mark < kept_weight(before + tally));
+}
 
-  const Val exists = to_index(thread_id()) < part_count();
-  const Val own = parts_[thread_id()].load(0, {.width = 2, .mask = exists});
-  const Prefix of_parts = group_scan(own, adding);
-  const Val mark = mul_high(kept_weight(of_parts.total), random);
-  const auto holds_mark = [&](const Val& before, const Val& tally) {
-    return (kept_weight(before) <= mark) & (mark < kept_weight(before + tally));
-  };
-  const View chosen_part = k.shared("chosen_part", i32, {1});
+Draw::Marked Draw::mark_a_part() const {
+  Kernel& k = Kernel::current();
+  const int most_parts = spec_.logits.threads * parts_of_thread;
+  k.require(part_count() <= min(to_index(parts_.extent(0)), most_parts),
+            "a row has too many parts");
+  const Val random = random_bits();
+  const Val first = thread_id() * parts_of_thread;
+  std::vector<Val> tallies;
+  Var own = splat(Val(u64, 0), 2);
+  for (int i = 0; i < parts_of_thread; ++i) {
+    const Val exists = to_index(first + i) < part_count();
+    own += tallies.emplace_back(parts_[first + i].load(0, {.width = 2, .mask = exists}));
+  }
+  const Prefix sums = group_scan(own, {Combine::add, u64});
+  const Val mark = mul_high(kept_weight(sums.total), random);
+
+  const View part = k.shared("marked_part", i32, {1});
   const View before_part = k.shared("before_part", u64, {2});
-  when(holds_mark(of_parts.before, own), [&] {
-    chosen_part.store(0, thread_id());
-    before_part.store(0, of_parts.before);
+  when(holds(mark, sums.before, own), [&] {
+    Var before = sums.before;
+    for (int i = 0; i < parts_of_thread; ++i) {
+      const StoreOptions if_marked{.mask = holds(mark, before, tallies[i])};
+      part.store(0, first + i, if_marked);
+      before_part.store(0, before, if_marked);
+      before += tallies[i];
+    }
   });
   barrier();
+  return {mark, part.load(0), before_part.load(0, {.width = 2})};
+}
 
-  const Columns columns = columns_of(chosen_part.load(0));
-  Var before = before_part.load(0, {.width = 2});
-  for (const Val first : range(columns.start, columns.stop, threads).unrolled(1)) {
+void Draw::choose() const {
+  const ViewSpec any{spec_.logits.rank, Layout::strided};
+  const View out = Kernel::current().out("out", spec_.out_dtype, any).row(group_id());
+  const Marked marked = mark_a_part();
+  const Columns columns = columns_of(marked.part);
+  Var before = marked.before;
+  for (const Val first : range(columns.start, columns.stop, spec_.logits.threads).unrolled(1)) {
     const Val column = first + to_index(thread_id());
     const Val tally = tally_of(logits_.key_at(column, columns.stop));
-    const Prefix in_step = group_scan(tally, adding);
-    out.row(group_id())
-        .store(0, cast(column, out.dtype()), {.mask = holds_mark(before + in_step.before, tally)});
-    before += in_step.total;
+    const Prefix sums = group_scan(tally, {Combine::add, u64});
+    out.store(0, cast(column, out.dtype()),
+              {.mask = holds(marked.mark, before + sums.before, tally)});
+    before += sums.total;
     barrier();
   }
 }

@@ -15,16 +15,25 @@ class Draw {
 
   /// The row's groups share this.
   void weigh_parts() const;
-  /// The group needs a thread for each part. Declares "seed", "offset", "offset_step" and "out".
+  /// One group does this. Declares "seed", "offset", "offset_step" and "out".
   void choose() const;
 
  private:
+  /// A random amount below the kept weight, the part in which it falls, and the tally before that.
+  struct Marked {
+    Val mark;
+    Val part;
+    Val before;
+  };
+
   Val part_count() const;
   Columns columns_of(const Val& part) const;
   Val weight_of(const Val& key) const;
   Val tally_of(const Val& key) const;
   Val kept_weight(const Val& tally) const;
+  Val holds(const Val& mark, const Val& before, const Val& tally) const;
   Val random_bits() const;
+  Marked mark_a_part() const;
 
   const SampleSpec& spec_;
   const Logits& logits_;

@@ -49,8 +49,12 @@ inline constexpr int search_words = 4;
 inline constexpr int most_splits = 128;
 static_assert(most_splits <= RadixSelect::most_pooling_groups);
 
-/// One for each thread, but no more than fit the least shared memory beside the bins.
-constexpr int parts_of_whole_row(int threads) { return std::min(threads, 512); }
+/// A row is weighed in parts, of which each thread of the group that draws takes this many. A scan
+/// of their sums costs more than loading them.
+inline constexpr int parts_of_thread = 4;
+
+/// No more than fit the least shared memory beside the bins.
+constexpr int parts_of_whole_row(int threads) { return std::min(threads * parts_of_thread, 512); }
 
 /// One group does all for its row.
 KernelDef sample_rows_kernel(const SampleSpec& spec);

@@ -13,7 +13,7 @@ int64_t wanted_splits(const Tuning& tuning, int64_t rows, int64_t length) {
   constexpr int64_t longest_whole = 8192;
   if (length <= longest_whole || rows >= target.processors) return 1;
   const int64_t shortest_split = target.simt ? 2048 : longest_whole;
-  const int64_t groups = int64_t{target.processors} * (target.simt ? 2 : 1);
+  const int64_t groups = int64_t{target.processors} * (target.simt ? 4 : 1);
   return std::min(groups / rows, ceil_div(length, shortest_split));
 }
 
@@ -37,10 +37,10 @@ SamplePlan plan_sample(const Tuning& tuning, LogitsSpec spec, int64_t rows, int6
   SamplePlan plan{spec};
   plan.split_length = round_up(ceil_div(length, wanted), subgroup_size);
   plan.splits = ceil_div(length, plan.split_length);
-  // The draw has a thread for each part, and there should be a part for each subgroup.
-  const int64_t subgroups = plan.splits * spec.threads / subgroup_size;
-  plan.draw_threads = plan.splits > 1 && subgroups > spec.threads ? 1024 : spec.threads;
-  const int parts = plan.splits > 1 ? plan.draw_threads : parts_of_whole_row(spec.threads);
+  plan.draw_threads =
+      tuning.size("sample.draw_threads", std::min(spec.threads, 256), subgroup_size, 1024);
+  const int parts =
+      plan.splits > 1 ? plan.draw_threads * parts_of_thread : parts_of_whole_row(spec.threads);
   plan.part_length = round_up(ceil_div(length, parts), subgroup_size * spec.loads);
   return plan;
 }

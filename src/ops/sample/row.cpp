@@ -74,25 +74,27 @@ Weights::Weights(const Logits& logits, const Val& peak, const Val& temperature)
 // The bound is the least normal number, since some devices take those below it as zero.
 Val Weights::is_greedy() const { return !(temperature_ >= 0x1p-126); }
 
+// The best token weighs 2^40, or less in a row so long that the sum would pass 2^62.
+Val Weights::headroom() const {
+  const Val length_bits = 64 - cast(leading_zeros(cast(logits_.length() - 1, u64)), i32);
+  return max(length_bits, top_bit - 40);
+}
+
 Val Weights::of_key(const Val& key) const {
-  constexpr int negligible = -64;
+  using std::numbers::ln2;
   const Val gap = logits_.value_of(key) - logits_.value_of(peak_);
   // An infinite peak has no gap from itself. Any other NaN loses to the bound.
-  const Val exponent = max(gap * (std::numbers::log2e / temperature_), negligible);
-  return of_ratio(series::exp2(select(key == peak_, 0, exponent)));
+  const Val exponent =
+      select(key == peak_, 0, max(gap * (std::numbers::log2e / temperature_), -top_bit));
+  const Val whole = round(exponent);
+  const Val mantissa = series::polynomial(
+      (exponent - whole) * ln2, {1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040});
+  const Val at_top = cast(cast(mantissa * 0x1p30, i32), u64) << (top_bit - 30);
+  return at_top >> min(headroom() - cast(whole, i32), top_bit + 1);
 }
 
 Val Weights::of_ratio(const Val& ratio) const {
-  // The best token weighs 2^40, or less in a row so long that the sum would pass 2^62.
-  constexpr int top = 62;
-  constexpr int usual_headroom = top - 40;
-  constexpr int fraction = fraction_bits(f32);
-  constexpr int exponent_of_one = 127;
-  const Val length_bits = 64 - cast(leading_zeros(cast(logits_.length() - 1, u64)), i32);
-  const Val bits = bitcast(ratio, i32);
-  const Val mantissa = cast((bits & ((1 << fraction) - 1)) | 1 << fraction, u64);
-  const Val shift = max(length_bits, usual_headroom) + exponent_of_one - (bits >> fraction);
-  return mantissa << (top - fraction) >> min(shift, top + 1);
+  return cast(ratio * static_cast<double>(uint64_t{1} << top_bit), u64) >> headroom();
 }
 
 }  // namespace lanewise::ops

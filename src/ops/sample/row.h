@@ -63,6 +63,10 @@ class Weights {
   Val of_ratio(const Val& ratio) const;
 
  private:
+  static constexpr int top_bit = 62;
+
+  Val headroom() const;
+
   const Logits& logits_;
   Val peak_;
   Val temperature_;

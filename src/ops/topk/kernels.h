@@ -38,6 +38,9 @@ struct LeadersSpec {
 /// each `segments_of_group` segments of each row.
 KernelDef topk_leaders_kernel(const LeadersSpec& spec);
 
+/// Ranking takes k comparisons in a row, and beyond this a launch of a sort is faster.
+inline constexpr int most_ranked = 128;
+
 struct SelectSpec {
   TopkInput x;
   DType indices_dtype = i64;
@@ -46,17 +49,22 @@ struct SelectSpec {
   int segment = 0;
   int threads = subgroup_size;
   int loads = 1;  ///< Loads that a thread has in flight.
+  /// Whether those cover all that take part, which then stay in registers.
+  bool holds_all = false;
+  /// Whether the best comes first. k may then be at most `most_ranked`.
+  bool ranks = false;
 
   RadixShape radix() const { return {bits_of(x.dtype), threads}; }
   bool operator==(const SelectSpec&) const = default;
 };
 
-/// Fills each row of "values" and "indices" with the best elements, in the order of their indices.
-/// The grid has a group for each row, and fewer than 2^30 elements of it may take part.
+/// Fills each row of "values" and "indices" with the best elements, in the order of their indices
+/// unless it `ranks`. The grid has a group for each row, and fewer than 2^30 elements of it may
+/// take part.
 KernelDef topk_select_kernel(const SelectSpec& spec);
 
-/// The same in a launch for each "step": the rounds of the radix select, and two more. The grid has
-/// a group for each "split_length" of those elements along y.
+/// The same, without `holds_all` or `ranks`, in a launch for each "step": the rounds of the radix
+/// select, and two more. The grid has a group for each "split_length" of those elements along y.
 KernelDef topk_split_select_kernel(const SelectSpec& spec);
 
 }  // namespace lanewise::ops

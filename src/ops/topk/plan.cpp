@@ -48,7 +48,7 @@ bool prefers_sorting(const Tuning& tuning, const TopkSize& size) {
   const int64_t entrants = entrants_of(size, segment_length(tuning, size));
   if (entrants > INT32_MAX / 2) return true;
   // A network sorts a row this short in less time than a select needs to scan its bins.
-  constexpr int64_t short_row = 128;
+  const int64_t short_row = tuning.target().simt ? 64 : 128;
   const bool keeps_most = 4 * size.k > 3 * size.length;
   return tuning.get("topk.sort", keeps_most || size.length <= short_row ? 1 : 0) != 0;
 }
@@ -83,10 +83,15 @@ SelectPlan plan_select(const Tuning& tuning, SelectSpec spec, const TopkSize& si
   if (tuning.simt()) {
     const int threads = wanted > 1 ? 512 : threads_of_whole_row(tuning.target(), size, entrants);
     spec.threads = tuning.size("topk.threads", threads, subgroup_size, 1024);
-    spec.loads = tuning.size("topk.loads", 4, 1, 16);
+    constexpr int most_held = 8;  // More would leave room for fewer groups.
+    const int64_t share = ceil_div(entrants, spec.threads);
+    spec.holds_all = wanted == 1 && share <= most_held && tuning.get("topk.hold", 1) != 0;
+    spec.loads = spec.holds_all ? static_cast<int>(share) : tuning.size("topk.loads", 4, 1, 16);
   }
   const int64_t split_length = round_up(ceil_div(entrants, wanted), spec.threads * spec.loads);
-  return {spec, ceil_div(entrants, split_length), split_length};
+  const int64_t splits = ceil_div(entrants, split_length);
+  spec.ranks = spec.ranks && splits == 1 && size.k <= most_ranked;
+  return {spec, splits, split_length};
 }
 
 void register_topk_kernels(Registry& registry) {

@@ -27,7 +27,8 @@ struct SelectPlan {
   int64_t split_length = 1;
 };
 
-/// Completes `spec`, whose segments are already chosen.
+/// Completes `spec`, whose segments are already chosen. It `ranks` only if it was asked to, and
+/// can.
 SelectPlan plan_select(const Tuning& tuning, SelectSpec spec, const TopkSize& size);
 
 }  // namespace lanewise::ops

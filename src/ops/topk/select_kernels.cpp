@@ -19,10 +19,41 @@ RadixDigit narrow(const RadixSelect& radix, const Val& bins, const Val& prefix, 
   return radix.narrow(bins, prefix, round, [&](const Val& /*total*/) { return wanted; });
 }
 
+void write_by_index(const Selection& selection, const Entrants& entrants, const WinningKeys& keys,
+                    const Val& before) {
+  selection.place_winners(entrants, keys, before, [&](const Val& place, const auto& winner) {
+    selection.write(place, winner);
+  });
+}
+
+/// A winner's rank is the number of winners that go before it.
+void write_by_rank(Kernel& k, const SelectSpec& spec, const Selection& selection,
+                   const WinningKeys& keys) {
+  const Val count = cast(selection.winner_count(), i32);
+  k.require(count <= most_ranked, "k is too large for the winners to be ranked");
+  const View winning_keys = k.shared("winning_keys", selection.key_type(), {most_ranked});
+  const View indices = k.shared("winning_indices", spec.x.index_type, {most_ranked});
+  selection.place_winners(selection.all(), keys, splat(Val(u32, 0), 2),
+                          [&](const Val& place, const auto& winner) {
+                            winning_keys.store(place, winner.key);
+                            indices.store(place, winner.index);
+                          });
+  for (const Val place : range(thread_id(), count, spec.threads)) {
+    const Val own = winning_keys.load(place);
+    Var rank = Val(0);
+    for (const Val other : range(count).unrolled(8)) {
+      const Val key = winning_keys.load(other);
+      rank += cast((key < own) | ((key == own) & (other < place)), i32);
+    }
+    selection.write(rank, selection.at_index(indices.load(place)));
+  }
+}
+
 void topk_select(Kernel& k, const SelectSpec& spec) {
   k.index_type(spec.x.index_type);
   k.threads(spec.threads);
   k.describe_launch("Along x, a group for each row. k is the length of a row of the outputs.");
+  k.variant("holds_all", spec.holds_all);
   const Selection selection(k, spec);
   const RadixSelect radix(spec.radix().key_bits, u32);
 
@@ -38,8 +69,9 @@ void topk_select(Kernel& k, const SelectSpec& spec) {
     // If all the keys with this prefix win, their other digits do not matter.
     break_if(digit.wanted == digit.amount);
   }
-  selection.write_winners(selection.all(), {prefix, prefix | open_bits, wanted},
-                          splat(Val(u32, 0), 2));
+  const WinningKeys keys{prefix, prefix | open_bits, wanted};
+  if (k.variant("ranks", spec.ranks)) return write_by_rank(k, spec, selection, keys);
+  write_by_index(selection, selection.all(), keys, splat(Val(u32, 0), 2));
 }
 
 /// The sum of the pairs that the splits before this one have counted.
@@ -97,7 +129,7 @@ void topk_split_select(Kernel& k, const SelectSpec& spec) {
     counts[group_id(1)].store(0, selection.count(split, keys), {.mask = thread_id() == 0});
   });
   when(step > rounds,
-       [&] { selection.write_winners(split, keys, counted_before(counts, spec.threads)); });
+       [&] { write_by_index(selection, split, keys, counted_before(counts, spec.threads)); });
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "ops/topk/selection.h"
 
-#include <vector>
-
 #include <lanewise/dsl.h>
 #include <lanewise/tile/reduce.h>
 #include <lanewise/tile/scan.h>
@@ -25,6 +23,9 @@ Selection::Selection(Kernel& k, const SelectSpec& spec)
   k.variant("across_subgroups", spec.threads > subgroup_size);
   let_later_launches_start();
   wait_for_earlier_launches();
+  if (!spec.holds_all) return;
+  k.require(all().stop <= spec.threads * spec.loads, "the group must hold all that take part");
+  held_ = load(thread_id() * spec.loads, 1);
 }
 
 Val Selection::winner_count() const { return cast(values_.extent(0), u32); }
@@ -43,21 +44,27 @@ Val Selection::index_at(const Val& position) const {
   return segment * spec_.segment + to_index(position & (spec_.segment - 1));
 }
 
-Selection::Entrant Selection::at(const Val& position) const {
-  const Val index = index_at(position);
+Selection::Entrant Selection::at_index(const Val& index) const {
   const Val exists = index < row_.extent(0);
   const Val number = row_.load(index, {.mask = exists});
   return {exists, index, number, cast(ranking_key(number, largest_), key_type())};
 }
 
+std::vector<Selection::Entrant> Selection::load(const Val& first, int stride) const {
+  std::vector<Entrant> loaded;
+  for (int i = 0; i < spec_.loads; ++i) loaded.push_back(at_index(index_at(first + i * stride)));
+  return loaded;
+}
+
 void Selection::for_each(const Entrants& entrants,
                          const std::function<void(const Entrant&)>& body) const {
+  if (spec_.holds_all) {
+    for (const Entrant& entrant : held_) body(entrant);
+    return;
+  }
   const int step = spec_.threads * spec_.loads;
   for (const Val first : range(entrants.start, entrants.stop, step).unrolled(1)) {
-    std::vector<Entrant> held;
-    for (int i = 0; i < spec_.loads; ++i)
-      held.push_back(at(first + i * spec_.threads + thread_id()));
-    for (const Entrant& entrant : held) body(entrant);
+    for (const Entrant& entrant : load(first + thread_id(), spec_.threads)) body(entrant);
   }
 }
 
@@ -79,8 +86,8 @@ Val Selection::count(const Entrants& entrants, const WinningKeys& keys) const {
   return group_sum(counts);
 }
 
-void Selection::write_winners(const Entrants& entrants, const WinningKeys& keys,
-                              const Val& before) const {
+void Selection::place_winners(const Entrants& entrants, const WinningKeys& keys, const Val& before,
+                              const Place& body) const {
   // One scan counts both kinds of entrant in a step: the better in the low half of a word, and the
   // ties in the high.
   constexpr int half = 16;
@@ -89,10 +96,10 @@ void Selection::write_winners(const Entrants& entrants, const WinningKeys& keys,
   Var better_before = before.element(0);
   Var ties_before = before.element(1);
   for (const Val first : range(entrants.start, entrants.stop, spec_.threads * loads).unrolled(1)) {
-    std::vector<Entrant> held;
+    const std::vector<Entrant> held =
+        spec_.holds_all ? held_ : load(first + thread_id() * loads, 1);
     std::vector<Val> counts;
-    for (int i = 0; i < loads; ++i) {
-      const Entrant& entrant = held.emplace_back(at(first + thread_id() * loads + i));
+    for (const Entrant& entrant : held) {
       const Val count = select(entrant.key < keys.least, Val(u32, 1), Val(u32, 1U << half));
       counts.push_back(select(entrant.exists & (entrant.key <= keys.most), count, 0));
     }
@@ -102,16 +109,19 @@ void Selection::write_winners(const Entrants& entrants, const WinningKeys& keys,
     for (int i = 0; i < loads; ++i) {
       const Val ties = ties_before + (in_step >> half);
       const Val place = better_before + (in_step & low_half) + min(ties, keys.ties);
-      when((counts[i] == 1) | ((counts[i] != 0) & (ties < keys.ties)), [&] {
-        values_.store(place, held[i].number);
-        indices_.store(place, cast(held[i].index, indices_.dtype()));
-      });
+      when((counts[i] == 1) | ((counts[i] != 0) & (ties < keys.ties)),
+           [&] { body(place, held[i]); });
       in_step += counts[i];
     }
     better_before += sums.total & low_half;
     ties_before += sums.total >> half;
     barrier();
   }
+}
+
+void Selection::write(const Val& place, const Entrant& winner) const {
+  values_.store(place, winner.number);
+  indices_.store(place, cast(winner.index, indices_.dtype()));
 }
 
 }  // namespace lanewise::ops

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <vector>
 
 #include "ops/topk/kernels.h"
 
@@ -23,6 +25,14 @@ struct WinningKeys {
 
 class Selection {
  public:
+  struct Entrant {
+    Val exists;
+    Val index;
+    Val number;
+    Val key;
+  };
+  using Place = std::function<void(const Val& place, const Entrant& winner)>;
+
   /// Declares what both kernels take, and waits for the launch before.
   Selection(Kernel& k, const SelectSpec& spec);
 
@@ -34,19 +44,17 @@ class Selection {
              const Val& round) const;
   /// A pair of u32: how many of them are below the ties, and how many tie. It contains barriers.
   Val count(const Entrants& entrants, const WinningKeys& keys) const;
-  /// `before` is that pair for all the earlier entrants.
-  void write_winners(const Entrants& entrants, const WinningKeys& keys, const Val& before) const;
+  /// Numbers the winners in the order of their indices. `before` is that pair for all the earlier
+  /// entrants. It ends with a barrier.
+  void place_winners(const Entrants& entrants, const WinningKeys& keys, const Val& before,
+                     const Place& body) const;
+
+  Entrant at_index(const Val& index) const;
+  void write(const Val& place, const Entrant& winner) const;
 
  private:
-  struct Entrant {
-    Val exists;
-    Val index;
-    Val number;
-    Val key;
-  };
-
   Val index_at(const Val& position) const;
-  Entrant at(const Val& position) const;
+  std::vector<Entrant> load(const Val& first, int stride) const;
   void for_each(const Entrants& entrants, const std::function<void(const Entrant&)>& body) const;
 
   const SelectSpec& spec_;
@@ -55,6 +63,7 @@ class Selection {
   View indices_;
   Val largest_;
   std::optional<View> segments_;
+  std::vector<Entrant> held_;  // This thread's consecutive entrants, with `holds_all`.
 };
 
 }  // namespace lanewise::ops

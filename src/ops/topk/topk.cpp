@@ -29,14 +29,18 @@ class Selector {
       copy(commands_, best.indices, out.indices);
       return;
     }
+    const SelectPlan ranking = plan_for(x, out, true);
+    if (ranking.spec.ranks) return select(ranking, x, out, largest);
     const TopkResult best = scratch_like(out, out.values.extent(-1));
-    select(x, best, largest);
+    select(plan_for(x, best, false), x, best, largest);
     sort_by_key(commands_, {best.values, best.indices}, {out.values, out.indices},
                 {.descending = largest});
   }
 
   void in_order_of_index(const Tensor& x, const TopkResult& out, bool largest) {
-    if (!prefers_sorting(tuning_, size_of_job(x, out))) return select(x, out, largest);
+    if (!prefers_sorting(tuning_, size_of_job(x, out))) {
+      return select(plan_for(x, out, false), x, out, largest);
+    }
     const TopkResult best = first_of_sorted(x, out, largest);
     sort_by_key(commands_, {best.indices, best.values}, {out.indices, out.values});
   }
@@ -59,17 +63,26 @@ class Selector {
     return {all.values.slice(-1, 0, k), all.indices.slice(-1, 0, k)};
   }
 
-  void select(const Tensor& x, const TopkResult& out, bool largest) {
+  SelectPlan plan_for(const Tensor& x, const TopkResult& out, bool ranks) const {
     const TopkSize size = size_of_job(x, out);
     // A broadcast input can have more leaders than elements in memory.
     const bool is_vast = x.size() > INT32_MAX;
     const TopkInput input{x.dtype(),
                           is_vast ? i64 : tuning_.index_type({&x, &out.values, &out.indices}),
                           x.rank(), has_unit_stride(x) ? Layout::rows : Layout::strided};
-    const int segment = segment_length(tuning_, size);
+    return plan_select(tuning_,
+                       {.x = input,
+                        .indices_dtype = out.indices.dtype(),
+                        .segment = segment_length(tuning_, size),
+                        .ranks = ranks},
+                       size);
+  }
+
+  void select(const SelectPlan& plan, const Tensor& x, const TopkResult& out, bool largest) {
+    const TopkSize size = size_of_job(x, out);
+    const int segment = plan.spec.segment;
     const Tensor segments =
-        segment > 0 ? best_segments(x, input, size, segment, largest) : Tensor();
-    const SelectPlan plan = plan_select(tuning_, {input, out.indices.dtype(), segment}, size);
+        segment > 0 ? best_segments(x, plan.spec.x, size, segment, largest) : Tensor();
     const std::vector<Argument> arguments{{"x", x},
                                           {"largest", largest},
                                           {"segments", segments},

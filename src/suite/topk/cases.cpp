@@ -106,6 +106,7 @@ void add_variants(const Group& group) {
     tuned.standard_if(false).add(topk_case({i64, {2, 2504}, 11, {}, data::extremes()}));
   };
   add({{"topk.sort", 1}}, true);
+  add({{"topk.hold", 0}}, false);
   add({{"wide_index", 1}, {"topk.segment", 16}, {"topk.threads", 32}}, true);
   add({{"topk.splits", 3}, {"topk.segment", 1}, {"topk.threads", 64}}, true);
   add({{"topk.splits", 3}, {"topk.segment", 64}, {"topk.threads", 32}, {"wide_index", 1}}, true);
