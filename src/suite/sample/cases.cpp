@@ -129,11 +129,15 @@ void add_views(const Group& group) {
 }
 
 void add_variants(const Group& group) {
-  const SampleSpec spec{.shape = {2, 2501}, .settings = {everything}, .history = 90};
+  const SampleSpec alike{.shape = {2, 2501}, .settings = {everything}, .history = 90};
+  const SampleSpec mixed{.shape = {7, 701}, .settings = mixed_settings(), .history = 90};
   for (const int64_t splits : {1, 3}) {
-    const Group split = group.tuned({{"simt", 1}, {"sample.splits", splits}});
-    split.tuned({{"sample.threads", 64}, {"wide_index", 1}}).add(sample_case(spec));
-    split.tuned({{"sample.threads", 64}}).add(sample_case({f32, {2, 2501}, {nucleus}}));
+    for (const bool simt : {false, true}) {
+      const Group split =
+          group.tuned({{"simt", simt}, {"sample.splits", splits}, {"sample.threads", 64}});
+      split.standard_if(simt).add(sample_case(mixed));
+      split.standard_if(!simt).tuned({{"wide_index", 1}}).add(sample_case(alike));
+    }
   }
   for (const int64_t splits : {1, 2, 128}) {
     for (const int64_t threads : {32, 128, 1024}) {
@@ -217,7 +221,7 @@ void add_speed_rows(std::vector<Case>& cases) {
 void add_sample_cases(std::vector<Case>& cases) {
   const Tuning split{{"sample.splits", 3}, {"sample.threads", 32}};
   add_examples(Group(cases, "examples"));
-  add_frequencies(Group(cases, "frequencies"), {4096, 61});
+  add_frequencies(Group(cases, "frequencies").tuned({{"simt", 0}}), {4096, 61});
   add_frequencies(Group(cases, "frequencies", Tier::full), {1 << 17, 61});
   add_frequencies(Group(cases, "frequencies", Tier::full).tuned(split), {2048, 70});
   for (const bool simt : {false, true}) {

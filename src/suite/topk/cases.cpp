@@ -97,7 +97,7 @@ void add_outputs(const Group& group) {
   }
 }
 
-void add_variants(const Group& group) {
+void add_variants(const Group& group, bool simt) {
   const auto add = [&](const Tuning& tuning, bool is_standard) {
     const Group tuned = group.tuned(tuning).standard_if(is_standard);
     tuned.add(topk_case({f32, {2, 2501}, 11, by_index, data::few_values()}));
@@ -105,11 +105,11 @@ void add_variants(const Group& group) {
     tuned.standard_if(false).add(topk_case({u8, {2, 2512}, 11, smallest}));
     tuned.standard_if(false).add(topk_case({i64, {2, 2504}, 11, {}, data::extremes()}));
   };
-  add({{"topk.sort", 1}}, true);
+  add({{"topk.sort", 1}}, !simt);
   add({{"topk.hold", 0}}, false);
-  add({{"wide_index", 1}, {"topk.segment", 16}, {"topk.threads", 32}}, true);
-  add({{"topk.splits", 3}, {"topk.segment", 1}, {"topk.threads", 64}}, true);
-  add({{"topk.splits", 3}, {"topk.segment", 64}, {"topk.threads", 32}, {"wide_index", 1}}, true);
+  add({{"topk.splits", 3}, {"topk.segment", 1}}, !simt);
+  add({{"topk.splits", 3}, {"topk.segment", 128}, {"topk.threads", 64}, {"topk.sort", 0}}, simt);
+  add({{"topk.splits", 3}, {"topk.segment", 64}, {"wide_index", 1}, {"topk.sort", 0}}, !simt);
   add({{"topk.splits", 256}, {"topk.segment", 1}, {"topk.threads", 32}, {"topk.loads", 1}}, false);
   for (const int64_t segment : {1, 2, 8, 128}) {
     for (const int64_t threads : {32, 128, 1024}) {
@@ -173,7 +173,7 @@ void add_speed_rows(std::vector<Case>& cases) {
 }  // namespace
 
 void add_topk_cases(std::vector<Case>& cases) {
-  add_examples(Group(cases, "examples"));
+  add_examples(Group(cases, "examples").tuned({{"simt", 0}}));
   add_examples(Group(cases, "examples").tuned({{"topk.sort", 0}}));
   for (const bool simt : {false, true}) {
     const Tuning form{{"simt", simt}};
@@ -181,7 +181,7 @@ void add_topk_cases(std::vector<Case>& cases) {
     add_sizes(Group(cases, "sizes").tuned(form).standard_if(!simt));
     add_views(Group(cases, "views").tuned(form).standard_if(simt));
     add_outputs(Group(cases, "outputs").tuned(form).standard_if(!simt));
-    add_variants(Group(cases, "variants").tuned(form).standard_if(simt));
+    add_variants(Group(cases, "variants").tuned(form), simt);
   }
   add_refusals(Group(cases, "refusals"));
   Group(cases, "huge", Tier::huge)
