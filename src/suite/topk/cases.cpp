@@ -107,6 +107,7 @@ void add_variants(const Group& group, bool simt) {
   };
   add({{"topk.sort", 1}}, !simt);
   add({{"topk.hold", 0}}, false);
+  add({{"topk.segment", 16}, {"wide_index", 1}}, !simt);
   add({{"topk.splits", 3}, {"topk.segment", 1}}, !simt);
   add({{"topk.splits", 3}, {"topk.segment", 128}, {"topk.threads", 64}, {"topk.sort", 0}}, simt);
   add({{"topk.splits", 3}, {"topk.segment", 64}, {"wide_index", 1}, {"topk.sort", 0}}, !simt);
