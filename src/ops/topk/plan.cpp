@@ -58,9 +58,9 @@ LeadersSpec plan_leaders(const Tuning& tuning, const TopkInput& x, int alignment
   const bool is_dense = x.layout == Layout::rows;
   if (!tuning.simt()) {
     constexpr int elements_of_group = 16384;  // Less is not worth waking a thread for.
-    constexpr int least_loads = 32;           // Bounds the code for a strided row.
+    constexpr int most_loads = 32;            // Bounds the code for a strided row.
     spec.width = is_dense ? std::min(segment, tuning.target().vector_bytes / size_of(x.dtype)) : 1;
-    spec.width = std::max(spec.width, segment / least_loads);
+    spec.width = std::max(spec.width, segment / most_loads);
     spec.loads = segment / spec.width;
     spec.steps = elements_of_group / segment;
     return spec;
