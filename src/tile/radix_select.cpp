@@ -148,10 +148,10 @@ void RadixSelect::add_to_pool(const View& pool) const {
   }
 }
 
-Val RadixSelect::pooled_bins(const View& pool) const {
+Val RadixSelect::pooled_bins(const View& pool, const Operand& mask) const {
   Var bins = splat(Val(u64, 0), share());
   for (int plane = 0; plane < pool_planes; ++plane) {
-    const Val parts = pool[plane].load(thread_id() * share(), {.width = share()});
+    const Val parts = pool[plane].load(thread_id() * share(), {.width = share(), .mask = mask});
     bins += cast(parts, u64) << (plane * pooled_bits);
   }
   return cast(bins, amount_type_);

@@ -54,7 +54,8 @@ class RadixSelect {
   static constexpr int pool_planes = 3;
   static constexpr int most_pooling_groups = 256;
   void add_to_pool(const View& pool) const;
-  Val pooled_bins(const View& pool) const;
+  /// Zeros, and no access, unless `mask` holds.
+  Val pooled_bins(const View& pool, const Operand& mask = true) const;
 
  private:
   int share() const { return shape_.bins() / shape_.threads; }

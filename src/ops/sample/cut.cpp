@@ -13,12 +13,13 @@ Val part_of(const Val& total, const Val& share) {
 
 }  // namespace
 
-Cut Cut::saved_in(const View& words) { return {cast(words.load(0), u32), words.load(1)}; }
+Cut Cut::saved_in(const Val& words) { return {cast(words.element(0), u32), words.element(1)}; }
 
-CutSearch::CutSearch(const SampleSpec& spec, const Logits& logits, const Weights& weights)
+CutSearch::CutSearch(const SampleSpec& spec, const Logits& logits, const Weights& weights,
+                     const RadixSelect& radix)
     : logits_(logits),
       weights_(weights),
-      radix_(spec.radix().key_bits, u64),
+      radix_(radix),
       top_k_(read_setting("top_k", i64, spec.top_k, spec.logits.rank)),
       top_p_(read_setting("top_p", f32, spec.top_p, spec.logits.rank)),
       cut_key_(select(weights.is_greedy(), weights.peak(), no_key)),
@@ -66,16 +67,16 @@ void CutSearch::narrow(const Val& step, const Val& bins) {
   });
 }
 
-void CutSearch::save(const View& words) const {
-  words.store(0, pack({cast(cut_key_, u64), cut_ties_, cast(prefix_, u64), wanted_}));
+Val CutSearch::saved() const {
+  return pack({cast(cut_key_, u64), cut_ties_, cast(prefix_, u64), wanted_});
 }
 
-void CutSearch::restore(const View& words) {
-  const Cut saved = Cut::saved_in(words);
-  cut_key_ = saved.key;
-  cut_ties_ = saved.ties;
-  prefix_ = cast(words.load(2), u32);
-  wanted_ = words.load(3);
+void CutSearch::restore(const Val& words) {
+  const Cut cut = Cut::saved_in(words);
+  cut_key_ = cut.key;
+  cut_ties_ = cut.ties;
+  prefix_ = cast(words.element(2), u32);
+  wanted_ = words.element(3);
 }
 
 }  // namespace lanewise::ops

@@ -12,16 +12,16 @@ struct Cut {
   Val key;
   Val ties;
 
-  /// That of a search which was saved to these words.
-  static Cut saved_in(const View& words);
+  /// That of a search which was saved as these words.
+  static Cut saved_in(const Val& words);
 };
 
 class CutSearch {
  public:
   /// Declares "top_k" and "top_p".
-  CutSearch(const SampleSpec& spec, const Logits& logits, const Weights& weights);
+  CutSearch(const SampleSpec& spec, const Logits& logits, const Weights& weights,
+            const RadixSelect& radix);
 
-  const RadixSelect& radix() const { return radix_; }
   Cut cut() const { return {cut_key_, cut_ties_}; }
 
   /// Whether the row's settings ask for the filter that a step belongs to. If so, the step is a
@@ -30,8 +30,9 @@ class CutSearch {
   void tally(const Val& step, const Columns& columns) const;
   void narrow(const Val& step, const Val& bins);
 
-  void save(const View& words) const;
-  void restore(const View& words);
+  /// A vector of `search_words`.
+  Val saved() const;
+  void restore(const Val& words);
 
  private:
   Val is_by_weight(const Val& step) const;
@@ -39,7 +40,7 @@ class CutSearch {
 
   const Logits& logits_;
   const Weights& weights_;
-  RadixSelect radix_;
+  const RadixSelect& radix_;
   Val top_k_;
   Val top_p_;
   Var cut_key_;

@@ -30,11 +30,12 @@ void sample_rows(Kernel& k, const SampleSpec& spec) {
   const Logits logits(k, spec.logits);
   const Weights weights = weights_of(spec, logits, logits.least_key(logits.all()));
 
-  CutSearch search(spec, logits, weights);
+  const RadixSelect radix(spec.radix().key_bits, u64);
+  CutSearch search(spec, logits, weights, radix);
   for (const Val step : range(2 * spec.radix().rounds()).unrolled(1)) {
     when(search.needs(step), [&] {
       search.tally(step, logits.all());
-      search.narrow(step, search.radix().take_bins());
+      search.narrow(step, radix.take_bins());
     });
   }
 
@@ -75,29 +76,36 @@ Val peak_of_splits(Kernel& k) {
 
 /// A search that goes on from launch to launch. Each step from "first_step" on has a slot in
 /// "searches" for how it began, and one in "pools" for its bins.
+/// All that the last launch left is loaded before any of it is used, so that the waits overlap.
 struct SplitSearch {
   SplitSearch(Kernel& k, const SampleSpec& spec)
-      : logits(k, spec.logits),
-        weights(weights_of(spec, logits, peak_of_splits(k))),
-        search(spec, logits, weights),
+      : radix(spec.radix().key_bits, u64),
         pools(k.inout("pools", u32, {.rank = 4, .alignment = 16})[group_id()]),
+        searches(k.inout("searches", u64, {.rank = 3, .alignment = 16})[group_id()]),
         step(k.scalar("step", i32)),
-        slot(step - k.scalar("first_step", i32)) {
-    const View searches = k.inout("searches", u64, {.rank = 3, .alignment = 16})[group_id()];
+        slot(step - k.scalar("first_step", i32)),
+        last_search(searches[slot - 1].load(0, {.width = search_words, .mask = slot > 0})),
+        last_bins(radix.pooled_bins(pools[slot - 1], slot > 0)),
+        logits(k, spec.logits),
+        weights(weights_of(spec, logits, peak_of_splits(k))),
+        search(spec, logits, weights, radix) {
     when(slot > 0, [&] {
-      search.restore(searches[slot - 1]);
-      when(search.needs(step - 1),
-           [&] { search.narrow(step - 1, search.radix().pooled_bins(pools[slot - 1])); });
+      search.restore(last_search);
+      when(search.needs(step - 1), [&] { search.narrow(step - 1, last_bins); });
     });
-    when((group_id(1) == 0) & (thread_id() == 0), [&] { search.save(searches[slot]); });
+    searches[slot].store(0, search.saved(), {.mask = (group_id(1) == 0) & (thread_id() == 0)});
   }
 
+  RadixSelect radix;
+  View pools;
+  View searches;
+  Val step;
+  Val slot;
+  Val last_search;
+  Val last_bins;
   Logits logits;
   Weights weights;
   CutSearch search;
-  View pools;
-  Val step;
-  Val slot;
 };
 
 void sample_narrow(Kernel& k, const SampleSpec& spec) {
@@ -108,7 +116,7 @@ void sample_narrow(Kernel& k, const SampleSpec& spec) {
   const Columns columns = split_of(split.logits.length());
   when(split.search.needs(split.step), [&] {
     split.search.tally(split.step, columns);
-    split.search.radix().add_to_pool(split.pools[split.slot]);
+    split.radix.add_to_pool(split.pools[split.slot]);
   });
 }
 
@@ -128,8 +136,9 @@ void sample_draw(Kernel& k, const SampleSpec& spec) {
       "Along x, a group for each row. search is the slot that sample_weigh wrote. Row r draws "
       "number offset + r * offset_step.");
   const Logits logits(k, spec.logits);
+  const View search = k.in("search", u64, {2, Layout::rows})[group_id()];
+  const Cut cut = Cut::saved_in(search.load(0, {.width = search_words}));
   const Weights weights = weights_of(spec, logits, peak_of_splits(k));
-  const Cut cut = Cut::saved_in(k.in("search", u64, {2, Layout::rows})[group_id()]);
   const View parts = k.in("parts", u64, {.rank = 3, .alignment = 16})[group_id()];
   Draw(spec, logits, weights, cut, parts).choose();
 }
