@@ -32,7 +32,8 @@ SamplePlan plan_sample(const Tuning& tuning, LogitsSpec spec, int64_t rows, int6
   if (tuning.simt()) {
     const int threads = wanted > 1 ? 512 : threads_of_whole_row(rows, length, tuning.target());
     spec.threads = tuning.size("sample.threads", threads, subgroup_size, 1024);
-    spec.loads = tuning.size("sample.loads", 4, 1, 16);
+    // A subgroup then weighs its part of a long row in one step.
+    spec.loads = tuning.size("sample.loads", spec.threads >= 512 ? 8 : 4, 1, 16);
   }
   SamplePlan plan{spec};
   plan.split_length = round_up(ceil_div(length, wanted), subgroup_size);
