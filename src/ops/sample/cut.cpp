@@ -13,7 +13,9 @@ Val part_of(const Val& total, const Val& share) {
 
 }  // namespace
 
-Cut Cut::saved_in(const Val& words) { return {cast(words.element(0), u32), words.element(1)}; }
+TokenCut TokenCut::saved_in(const Val& words) {
+  return {cast(words.element(0), u32), words.element(1)};
+}
 
 CutSearch::CutSearch(const SampleSpec& spec, const Logits& logits, const Weights& weights,
                      const RadixSelect& radix)
@@ -40,7 +42,7 @@ Val CutSearch::amount_of(const Val& key, const Val& step) const {
   return amount;
 }
 
-void CutSearch::tally(const Val& step, const Columns& columns) const {
+void CutSearch::tally(const Val& step, const ColumnSpan& columns) const {
   const Val round = step % radix_.shape().rounds();
   logits_.for_each_key(columns, logits_.spec().threads, [&](const Val& key) {
     const Val counts = (key < cut_key_) & radix_.matches(key, prefix_, round);
@@ -72,7 +74,7 @@ Val CutSearch::saved() const {
 }
 
 void CutSearch::restore(const Val& words) {
-  const Cut cut = Cut::saved_in(words);
+  const TokenCut cut = TokenCut::saved_in(words);
   cut_key_ = cut.key;
   cut_ties_ = cut.ties;
   prefix_ = cast(words.element(2), u32);

@@ -8,12 +8,12 @@
 namespace lanewise::ops {
 
 /// The tokens with keys below `key` are kept, and the first `ties`, a u64, of those that equal it.
-struct Cut {
+struct TokenCut {
   Val key;
   Val ties;
 
   /// That of a search which was saved as these words.
-  static Cut saved_in(const Val& words);
+  static TokenCut saved_in(const Val& words);
 };
 
 class CutSearch {
@@ -22,12 +22,12 @@ class CutSearch {
   CutSearch(const SampleSpec& spec, const Logits& logits, const Weights& weights,
             const RadixSelect& radix);
 
-  Cut cut() const { return {cut_key_, cut_ties_}; }
+  TokenCut cut() const { return {cut_key_, cut_ties_}; }
 
   /// Whether the row's settings ask for the filter that a step belongs to. If so, the step is a
   /// `tally` of all the columns, and then `narrow`.
   Val needs(const Val& step) const;
-  void tally(const Val& step, const Columns& columns) const;
+  void tally(const Val& step, const ColumnSpan& columns) const;
   void narrow(const Val& step, const Val& bins);
 
   /// A vector of `search_words`.

@@ -24,8 +24,8 @@ Val long_word(const Val& counter) {
 
 }  // namespace
 
-Draw::Draw(const SampleSpec& spec, const Logits& logits, const Weights& weights, const Cut& cut,
-           View parts)
+TokenDraw::TokenDraw(const SampleSpec& spec, const Logits& logits, const Weights& weights,
+                     const TokenCut& cut, View parts)
     : spec_(spec),
       logits_(logits),
       weights_(weights),
@@ -35,27 +35,27 @@ Draw::Draw(const SampleSpec& spec, const Logits& logits, const Weights& weights,
       least_weight_(weights.of_ratio(
           min(max(read_setting("min_p", f32, spec.min_p, spec.logits.rank), 0), 1))) {}
 
-Val Draw::part_count() const { return ceil_div(logits_.length(), part_length_); }
+Val TokenDraw::part_count() const { return ceil_div(logits_.length(), part_length_); }
 
-Columns Draw::columns_of(const Val& part) const {
+ColumnSpan TokenDraw::columns_of(const Val& part) const {
   const Val start = to_index(part) * part_length_;
   return {start, start + min(part_length_, logits_.length() - start)};
 }
 
-Val Draw::weight_of(const Val& key) const {
+Val TokenDraw::weight_of(const Val& key) const {
   const Val weight = weights_.of_key(key);
   return select(weight >= least_weight_, weight, 0);
 }
 
-Val Draw::tally_of(const Val& key) const {
+Val TokenDraw::tally_of(const Val& key) const {
   return pack({select(key < cut_.key, weight_of(key), 0), cast(key == cut_.key, u64)});
 }
 
-Val Draw::kept_weight(const Val& tally) const {
+Val TokenDraw::kept_weight(const Val& tally) const {
   return tally.element(0) + min(tally.element(1), cut_.ties) * weight_of(cut_.key);
 }
 
-void Draw::weigh_parts() const {
+void TokenDraw::weigh_parts() const {
   const int subgroups = spec_.logits.threads / subgroup_size;
   const Val first = to_index(group_id(1) * subgroups + subgroup_id());
   for (const Val part : range(first, part_count(), to_index(group_count(1) * subgroups))) {
@@ -72,7 +72,7 @@ void Draw::weigh_parts() const {
 }
 
 // A seed picks a random place in one long stream, since a key of its own is slow to make here.
-Val Draw::random_bits() const {
+Val TokenDraw::random_bits() const {
   const int rank = spec_.logits.rank;
   const Val seed = read_setting("seed", u64, spec_.seed, rank);
   const Val offset = read_setting("offset", u64, spec_.offset, rank);
@@ -80,11 +80,11 @@ Val Draw::random_bits() const {
   return long_word(long_word(seed) + offset + step * cast(group_id(), u64));
 }
 
-Val Draw::holds(const Val& mark, const Val& before, const Val& tally) const {
+Val TokenDraw::holds(const Val& mark, const Val& before, const Val& tally) const {
   return (kept_weight(before) <= mark) & (mark < kept_weight(before + tally));
 }
 
-Draw::Marked Draw::mark_a_part() const {
+TokenDraw::Marked TokenDraw::mark_a_part() const {
   Kernel& k = Kernel::current();
   const int most_parts = spec_.logits.threads * parts_of_thread;
   k.require(part_count() <= min(to_index(parts_.extent(0)), most_parts),
@@ -115,11 +115,11 @@ Draw::Marked Draw::mark_a_part() const {
   return {mark, part.load(0), before_part.load(0, {.width = 2})};
 }
 
-void Draw::choose() const {
+void TokenDraw::choose() const {
   const ViewSpec any{spec_.logits.rank, Layout::strided};
   const View out = Kernel::current().out("out", spec_.out_dtype, any).row(group_id());
   const Marked marked = mark_a_part();
-  const Columns columns = columns_of(marked.part);
+  const ColumnSpan columns = columns_of(marked.part);
   Var before = marked.before;
   for (const Val first : range(columns.start, columns.stop, spec_.logits.threads).unrolled(1)) {
     const Val column = first + to_index(thread_id());

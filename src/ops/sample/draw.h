@@ -7,11 +7,11 @@
 
 namespace lanewise::ops {
 
-class Draw {
+class TokenDraw {
  public:
   /// Declares "min_p" and "part_length". `parts` is u64 [parts, 2].
-  Draw(const SampleSpec& spec, const Logits& logits, const Weights& weights, const Cut& cut,
-       View parts);
+  TokenDraw(const SampleSpec& spec, const Logits& logits, const Weights& weights,
+            const TokenCut& cut, View parts);
 
   /// The row's groups share this.
   void weigh_parts() const;
@@ -27,7 +27,7 @@ class Draw {
   };
 
   Val part_count() const;
-  Columns columns_of(const Val& part) const;
+  ColumnSpan columns_of(const Val& part) const;
   Val weight_of(const Val& key) const;
   Val tally_of(const Val& key) const;
   Val kept_weight(const Val& tally) const;
@@ -38,7 +38,7 @@ class Draw {
   const SampleSpec& spec_;
   const Logits& logits_;
   const Weights& weights_;
-  Cut cut_;
+  TokenCut cut_;
   View parts_;
   Val part_length_;
   Val least_weight_;

@@ -39,8 +39,8 @@ void sample_rows(Kernel& k, const SampleSpec& spec) {
     });
   }
 
-  const Draw draw(spec, logits, weights, search.cut(),
-                  k.shared("parts", u64, {parts_of_whole_row(spec.logits.threads), 2}));
+  const TokenDraw draw(spec, logits, weights, search.cut(),
+                       k.shared("parts", u64, {parts_of_whole_row(spec.logits.threads), 2}));
   draw.weigh_parts();
   barrier();
   draw.choose();
@@ -113,7 +113,7 @@ void sample_narrow(Kernel& k, const SampleSpec& spec) {
   k.describe_launch(
       "The grid is that of sample_peak. The steps of top-k come first, and then those of top-p.");
   const SplitSearch split(k, spec);
-  const Columns columns = split_of(split.logits.length());
+  const ColumnSpan columns = split_of(split.logits.length());
   when(split.search.needs(split.step), [&] {
     split.search.tally(split.step, columns);
     split.radix.add_to_pool(split.pools[split.slot]);
@@ -127,7 +127,7 @@ void sample_weigh(Kernel& k, const SampleSpec& spec) {
       "sample_narrow took, and parts has a pair for each part_length columns.");
   const SplitSearch split(k, spec);
   const View parts = k.out("parts", u64, {.rank = 3, .alignment = 16})[group_id()];
-  Draw(spec, split.logits, split.weights, split.search.cut(), parts).weigh_parts();
+  TokenDraw(spec, split.logits, split.weights, split.search.cut(), parts).weigh_parts();
 }
 
 void sample_draw(Kernel& k, const SampleSpec& spec) {
@@ -137,10 +137,10 @@ void sample_draw(Kernel& k, const SampleSpec& spec) {
       "number offset + r * offset_step.");
   const Logits logits(k, spec.logits);
   const View search = k.in("search", u64, {2, Layout::rows})[group_id()];
-  const Cut cut = Cut::saved_in(search.load(0, {.width = search_words}));
+  const TokenCut cut = TokenCut::saved_in(search.load(0, {.width = search_words}));
   const Weights weights = weights_of(spec, logits, peak_of_splits(k));
   const View parts = k.in("parts", u64, {.rank = 3, .alignment = 16})[group_id()];
-  Draw(spec, logits, weights, cut, parts).choose();
+  TokenDraw(spec, logits, weights, cut, parts).choose();
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ void sample_count(Kernel& k, const LogitsSpec& spec) {
   const View notes = k.inout("scores", u32, {.rank = 2})[group_id()];
   const Val is_prompt = k.scalar("is_prompt", boolean);
 
-  const Columns split = split_of(ids.extent(0));
+  const ColumnSpan split = split_of(ids.extent(0));
   for (const Val at : range(split.start + to_index(thread_id()), split.stop, spec.threads)) {
     const Val id = cast(ids.load(at), i64);
     when((id >= 0) & (id < cast(notes.extent(0), i64)), [&] {
@@ -36,7 +36,7 @@ void sample_penalize(Kernel& k, const PenalizeSpec& spec) {
   const Val frequency = read_setting("frequency_penalty", f32, spec.frequency, base.rank);
   const Val presence = read_setting("presence_penalty", f32, spec.presence, base.rank);
 
-  const Columns split = split_of(logits.extent(0));
+  const ColumnSpan split = split_of(logits.extent(0));
   for (const Val at : range(split.start + to_index(thread_id()), split.stop, base.threads)) {
     const Val note = scores.load(at);
     Var score = cast(logits.load(at), f32);

@@ -25,7 +25,7 @@ Val read_setting(std::string_view name, DType dtype, const SettingForm& form, in
   return cast(k.in(name, *form, {rank, Layout::strided}).row(group_id()).load(0), dtype);
 }
 
-Columns split_of(const Val& length) {
+ColumnSpan split_of(const Val& length) {
   const Val split_length = Kernel::current().scalar("split_length", length.dtype());
   const Val start = to_index(group_id(1)) * split_length;
   return {start, start + min(split_length, length - start)};
@@ -50,7 +50,7 @@ Val Logits::value_of(const Val& key) const {
   return cast(bitcast(cast(abs(order), bits) | sign, spec_.dtype), f32);
 }
 
-void Logits::for_each_key(const Columns& columns, int team,
+void Logits::for_each_key(const ColumnSpan& columns, int team,
                           const std::function<void(const Val&)>& body) const {
   const Val member = to_index(team == spec_.threads ? thread_id() : thread_id() % team);
   for (const Val first : range(columns.start, columns.stop, team * spec_.loads).unrolled(1)) {
@@ -62,7 +62,7 @@ void Logits::for_each_key(const Columns& columns, int team,
   }
 }
 
-Val Logits::least_key(const Columns& columns) const {
+Val Logits::least_key(const ColumnSpan& columns) const {
   Var least = Val(no_key);
   for_each_key(columns, spec_.threads, [&](const Val& key) { least = min(least, key); });
   return group_min(least);

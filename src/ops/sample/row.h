@@ -15,13 +15,13 @@ void begin_kernel(Kernel& k, const LogitsSpec& spec);
 /// Declares a setting, and gives its value in the group's row.
 Val read_setting(std::string_view name, DType dtype, const SettingForm& form, int rank);
 
-struct Columns {
+struct ColumnSpan {
   Val start;
   Val stop;
 };
 
 /// Declares "split_length", and gives the group's part of a row.
-Columns split_of(const Val& length);
+ColumnSpan split_of(const Val& length);
 
 /// A key that is above those of all logits.
 inline constexpr uint32_t no_key = UINT32_MAX;
@@ -32,15 +32,15 @@ class Logits {
 
   const LogitsSpec& spec() const { return spec_; }
   Val length() const { return row_.extent(0); }
-  Columns all() const { return {Val(spec_.index_type, 0), length()}; }
+  ColumnSpan all() const { return {Val(spec_.index_type, 0), length()}; }
 
   /// `no_key` from `stop` on.
   Val key_at(const Val& column, const Val& stop) const;
   /// Each `team` consecutive threads share their columns. The body may also see `no_key`.
-  void for_each_key(const Columns& columns, int team,
+  void for_each_key(const ColumnSpan& columns, int team,
                     const std::function<void(const Val& key)>& body) const;
   /// It contains barriers.
-  Val least_key(const Columns& columns) const;
+  Val least_key(const ColumnSpan& columns) const;
   /// The logit, as f32.
   Val value_of(const Val& key) const;
 
