@@ -19,8 +19,10 @@
 #include <lanewise/ops/random.h>
 #include <lanewise/ops/reduce.h>
 #include <lanewise/ops/rope.h>
+#include <lanewise/ops/sample.h>
 #include <lanewise/ops/softmax.h>
 #include <lanewise/ops/sort.h>
+#include <lanewise/ops/topk.h>
 #include <lanewise/runtime/commands.h>
 #include <lanewise/runtime/device.h>
 #include <lanewise/runtime/graph.h>
@@ -32,6 +34,7 @@
 #include <lanewise/tile/merge_path.h>
 #include <lanewise/tile/pipeline.h>
 #include <lanewise/tile/product.h>
+#include <lanewise/tile/radix_select.h>
 #include <lanewise/tile/reduce.h>
 #include <lanewise/tile/row.h>
 #include <lanewise/tile/scan.h>

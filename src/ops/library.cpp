@@ -22,8 +22,10 @@ Registry library_kernels() {
   ops::register_random_kernels(registry);
   ops::register_reduce_kernels(registry);
   ops::register_rope_kernels(registry);
+  ops::register_sample_kernels(registry);
   ops::register_softmax_kernels(registry);
   ops::register_sort_kernels(registry);
+  ops::register_topk_kernels(registry);
   return registry;
 }
 

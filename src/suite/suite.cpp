@@ -14,8 +14,10 @@
 #include "suite/random/random.h"
 #include "suite/reduce/reduce.h"
 #include "suite/rope/rope.h"
+#include "suite/sample/sample.h"
 #include "suite/softmax/softmax.h"
 #include "suite/sort/sort.h"
+#include "suite/topk/topk.h"
 
 namespace lanewise::suite {
 
@@ -37,6 +39,8 @@ std::vector<Case> all_cases() {
   add_kv_cache_cases(cases);
   add_matmul_cases(cases);
   add_attention_cases(cases);
+  add_topk_cases(cases);
+  add_sample_cases(cases);
   return cases;
 }
 
