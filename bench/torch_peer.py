@@ -118,23 +118,52 @@ def embedding_call(row: Row, device: str) -> Call:
     return lambda: torch.index_select(table, 0, ids, out=out)
 
 
+def topk_call(row: Row, device: str) -> Call:
+    x = random_input(row, device)
+    k = int(row.detail("k") or 1)
+    out = tuple(torch.topk(x, k))
+    return lambda: torch.topk(x, k, out=out)
+
+
+def sampling_call(row: Row, device: str) -> Call:
+    logits = random_input(row, device)
+    temperature, top_k, top_p = (row.detail(name) for name in ("temperature", "top-k", "top-p"))
+
+    def draw(weights: torch.Tensor) -> torch.Tensor:
+        """As `multinomial` does, but without its checks, which a graph cannot hold."""
+        return (weights / torch.empty_like(weights).exponential_()).argmax(-1, keepdim=True)
+
+    def sample() -> torch.Tensor:
+        scores = logits / float(temperature) if temperature else logits
+        if not top_k and not top_p:
+            return draw(scores.softmax(-1))
+        scores, ids = scores.topk(int(top_k)) if top_k else scores.sort(descending=True)
+        weights = scores.softmax(-1)
+        if top_p:
+            weights = weights.masked_fill(weights.cumsum(-1) - weights >= float(top_p), 0)
+        return ids.gather(-1, draw(weights))
+
+    return sample
+
+
+CALLS: dict[str, Callable[[Row, str], Call | None]] = {
+    **dict.fromkeys(("arange", "fill_random", "uniform", "normal"), filling_call),
+    **dict.fromkeys(("unary", "elementwise"), elementwise_call),
+    **dict.fromkeys(("reduce", "scan"), folding_call),
+    **dict.fromkeys(("softmax", "log_softmax", "rms_norm", "layer_norm"), normalising_call),
+    "embedding": embedding_call,
+    "topk": topk_call,
+    "sample": sampling_call,
+    "matmul": product_call,
+    "attention": attention_call,
+}
+
+
 def call_for(row: Row, device: str) -> Call | None:
     if row.group == "views" or row.op in ("rope", "append_kv"):
         return None
-    if row.op in ("reduce", "scan"):
-        return folding_call(row, device)
-    if row.op.endswith(("softmax", "_norm")):
-        return normalising_call(row, device)
-    if row.op == "embedding":
-        return embedding_call(row, device)
-    if row.op == "matmul":
-        return product_call(row, device)
-    if row.op == "attention":
-        return attention_call(row, device)
-    if row.op in ("unary", "elementwise"):
-        return elementwise_call(row, device)
-    if row.op in ("arange", "fill_random", "uniform", "normal"):
-        return filling_call(row, device)
+    if row.op in CALLS:
+        return CALLS[row.op](row, device)
     if row.op == "sort_blocks" and row.size % SORT_BLOCK != 0:
         return None
     x = random_input(row, device)

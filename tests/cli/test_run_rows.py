@@ -59,7 +59,9 @@ def test_rope_multiplies_pairs_as_complex_numbers() -> None:
 def test_gather_scatter_and_embedding() -> None:
     each = random.integers(0, 37, (5, 50, 70))
     ids = each[0, :3, :4]
-    np.testing.assert_array_equal(run("gather --axis 1", BOX, each), np.take_along_axis(BOX, each, 1))
+    np.testing.assert_array_equal(
+        run("gather --axis 1", BOX, each), np.take_along_axis(BOX, each, 1)
+    )
     np.testing.assert_array_equal(run("gather --axis -1", BOX, ids[0]), BOX[..., ids[0]])
     np.testing.assert_array_equal(run("embedding", BOX[0], ids), BOX[0][ids])
     values = random.normal(size=each.shape).astype(np.float32)

@@ -36,6 +36,7 @@ std::vector<Operation> layout_operations();
 std::vector<Operation> indexing_operations();
 std::vector<Operation> elementwise_operations();
 std::vector<Operation> row_operations();
+std::vector<Operation> sampling_operations();
 std::vector<Operation> product_operations();
 
 }  // namespace lanewise::cli

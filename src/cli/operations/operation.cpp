@@ -47,7 +47,7 @@ std::vector<Operation> joined(std::initializer_list<std::vector<Operation>> list
 std::vector<Operation> operations() {
   return joined({creation_operations(), ordering_operations(), layout_operations(),
                  indexing_operations(), elementwise_operations(), row_operations(),
-                 product_operations()});
+                 sampling_operations(), product_operations()});
 }
 
 }  // namespace lanewise::cli

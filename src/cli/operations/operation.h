@@ -11,6 +11,7 @@
 #include <lanewise/ops/random.h>
 #include <lanewise/ops/reduce.h>
 #include <lanewise/ops/rope.h>
+#include <lanewise/ops/sample.h>
 #include <lanewise/runtime/commands.h>
 
 // The ops of `lanewise run`, as data.
@@ -40,6 +41,9 @@ struct Settings {
   NormOptions norm;
   RopeOptions rope;
   std::optional<int64_t> size;
+  int64_t k = 0;
+  bool smallest = false;
+  SampleOptions sample;
 
   /// Whether a file is waiting for the second result.
   bool saves_second_result = false;
