@@ -17,10 +17,12 @@
 namespace lanewise::suite {
 namespace {
 
-/// Runs a case for each variant, and in a full run all the small ones too. Gives the variants.
+/// Runs a sample of the variants, and in a full run all of them and all small cases. Gives them
+/// all.
 std::set<Variant> check_variants(const Device& device) {
-  const Coverage coverage = cover_variants(cases_to_test(), device.target(),
-                                           {.small_bytes = is_full_run() ? 256 << 10 : -1});
+  const Coverage coverage =
+      cover_variants(cases_to_test(), device.target(),
+                     {.is_sample = !is_full_run(), .small_bytes = is_full_run() ? 256 << 10 : -1});
   for (const Case& tested : coverage.cases) {
     const Outcome outcome = run_case(tested, device);
     EXPECT_NE(outcome.status, Status::failed)
@@ -70,6 +72,7 @@ TEST(Checked, EveryVariantOfEveryKernelIsReachedAndCleanOnEachTarget) {
       "copy_rows without wide_index",     // Its plan always takes i64.
       "merge_runs with lone_search",      // Half a subgroup or more searches in the merge itself.
       "merge_runs without reads_values",  // A payload is in a tensor by the time of a merge.
+      "scatter_claim with vectors",       // Each index is claimed by itself.
   };
   EXPECT_EQ(gaps_in(reached[0], library_kernels()), impossible);
 }

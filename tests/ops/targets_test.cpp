@@ -1,6 +1,7 @@
 // The kernels that the ops launch in their GPU form are valid on every target, present or not.
 
 #include <algorithm>
+#include <atomic>
 
 #include <gtest/gtest.h>
 
@@ -9,6 +10,7 @@
 #include "backends/cpu/cpu_backend.h"
 #include "base/fail.h"
 #include "runtime/device_state.h"
+#include "suite/harness/parallel.h"
 #include "suite/harness/runner.h"
 #include "support/tiers.h"
 
@@ -47,7 +49,7 @@ std::vector<Recorded> distinct_kernels() {
   std::erase_if(cases, [](const Case& listed) { return matches(listed.name(), "simt=0"); });
   const Device device = cpu_with_least_shared_memory();
   std::vector<Recorded> found;
-  for (size_t i = 0; i < cases.size(); i += is_full_run() ? 1 : 17) {
+  for (size_t i = 0; i < cases.size(); i += is_full_run() ? 1 : 29) {
     for (const KernelDef& kernel : kernels_of(cases[i], device)) {
       const auto is_known = [&](const Recorded& known) { return is_same(known.kernel, kernel); };
       if (std::ranges::none_of(found, is_known)) found.push_back({kernel, cases[i].name()});
@@ -70,23 +72,29 @@ Target with_every_capability(Target target) {
   return target;
 }
 
+void expect_accepted(const std::vector<Recorded>& kernels, const Target& target) {
+  size_t valid = 0;
+  for (const auto& [kernel, case_name] : kernels) {
+    if (verify(kernel, target).status == Status::passed) {
+      ++valid;
+      continue;
+    }
+    const Outcome outcome = verify(kernel, with_every_capability(target));
+    EXPECT_EQ(outcome.status, Status::passed)
+        << target.name << ", " << case_name << ": " << outcome.reason;
+  }
+  fmt::print("{}: {} of {} kernels apply\n", target.name, valid, kernels.size());
+  EXPECT_GT(valid, kernels.size() / 2) << target.name;
+}
+
 TEST(Targets, AcceptTheKernelsThatTheOpsLaunch) {
   const std::vector<Recorded> kernels = distinct_kernels();
-  for (const std::string& name : Target::names()) {
-    const Target target = Target::named(name);
-    size_t valid = 0;
-    for (const auto& [kernel, case_name] : kernels) {
-      if (verify(kernel, target).status == Status::passed) {
-        ++valid;
-        continue;
-      }
-      const Outcome outcome = verify(kernel, with_every_capability(target));
-      EXPECT_EQ(outcome.status, Status::passed)
-          << name << ", " << case_name << ": " << outcome.reason;
-    }
-    fmt::print("{}: {} of {} kernels apply\n", name, valid, kernels.size());
-    EXPECT_GT(valid, kernels.size() / 2) << name;
-  }
+  const std::vector<std::string> names = Target::names();
+  std::atomic<size_t> next = 0;
+  on_threads(host_cores(), [&](int) {
+    for (size_t i = next++; i < names.size(); i = next++)
+      expect_accepted(kernels, Target::named(names[i]));
+  });
 }
 
 }  // namespace
