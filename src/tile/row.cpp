@@ -92,6 +92,13 @@ void Row::for_each(const std::function<void(const RowChunk&)>& body) const {
     for_each_in_round(round, body);
 }
 
+void Row::for_each_block(const std::function<void(const Row&)>& body) const {
+  if (!shape_.is_lone()) return body(*this);
+  const int length = 32 * shape_.width;
+  for (const Val first : range(start_, stop_, length).unrolled(1))
+    body(Row(shape_, first, min(first + length, stop_), where_));
+}
+
 Row::Values Row::hold(const Values& values) const {
   if (shape_.loops) return values;
   std::vector<Val> held;
@@ -124,13 +131,21 @@ Val Row::unstripe(const Val& partials, const Fold& fold) const {
   return unstripe(fold(select(is_upper, upper, lower), received), fold);
 }
 
-Val Row::reduce_own(const Values& values, const Fold& fold) const {
-  const CalledFrom called(where_);
+Val Row::partials_of(const Values& values, const Fold& fold) const {
   Var partials = splat(fold.identity(), shape_.width);
   for_each([&](const RowChunk& chunk) {
     partials = select(chunk.exists(), fold(partials, values(chunk)), partials);
   });
-  return shape_.is_striped ? unstripe(partials, fold) : fold.of_vector(partials);
+  return partials;
+}
+
+Val Row::reduce_own(const Values& values, const Fold& fold) const {
+  const CalledFrom called(where_);
+  if (shape_.is_striped) return unstripe(partials_of(values, fold), fold);
+  Var partials = splat(fold.identity(), shape_.width);
+  for_each_block(
+      [&](const Row& block) { partials = fold(partials, block.partials_of(values, fold)); });
+  return fold.of_vector(partials);
 }
 
 Val Row::reduce(const Values& values, const Fold& fold) const {

@@ -1,5 +1,7 @@
 """Reductions, scans, norms, RoPE and indexing through `lanewise run`, against NumPy."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pytest
 
@@ -14,7 +16,7 @@ EXACT = BOX.astype(np.float64)
     ("name", "function"),
     [("sum", np.sum), ("mean", np.mean), ("min", np.min), ("logsumexp", np.logaddexp.reduce)],
 )
-def test_a_reduction_is_near_numpys(name, function) -> None:
+def test_a_reduction_is_near_numpys(name: str, function: Callable[..., np.ndarray]) -> None:
     result = run(f"reduce --function {name} --axes 0,2 --keep-axes", BOX)
     np.testing.assert_allclose(result, function(EXACT, axis=(0, 2), keepdims=True), atol=2e-5)
 

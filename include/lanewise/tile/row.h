@@ -78,6 +78,10 @@ class Row {
   /// In a striped row, the body must make no call that lanes make together.
   void for_each(const std::function<void(const RowChunk&)>& body) const;
 
+  /// Cuts a lone thread's row into blocks of a few chunks, and leaves any other whole. A sum that
+  /// adds up each block first has shorter chains of additions, whose errors would pile up.
+  void for_each_block(const std::function<void(const Row&)>& body) const;
+
   /// The same values, computed now and kept in registers. A row that loops computes them at each
   /// use instead.
   Values hold(const Values& values) const;
@@ -92,6 +96,7 @@ class Row {
 
  private:
   void for_each_in_round(const Val& first, const std::function<void(const RowChunk&)>& body) const;
+  Val partials_of(const Values& values, const Fold& fold) const;
   Val unstripe(const Val& partials, const Fold& fold) const;
 
   RowShape shape_;

@@ -25,7 +25,7 @@ struct PickViews {
     }
     collapse({&table, &indices, &dense}, 1);
     const int innermost = dense.rank() - 2;
-    const bool has_rows = dense.stride(innermost) == 1;
+    const bool has_rows = dense.stride(innermost) == 1 || table.stride(innermost) == 1;
     for (Tensor* view : {&table, &indices, &dense})
       *view = has_rows ? move_axis(*view, innermost, -1) : with_unit_axis(*view);
     collapse({&table, &indices, &dense}, 2);

@@ -21,8 +21,7 @@ class Picks {
         pick_(part.row - matrix_ * indices.extent(-2)),
         entries_(table.extent(-2)),
         reports_(reports) {
-    if (!Kernel::current().variant("elementwise", spec.is_elementwise))
-      shared_.emplace(checked(row_.load(0), part.elements.leads()));
+    if (!spec.is_elementwise) shared_.emplace(checked(row_.load(0), part.elements.leads()));
   }
 
   Entry entry(const RowChunk& chunk) const {
@@ -63,6 +62,7 @@ View declare_indices(Kernel& k, const PickSpec& spec) {
 void gather(Kernel& k, const PickSpec& spec) {
   const View indices = declare_indices(k, spec);
   const View table = k.in("table", spec.table_dtype, spec.walk.view());
+  k.variant("elementwise", spec.is_elementwise);
   const View dense = k.out("dense", spec.dense_dtype, spec.walk.view());
   for_each_row(spec.walk, dense, [&](const RowPart& part) {
     const Picks picks(spec, indices, table, part, true);
@@ -94,6 +94,7 @@ void claim(Kernel& k, const PickSpec& spec) {
 void scatter(Kernel& k, const PickSpec& spec) {
   const View indices = declare_indices(k, spec);
   const View claims = k.in("claims", u32, spec.walk.any_view());
+  k.variant("elementwise", spec.is_elementwise);
   const View dense = k.in("dense", spec.dense_dtype, spec.walk.view());
   const View table = k.inout("table", spec.table_dtype, spec.walk.view());
   for_each_row(spec.walk, dense, [&](const RowPart& part) {

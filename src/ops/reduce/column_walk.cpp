@@ -40,7 +40,7 @@ ColumnWalkPlan plan_column_walk(const Tuning& tuning,
 
   // Shorter parts would add much traffic, and longer ones would lose accuracy.
   constexpr int64_t least_part = 64;
-  constexpr int64_t longest_part = 4096;
+  constexpr int64_t longest_part = 512;
   const Target& target = tuning.target();
   const int64_t groups =
       x.size() / columns / length * ceil_div(columns, int64_t{walk.threads} * walk.width);
@@ -96,9 +96,9 @@ void Columns::for_each(const Body& body) const {
   for (const Val first : range(start, in_batches, batch).unrolled(1)) {
     std::vector<Val> loaded;
     for (int i = 0; i < batch; ++i) loaded.push_back(load(x_, first + i));
-    for (int i = 0; i < batch; ++i) body(first + i, loaded[i]);
+    body(first, loaded);
   }
-  for (const Val row : range(in_batches, stop).unrolled(1)) body(row, load(x_, row));
+  for (const Val row : range(in_batches, stop).unrolled(1)) body(row, {load(x_, row)});
 }
 
 }  // namespace lanewise::ops

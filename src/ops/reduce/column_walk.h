@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include "ops/row_walk.h"
 
@@ -35,7 +36,7 @@ void declare_walk(Kernel& k, const ColumnWalk& walk);
 /// One part of this thread's columns of `x`. A thread that has none ends.
 class Columns {
  public:
-  using Body = std::function<void(const Val& row, const Val& values)>;
+  using Body = std::function<void(const Val& first_row, const std::vector<Val>& rows)>;
 
   Columns(Kernel& k, const ColumnWalk& walk, const View& x);
 
@@ -44,7 +45,8 @@ class Columns {
   Val load(const View& view, const Val& row) const;
   void store(const View& view, const Val& row, const Val& values) const;
 
-  /// Calls `body` for each row of the part, from the top.
+  /// Calls `body` for the rows of the part, from the top, a few at a time. A sum is more accurate
+  /// if it adds those up first.
   void for_each(const Body& body) const;
 
  private:

@@ -78,8 +78,10 @@ void reduce_columns(Kernel& k, const ReduceSpec<ColumnWalk>& spec) {
   const Columns columns(k, spec.walk, x);
   const Val result = reducer.result([&](const Map& map, const Fold& fold) {
     Var folded = splat(fold.identity(), spec.walk.width);
-    columns.for_each([&](const Val& /*row*/, const Val& values) {
-      folded = fold(folded, map(cast(values, folding.working)));
+    columns.for_each([&](const Val& /*first_row*/, const std::vector<Val>& rows) {
+      Var in_batch = splat(fold.identity(), spec.walk.width);
+      for (const Val& row : rows) in_batch = fold(in_batch, map(cast(row, folding.working)));
+      folded = fold(folded, in_batch);
     });
     return folded.get();
   });

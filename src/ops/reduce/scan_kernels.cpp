@@ -72,15 +72,19 @@ void scan_rows(Kernel& k, const ScanSpec<RowWalk>& spec) {
       if (slots) carry = await_carry((*slots)[part.row], part.part, in_part.total, fold);
       carry = fold(carry, shuffle(in_part.before, 0));
     }
-    // Elements past the end come last, and so change no others.
-    row.for_each([&](const RowChunk& chunk) {
-      const Val through = vector_scan(values(chunk), fold);
-      const Prefix lanes = team_scan(through.element(width - 1), fold, walk.shape.lanes());
-      const Val own =
-          spec.exclusive ? subvector(pack({fold.identity(), through}), 0, width) : through;
-      chunk.store(out.row(part.row), cast(fold(fold(carry, lanes.before), own), folding.out_dtype),
-                  walk.cache);
-      carry = fold(carry, lanes.total);
+    row.for_each_block([&](const Row& block) {
+      Var in_block = fold.identity();
+      // Elements past the end come last, and so change no others.
+      block.for_each([&](const RowChunk& chunk) {
+        const Val through = vector_scan(values(chunk), fold);
+        const Prefix lanes = team_scan(through.element(width - 1), fold, walk.shape.lanes());
+        const Val own =
+            spec.exclusive ? subvector(pack({fold.identity(), through}), 0, width) : through;
+        const Val result = fold(fold(carry, fold(in_block, lanes.before)), own);
+        chunk.store(out.row(part.row), cast(result, folding.out_dtype), walk.cache);
+        in_block = fold(in_block, lanes.total);
+      });
+      carry = fold(carry, in_block);
     });
   };
   for_each_row(walk, x, scan_part, slots ? std::optional(draw_ticket(k)) : std::nullopt);
@@ -100,10 +104,15 @@ void scan_columns(Kernel& k, const ScanSpec<ColumnWalk>& spec) {
   Var carry = k.variant("given", spec.carry == Carry::given)
                   ? columns.load(k.in("carries", folding.working, walk.any_view()), columns.part())
                   : splat(fold.identity(), walk.width);
-  columns.for_each([&](const Val& row, const Val& values) {
-    const Val before = carry;
-    carry = fold(before, cast(values, folding.working));
-    columns.store(out, row, cast(spec.exclusive ? before : carry.get(), folding.out_dtype));
+  columns.for_each([&](const Val& first_row, const std::vector<Val>& rows) {
+    Var in_batch = splat(fold.identity(), walk.width);
+    for (int i = 0; i < std::ssize(rows); ++i) {
+      const Val before = in_batch;
+      in_batch = fold(before, cast(rows[i], folding.working));
+      const Val result = fold(carry, spec.exclusive ? before : in_batch.get());
+      columns.store(out, first_row + i, cast(result, folding.out_dtype));
+    }
+    carry = fold(carry, in_batch);
   });
 }
 

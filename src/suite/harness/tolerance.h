@@ -26,7 +26,7 @@ double rounding_error(DType dtype, double value);
 /// root. The unit is a whole last place, as tensor cores truncate.
 double summing_error(int64_t terms);
 
-/// The same for a sum in parts, none of which adds more than 4096 terms one after the other.
+/// The same for a sum in levels, whose chains of additions stop growing with the terms.
 inline double parted_summing_error(int64_t terms) {
   return summing_error(std::min<int64_t>(terms, 4096));
 }

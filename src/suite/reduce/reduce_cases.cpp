@@ -65,6 +65,10 @@ void add_sizes(const Group& group) {
     }
   }
   group.add(reduce_case(exact({1000003}, {})));
+  // The rounding errors of equal terms do not cancel.
+  const Data tenths = data::formula("tenths", [](int64_t) { return 0.1; });
+  group.add(reduce_case({sum, f32, {65536}, {}, tenths}));
+  group.add(reduce_case({sum, f32, {9001, 21}, Dims{0}, tenths}));
   group.add(reduce_case(exact({65537, 7}, Dims{1})));
   for (const Reduction reduction : {mean, logsumexp})
     group.tuned(long_rows()).add(reduce_case({reduction, f32, {2, 9001}, Dims{1}}));

@@ -58,6 +58,10 @@ void add_sizes(const Group& group) {
         scan_case({.dtype = bf16, .shape = {length, 17}, .axes = Dims{0}, .exclusive = true}));
   }
   group.add(scan_case(exact({1000003}, 0)));
+  // The rounding errors of equal terms do not cancel.
+  const Data tenths = data::formula("tenths", [](int64_t) { return 0.1; });
+  group.add(scan_case({sum, f32, {65536}, {}, tenths}));
+  group.add(scan_case({sum, f32, {9001, 21}, Dims{0}, tenths}));
   group.add(scan_case(exact({65537, 7}, 1)));
 }
 
