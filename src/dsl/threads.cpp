@@ -80,6 +80,14 @@ Val shuffle_down(const Operand& value, const Operand& distance) {
 Val ballot(const Operand& condition) { return across_lanes(Op::ballot, condition, nullptr, {}); }
 Val match(const Operand& value) { return across_lanes(Op::match, value, nullptr, {}); }
 
+Val match(const Operand& value, int bits) {
+  Trace& trace = Trace::at(value);
+  if (bits < 1 || bits > 16) trace.reject(fmt::format("match takes 1 to 16 bits, not {}", bits));
+  const Operand low(value & ((1 << bits) - 1), value.where());
+  return across_lanes(Op::match, {cast(low, u32), value.where()}, nullptr,
+                      {.bits = static_cast<uint64_t>(bits)});
+}
+
 Val subgroup_any(const Operand& condition) {
   return Operand(ballot(condition), condition.where()) != 0;
 }

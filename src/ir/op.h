@@ -99,7 +99,7 @@ enum class Op : uint8_t {
   shuffle_up,
   shuffle_down,
   ballot,
-  match,
+  match,  // If it has `bits`, the operand is a u32 with no more than those.
   subgroup_reduce,
   subgroup_barrier,
   barrier,

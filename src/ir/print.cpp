@@ -37,7 +37,7 @@ std::string attribute_text(const Node& node) {
   if (attributes.cache != CacheHint::normal) parts.emplace_back(name_of(attributes.cache));
   if (attributes.unroll > 0) parts.push_back(fmt::format("unroll {}", attributes.unroll));
   if (attributes.element != u32) parts.emplace_back(name_of(attributes.element));
-  if (is_extension(node.op) && attributes.bits != 0)
+  if ((is_extension(node.op) || node.op == Op::match) && attributes.bits != 0)
     parts.push_back(std::to_string(attributes.bits));
   if (attributes.is_transposed) parts.emplace_back("transposed");
   if (attributes.is_multicast) parts.emplace_back("multicast");

@@ -48,7 +48,7 @@ void use_lanes(Sink& sink, const Val& a) {
   const DType dtype = a.dtype();
   sink.keep({shuffle(a, thread_id() * 3), shuffle_xor(a, 1), shuffle_up(a, group_id())});
   sink.keep({shuffle_down(a, 2), ballot(a == 0)});
-  if (is_word(dtype)) sink.keep({match(a)});
+  if (is_word(dtype)) sink.keep({match(a), match(a, 5)});
   for (const Combine combine : {Combine::add, Combine::min, Combine::max}) {
     if (dtype != boolean) sink.keep({subgroup_reduce(a, combine)});
   }

@@ -115,12 +115,14 @@ TEST(Shuffles, MoveWholeVectors) {
 TEST(Votes, CountOnlyTheLanesThatExist) {
   for (const Group group : groups) {
     const std::vector<int32_t> x = random_below(5, group.threads, 3);
-    const auto results = run_group(upload(x), u32, 6, group, [](const Val& value) {
+    const auto results = run_group(upload(x), u32, 8, group, [](const Val& value) {
       return std::vector{
           ballot(value < 2),
           ballot(true),
           match(value),
           match(cast(value, i64) << 32),
+          match(value - 8 * thread_id(), 3),
+          match(cast(value, i64) << 5, 8),
           cast(subgroup_any(thread_id() == 40), u32),
           cast(subgroup_all((thread_id() != 3) & (thread_id() < group_size())), u32)};
     });
@@ -134,8 +136,10 @@ TEST(Votes, CountOnlyTheLanesThatExist) {
         return lanes;
       };
       const Bits same = lanes_where([&](int i) { return x[i] == x[thread]; });
-      const std::array<Bits, 6> expected{lanes_where([&](int i) { return x[i] < 2; }),
+      const std::array<Bits, 8> expected{lanes_where([&](int i) { return x[i] < 2; }),
                                          lanes_where([](int) { return true; }),
+                                         same,
+                                         same,
                                          same,
                                          same,
                                          lanes_where([](int i) { return i == 40; }) != 0,

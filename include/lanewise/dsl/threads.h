@@ -41,6 +41,9 @@ Val subgroup_any(const Operand& condition);
 Val subgroup_all(const Operand& condition);
 /// A u32 with bit i set if lane i has this lane's value, an integer of 32 or 64 bits.
 Val match(const Operand& value);
+/// The same for the value's lowest `bits`, from 1 to 16. It takes a vote for each, which is far
+/// quicker where many lanes differ.
+Val match(const Operand& value, int bits);
 /// Combines the lanes' values, in the same order on every device, and gives the result to all.
 /// f16 and bf16 combine in f32 and round once.
 Val subgroup_reduce(const Operand& value, Combine combine);

@@ -92,6 +92,25 @@ std::string integer_intrinsic(Op op, const std::vector<CValue>& in) {
   }
 }
 
+/// From C++, NVVM makes three times the instructions of this. A vote is inverted by a product with
+/// a -1 that the assembler cannot see through, which takes that work off the busy logic unit.
+std::string match_by_votes(const CValue& x, uint64_t bits) {
+  std::string code =
+      ".reg .pred p; .reg .b32 a, b, m; mov.b32 a, %%lanemask_le; mov.b32 b, %%lanemask_gt; "
+      "or.b32 m, a, b; mov.b32 %0, %2;";
+  for (uint64_t bit = 0; bit < bits; ++bit) {
+    code += fmt::format(
+        " and.b32 {0}, %1, {1}; setp.ne.u32 p, {0}, 0; vote.sync.ballot.b32 {0}, p, %2;"
+        " @!p mad.lo.s32 {0}, {0}, m, m;",
+        bit % 2 == 0 ? 'a' : 'b', 1 << bit);
+    if (bit % 2 == 1) code += " lop3.b32 %0, %0, a, b, 0x80;";
+  }
+  if (bits % 2 == 1) code += " and.b32 %0, %0, a;";
+  return fmt::format(
+      R"([&] {{ u32 r; asm volatile("{{{}}}" : "=&r"(r) : "r"({}), "r"(lanes)); return r; }}())",
+      code, x.text);
+}
+
 std::string subgroup_intrinsic(const ir::Node& node, std::vector<CValue> in) {
   in.insert(in.begin(), {"lanes"});
   switch (node.op) {
@@ -100,7 +119,9 @@ std::string subgroup_intrinsic(const ir::Node& node, std::vector<CValue> in) {
     case Op::shuffle_up: return c_call("__shfl_up_sync", in);
     case Op::shuffle_down: return c_call("__shfl_down_sync", in);
     case Op::ballot: return c_call("__ballot_sync", in);
-    case Op::match: return c_call("__match_any_sync", in);
+    case Op::match:
+      if (node.attributes.bits > 0) return match_by_votes(in[1], node.attributes.bits);
+      return c_call("__match_any_sync", in);
     case Op::subgroup_barrier: return c_call("__syncwarp", in);
     case Op::barrier: return "__syncthreads()";
     default: break;

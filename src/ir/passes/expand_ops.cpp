@@ -57,12 +57,24 @@ Id expand_dot4(Builder& b, const Node& node) {
   return sum;
 }
 
+Id match_by_votes(Builder& b, const Node& node, Id lanes) {
+  for (uint64_t bit = 0; bit < node.attributes.bits; ++bit) {
+    const Id mask = b.constant(node.type, uint64_t{1} << bit);
+    const Id is_set = b.apply(Op::eq, {b.apply(Op::bit_and, {node.operands[0], mask}), mask});
+    const Id voters = b.apply(Op::ballot, {is_set});
+    const Id alike = b.apply(Op::select, {is_set, voters, b.apply(Op::bit_not, {voters})});
+    lanes = b.apply(Op::bit_and, {lanes, alike});
+  }
+  return lanes;
+}
+
 Id expand_match(Builder& b, const Node& node) {
   const Id value = node.operands[0];
   const Id none = b.constant(node.type, 0);
   const Id present = b.signature().has_full_subgroups()
                          ? b.constant(node.type, all_ones(u32))
                          : b.apply(Op::ballot, {b.constant({boolean, 1}, 1)});
+  if (node.attributes.bits > 0) return match_by_votes(b, node, present);
   Id lanes = none;
   for (int lane = 0; lane < std::min(subgroup_size, b.signature().max_threads); ++lane) {
     const Id theirs = b.apply(Op::shuffle, {value, b.constant({i32, 1}, lane)});
