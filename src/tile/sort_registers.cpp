@@ -62,12 +62,14 @@ void SortRegisters::sort() {
   }
 }
 
-void SortRegisters::descend(int distance) {
-  for (; distance > 0; distance /= 2) {
-    for (int low = 0; low < count(); ++low) {
-      if ((low & distance) == 0) order(low, low + distance);
-    }
+void SortRegisters::stage(int distance) {
+  for (int low = 0; low < count(); ++low) {
+    if ((low & distance) == 0) order(low, low + distance);
   }
+}
+
+void SortRegisters::descend(int distance) {
+  for (; distance > 0; distance /= 2) stage(distance);
 }
 
 void SortRegisters::keep_one(int i, const SortItem& other, const Val& keeps_lesser) {

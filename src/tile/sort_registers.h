@@ -21,6 +21,8 @@ class SortRegisters {
 
   /// Sorts the items with Batcher's odd-even network, which is a fifth smaller than a bitonic one.
   void sort();
+  /// Orders each two items whose numbers differ only in the bit `distance`.
+  void stage(int distance);
   /// The bitonic stages at `distance`, at half of that, and so on down to 1.
   void descend(int distance);
   /// Keeps the lesser of item `i` and `other` where `keeps_lesser` holds, and the greater

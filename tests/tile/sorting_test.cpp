@@ -113,6 +113,31 @@ TEST(Bitonic, SortsEachTeamByKeyAndThenRank) {
   }
 }
 
+using VectorNetwork = Val (*)(const Val&, int, SourceLocation);
+
+void check_vector_network(VectorNetwork network, std::vector<int32_t> x, int lanes) {
+  const int width = static_cast<int>(x.size());
+  const Tensor y = poisoned(i32, {width});
+  const auto kernel = [&](Kernel& k) {
+    k.threads(1);
+    const Val keys = k.in("x", i32).load(0, {.width = width});
+    k.out("y", i32).store(0, network(keys, lanes, SourceLocation::here()));
+  };
+  launch(kernel, {1}, {{"x", upload(x)}, {"y", y}});
+  std::ranges::sort(x);
+  EXPECT_EQ(y.to_vector<int32_t>(), x) << width << " keys in registers of " << lanes;
+}
+
+TEST(Bitonic, SortsAndMergesOneThreadsVector) {
+  for (const auto& [width, lanes] : {std::pair{2, 1}, {32, 16}, {32, 2}, {64, 8}}) {
+    std::vector<int32_t> x = random_below(50, width, 4);
+    check_vector_network(bitonic_sort_vector, x, lanes);
+    std::sort(x.begin(), x.begin() + width / 3);
+    std::sort(x.begin() + width / 3, x.end(), std::greater());
+    check_vector_network(bitonic_merge_vector, x, lanes);
+  }
+}
+
 TEST(Bitonic, MergesASequenceThatRisesAndFalls) {
   for (const Network& n : networks) {
     std::vector<int32_t> x = random_below(8 << 10, n.threads * n.count, 2);

@@ -32,4 +32,11 @@ std::vector<SortItem> bitonic_merge(const std::vector<SortItem>& items, int team
 std::vector<Val> blocked_to_striped(const std::vector<Val>& values, int team,
                                     SourceLocation where = SourceLocation::here());
 
+// The same networks on the integers of one thread's vector, as a CPU wants them. `lanes` of them
+// make a SIMD register. It and the width are powers of two, with at least two registers.
+
+Val bitonic_sort_vector(const Val& keys, int lanes, SourceLocation where = SourceLocation::here());
+/// For keys that rise and then fall.
+Val bitonic_merge_vector(const Val& keys, int lanes, SourceLocation where = SourceLocation::here());
+
 }  // namespace lanewise
