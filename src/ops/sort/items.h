@@ -28,6 +28,8 @@ class SortArguments {
   void declare_outputs(Kernel& k, bool in_place);
 
   const View& keys() const { return keys_; }
+  /// An integer of a key's size: all ones if the sort descends, and 0 otherwise.
+  const Val& flip() const { return flip_; }
 
   /// An integer that ascends in the order of the sort.
   Val key_of(const Val& number) const;

@@ -43,6 +43,10 @@ int largest_tile(const Tuning& tuning, const SortSpec& spec) {
 
 }  // namespace
 
+bool wants_blocks(const Tuning& tuning) {
+  return tuning.get("sort.block", 0) != 0 || tuning.get("sort.partition", -1) != -1;
+}
+
 std::optional<SortSpec> plan_counting(const Tuning& tuning, SortSpec spec, const SortSize& size) {
   constexpr int64_t longest = 4096;
   // What a processor compares in the time that a network takes.
@@ -52,8 +56,7 @@ std::optional<SortSpec> plan_counting(const Tuning& tuning, SortSpec spec, const
   const bool pays =
       target.simt && size.length > 128 &&
       size.keys() * std::max<int64_t>(size.length, 1024) <= comparisons * target.processors;
-  const bool wants_blocks = tuning.get("sort.block", 0) != 0;
-  if (tuning.get("sort.counting", pays && !wants_blocks ? 1 : 0) == 0) return std::nullopt;
+  if (tuning.get("sort.counting", pays && !wants_blocks(tuning) ? 1 : 0) == 0) return std::nullopt;
   spec.tile = static_cast<int>(std::max<int64_t>(ceil_power_of_two(size.length), 1024));
   spec.threads = tuning.size("sort.threads", 256, 32, 1024);
   return spec;
@@ -131,6 +134,8 @@ void register_sort_kernels(Registry& registry) {
                 [=](DType dtype, const Target& target) {
                   return merge_runs_kernel(merge_spec(dtype, target));
                 }});
+  register_radix_kernels(registry);
+  register_vector_sort_kernels(registry);
 }
 
 }  // namespace lanewise::ops

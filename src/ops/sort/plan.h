@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <optional>
 
+#include <lanewise/runtime/registry.h>
+
 #include "ops/sort/kernels.h"
 #include "ops/tuning.h"
 
@@ -16,6 +18,9 @@ struct SortSize {
   int64_t keys() const { return rows * length; }
 };
 
+/// Whether an override asks for the merge sort that starts from `sort_blocks_kernel`.
+bool wants_blocks(const Tuning& tuning);
+
 /// The spec for `sort_by_counting_kernel`, if that is the fastest way.
 std::optional<SortSpec> plan_counting(const Tuning& tuning, SortSpec spec, const SortSize& size);
 
@@ -25,5 +30,9 @@ int first_run(const Tuning& tuning, const SortSpec& spec, const SortSize& size);
 /// Each completes the spec with its tile, items and threads.
 SortSpec plan_blocks(const Tuning& tuning, SortSpec spec, const SortSize& size, int block);
 MergeSpec plan_merge(const Tuning& tuning, SortSpec spec, const SortSize& size, int64_t run);
+
+// Parts of `register_sort_kernels`.
+void register_radix_kernels(Registry& registry);
+void register_vector_sort_kernels(Registry& registry);
 
 }  // namespace lanewise::ops

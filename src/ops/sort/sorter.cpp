@@ -19,16 +19,31 @@ Sorter::Sorter(Commands& commands, const KeysAndValues& in, const KeysAndValues&
 }
 
 void Sorter::sort() {
-  const bool is_in_place = runtime::is_same_view(in_.keys, out_.keys) ||
-                           (in_.values.defined() && runtime::is_same_view(in_.values, out_.values));
-  if (const auto spec = plan_counting(tuning_, spec_for(in_, out_), size_); spec && !is_in_place) {
+  if (prefers_radix()) return sort_by_radix();
+  if (const auto spec = plan_counting(tuning_, spec_for(in_, out_), size_);
+      spec && !is_in_place()) {
     const Grid grid(ceil_div(size_.length, spec->threads / subgroup_size), size_.rows);
     return launch(sort_by_counting_kernel(*spec), grid, in_, out_);
   }
+  prefers_vectors() ? sort_by_vectors() : sort_by_merging();
+}
+
+void Sorter::sort_by_merging() {
   const int block = first_run(tuning_, spec_for(in_, out_), size_);
   const int merges = ceil_log2(ceil_div(size_.length, block));
-  if (merges == 0) return launch_blocks(in_, out_, block);
+  const std::vector<KeysAndValues> buffers = destinations(merges + 1);
+  launch_blocks(in_, buffers[0], block);
+  for (int i = 0; i < merges; ++i)
+    launch_merge(buffers[i], buffers[i + 1], int64_t{block} << i, out_.values.defined());
+}
 
+bool Sorter::is_in_place() const {
+  return runtime::is_same_view(in_.keys, out_.keys) ||
+         (in_.values.defined() && runtime::is_same_view(in_.values, out_.values));
+}
+
+std::vector<KeysAndValues> Sorter::destinations(int stages) {
+  if (stages == 1) return {out_};
   // The stages write to two buffers in turn. One is the output itself, unless that lacks keys or
   // has indices that are wider than they need to be on the way.
   const Dims& shape = in_.keys.shape();
@@ -41,15 +56,13 @@ void Sorter::sort() {
   };
   std::array<KeysAndValues, 2> buffers{out_,
                                        {spare_keys(), has_values ? spare_values() : Tensor()}};
-  if (merges > 1 && !out_.keys.defined()) buffers[0].keys = spare_keys();
-  if (merges > 1 && narrows) buffers[0].values = spare_values();
+  if (stages > 2 && !out_.keys.defined()) buffers[0].keys = spare_keys();
+  if (stages > 2 && narrows) buffers[0].values = spare_values();
 
-  launch_blocks(in_, buffers.at(merges % 2), block);
-  int64_t run = block;
-  for (int left = merges; left > 0; --left, run *= 2) {
-    launch_merge(buffers.at(left % 2), left == 1 ? out_ : buffers.at(1 - left % 2), run,
-                 has_values);
-  }
+  std::vector<KeysAndValues> all;
+  for (int left = stages - 1; left > 0; --left) all.push_back(buffers.at(left % 2));
+  all.push_back(out_);
+  return all;
 }
 
 SortSpec Sorter::spec_for(const KeysAndValues& from, const KeysAndValues& to) const {
@@ -76,13 +89,13 @@ void Sorter::launch_blocks(const KeysAndValues& from, const KeysAndValues& to, i
 }
 
 void Sorter::launch(const KernelDef& kernel, const Grid& grid, const KeysAndValues& from,
-                    const KeysAndValues& to) {
-  commands_.launch(kernel, {grid},
-                   {{"keys", from.keys},
-                    {"descending", descending_},
-                    {"out_keys", to.keys},
-                    {"values", from.values},
-                    {"out_values", to.values}});
+                    const KeysAndValues& to, std::vector<Argument> arguments) {
+  arguments.insert(arguments.end(), {{"keys", from.keys},
+                                     {"descending", descending_},
+                                     {"out_keys", to.keys},
+                                     {"values", from.values},
+                                     {"out_values", to.values}});
+  commands_.launch(kernel, {grid}, arguments);
 }
 
 void Sorter::launch_merge(const KeysAndValues& from, const KeysAndValues& to, int64_t run,
@@ -99,19 +112,15 @@ void Sorter::launch_merge(const KeysAndValues& from, const KeysAndValues& to, in
 
   const Tensor starts =
       spec.partition_team > 0 ? commands_.scratch(sort.index_type, {tiles}) : Tensor();
-  std::vector<Argument> arguments{{"keys", from.keys},
-                                  {"descending", descending_},
-                                  {"run", run},
-                                  {"tiles_in_pair", tiles_in_pair},
-                                  {"tiles_in_row", tiles_in_row},
-                                  {"starts", starts}};
+  const std::vector<Argument> arguments{{"run", run},
+                                        {"tiles_in_pair", tiles_in_pair},
+                                        {"tiles_in_row", tiles_in_row},
+                                        {"starts", starts}};
   if (starts.defined()) {
     const int64_t groups = ceil_div(tiles, merge_partition_threads / spec.partition_team);
-    commands_.launch(merge_partition_kernel(spec), {groups}, arguments);
+    launch(merge_partition_kernel(spec), groups, {from.keys}, {}, arguments);
   }
-  arguments.insert(arguments.end(),
-                   {{"out_keys", to.keys}, {"values", from.values}, {"out_values", to.values}});
-  commands_.launch(merge_runs_kernel(spec), {tiles}, arguments);
+  launch(merge_runs_kernel(spec), tiles, from, to, arguments);
 }
 
 }  // namespace lanewise::ops

@@ -172,10 +172,14 @@ void add_sort_cases(std::vector<Case>& cases) {
     add_payloads(Group(cases, "payloads").tuned(form));
     add_merges(Group(cases, "merges").tuned(form));
     add_variants(Group(cases, "variants").tuned(form));
+    add_radix_sort_cases(Group(cases, "radix").tuned(form), simt);
   }
+  add_vector_sort_cases(Group(cases, "spans").tuned({{"simt", 0}}));
   const Group huge(cases, "huge", Tier::huge);
   huge.add(sort_case({.dtype = u8, .shape = {past_i32 + 1}, .data = data::device_random()}));
   huge.add(sort_case({.dtype = i16, .shape = {1'074'001, 1000}, .data = data::device_random()}));
+  // More keys than the 32-bit counts of one sweep hold.
+  huge.add(sort_case({.dtype = i16, .shape = {(1 << 30) + 20010}, .data = data::device_random()}));
   add_sort_speed_rows(cases);
 }
 

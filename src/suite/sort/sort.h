@@ -40,6 +40,8 @@ Case sort_case(const SortSpec& spec);
 void add_sort_cases(std::vector<Case>& cases);
 // Parts of those.
 void add_sort_contract_cases(std::vector<Case>& cases);
+void add_radix_sort_cases(const Group& group, bool simt);
+void add_vector_sort_cases(const Group& group);
 void add_sort_speed_rows(std::vector<Case>& cases);
 
 }  // namespace lanewise::suite

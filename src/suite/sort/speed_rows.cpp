@@ -29,6 +29,7 @@ void add_gpu_rows(std::vector<Case>& cases) {
   more.add(row({1 << 19, 32}));
   more.add(row({1 << 16, 250}));
   more.add(row({4096, 4096}));
+  more.add(row({32, 262144}));
   more.add(row({1 << 16, 128}, SortOp::argsort));
   more.timed(Timing::latency).add(row({151936}, SortOp::argsort));
 }
