@@ -48,9 +48,9 @@ BARS = {
     "sort-blocks": against("CUB block radix", 1.6),
     "sort-1k": Bar("best CUB sort", CUB_SORTS, 1.5),
     "sort-8k": Bar("best CUB sort", CUB_SORTS, 1.2),
-    "sort-vocab": against("CUB merge", 1.0),
-    "sort-large": against("CUB merge", 1.0),
-    "argsort": against("CUB merge", 1.0),
+    "sort-vocab": Bar("best CUB sort", CUB_SORTS, 1.2),
+    "sort-large": against("CUB radix", 1.0),
+    "argsort": against("PyTorch", 1.15),
     "sort-more": against("PyTorch"),
     "permute": ceiling("copy", 0.88),
     "permute-more": ceiling("copy"),
@@ -84,13 +84,13 @@ BARS = {
     "cpu-argmax": against("NumPy", 1.2),
     "cpu-stream": Bar("best CPU peer", CPU_PEERS, 1.1),
     "cpu-elementwise": Bar("best CPU peer", CPU_PEERS),
-    "cpu-sort": against("NumPy"),
+    "cpu-sort": against("NumPy", 1.1),
     "cpu-matmul": against("NumPy", 0.9),
     "cpu-matmul-more": Bar("best CPU peer", CPU_PEERS),
     "cpu-attention": against("PyTorch"),
     "cpu-more": Bar("best CPU peer", CPU_PEERS),
 }
-ONE_THREAD_BARS = {**BARS, "cpu-argmax": against("NumPy", 0.8)}
+ONE_THREAD_BARS = {**BARS, "cpu-argmax": against("NumPy", 0.8), "cpu-sort": against("NumPy", 0.8)}
 
 
 @dataclass

@@ -98,7 +98,7 @@ class Commands {
   std::vector<KernelDef> kernels() const;
 
   /// Overrides a choice that ops otherwise make from the sizes and the target, for tests and for
-  /// tuning. They change no result, except for the order in which matmul and attention add. Their
+  /// tuning. They change no result, except for the order in which floats are added. Their
   /// names may change between releases.
   void set_tuning(std::string_view name, int64_t value);
   /// The override of that name, or `otherwise`.
