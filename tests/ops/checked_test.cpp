@@ -72,6 +72,7 @@ TEST(Checked, EveryVariantOfEveryKernelIsReachedAndCleanOnEachTarget) {
       "copy_rows without wide_index",     // Its plan always takes i64.
       "merge_runs with lone_search",      // Half a subgroup or more searches in the merge itself.
       "merge_runs without reads_values",  // A payload is in a tensor by the time of a merge.
+      "merge_spans without lone_search",  // Its group is one thread.
       "scatter_claim with vectors",       // Each index is claimed by itself.
   };
   EXPECT_EQ(gaps_in(reached[0], library_kernels()), impossible);
