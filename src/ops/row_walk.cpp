@@ -45,7 +45,7 @@ void plan_teams(const Tuning& tuning, const RowWork& work, RowWalkPlan& plan) {
   const bool has_vectors = walk.is_aligned && work.length % full_width == 0;
   const int width = has_vectors || work.may_stripe ? full_width : 1;
   // Enough bytes in flight to cover the latency of memory, in half of a thread's registers.
-  const int share = tuning.size("rows.share", size == 8 ? 16 : 32, 8, 64);
+  const int share = tuning.multiple("rows.share", size == 8 ? 16 : 32, 8, 8, 64);
   const int64_t held = tuning.size("rows.held", most_threads * share, 64, most_threads * share);
 
   int64_t length = work.length;

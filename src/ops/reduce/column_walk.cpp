@@ -19,7 +19,7 @@ int vector_alignment(DType dtype) { return std::min(16, vector_width * size_of(d
 }  // namespace
 
 ViewSpec ColumnWalk::view(DType dtype, std::string_view may_alias) const {
-  if (width == 1) return {rank, Layout::strided, 0, may_alias};
+  if (width == 1 || is_striped) return {rank, Layout::strided, 0, may_alias};
   return {rank, Layout::rows, vector_alignment(dtype), may_alias};
 }
 
@@ -33,65 +33,81 @@ ColumnWalkPlan plan_column_walk(const Tuning& tuning,
            runtime::row_alignment(*tensor) >= vector_alignment(tensor->dtype());
   };
   ColumnWalk walk{.index_type = tuning.index_type(tensors), .rank = x.rank()};
-  if (columns % vector_width == 0 && columns >= int64_t{vector_width} * subgroup_size &&
-      std::ranges::all_of(tensors, takes_vectors))
+  const bool has_vectors =
+      columns % vector_width == 0 && std::ranges::all_of(tensors, takes_vectors);
+  if (columns >= int64_t{vector_width} * subgroup_size && (has_vectors || tuning.simt())) {
     walk.width = vector_width;
-  if (tuning.simt() && columns / walk.width > 64) walk.threads = 128;
+    walk.is_striped = !has_vectors;
+  }
+  if (tuning.simt()) walk.threads = 128;
 
   // Shorter parts would add much traffic, and longer ones would lose accuracy.
   constexpr int64_t least_part = 64;
   constexpr int64_t longest_part = 512;
   const Target& target = tuning.target();
-  const int64_t groups =
-      x.size() / columns / length * ceil_div(columns, int64_t{walk.threads} * walk.width);
+  const int64_t strips =
+      x.size() / columns / length * ceil_div(columns, int64_t{subgroup_size} * walk.width);
   const int waves = tuning.size("columns.waves", 4, 1, 64);
   const int64_t wanted =
-      int64_t{target.processors} * waves * (target.simt ? resident_threads / walk.threads : 1);
-  const int64_t even_share = ceil_div(length, std::max<int64_t>(wanted / groups, 1));
+      int64_t{target.processors} * waves * (target.simt ? resident_threads / subgroup_size : 1);
+  const int64_t even_share = ceil_div(length, std::max<int64_t>(wanted / strips, 1));
   const int64_t part =
       std::clamp(round_up(even_share, rows_in_flight(walk.width)), least_part, longest_part);
   const int64_t parts = ceil_div(length, part);
-  return {walk, {.launch = {groups * parts}, .parts = parts, .part_length = part}};
+  const int64_t groups = ceil_div(strips * parts, walk.threads / subgroup_size);
+  return {walk, {.launch = {groups}, .parts = parts, .part_length = part}};
 }
 
 void declare_walk(Kernel& k, const ColumnWalk& walk) {
   k.index_type(walk.index_type);
   k.threads(walk.threads);
   k.resident_groups(resident_threads / walk.threads);
-  k.variant("vectors", walk.width > 1);
-  k.describe_launch(
-      fmt::format("Along x, a group for each {} columns of each part_length rows of each matrix.",
-                  walk.threads * walk.width));
+  k.variant("vectors", walk.width > 1 && !walk.is_striped);
+  k.variant("striped", walk.is_striped);
+  k.describe_launch(fmt::format(
+      "Along x, a subgroup for each {} columns of each part_length rows of each matrix.",
+      subgroup_size * walk.width));
 }
 
 Columns::Columns(Kernel& k, const ColumnWalk& walk, const View& x)
-    : width_(walk.width),
+    : walk_(walk),
       x_(x),
       part_length_(k.scalar("part_length", walk.index_type)),
       parts_(ceil_div(x.extent(-2), part_length_)),
-      groups_across_(ceil_div(x.extent(-1), walk.threads * width_)),
-      band_(to_index(group_id()) / groups_across_),
+      strips_(ceil_div(x.extent(-1), subgroup_size * walk.width)),
+      unit_(to_index(group_id()) * (walk.threads / subgroup_size) + to_index(subgroup_id())),
+      band_(unit_ / strips_),
       matrix_(band_ / parts_),
       part_(band_ - matrix_ * parts_),
-      column_(
-          ((to_index(group_id()) - band_ * groups_across_) * walk.threads + to_index(thread_id())) *
-          width_) {
-  k.require(x.extent(-1) % width_ == 0, "the columns must be whole loads");
-  return_if(column_ >= x.extent(-1));
+      column_((unit_ - band_ * strips_) * (subgroup_size * walk.width) +
+              to_index(lane_id()) * (walk.is_striped ? 1 : walk.width)) {
+  if (!walk.is_striped)
+    k.require(x.extent(-1) % walk.width == 0, "the columns must be whole loads");
+  return_if((column_ >= x.extent(-1)) | (matrix_ >= x.row_count(2)));
 }
 
+Val Columns::striped_column(int i) const { return column_ + i * subgroup_size; }
+
 Val Columns::load(const View& view, const Val& row) const {
-  return view.row(matrix_, 2)[row].load(column_, {.width = width_});
+  const View line = view.row(matrix_, 2)[row];
+  if (!walk_.is_striped) return line.load(column_, {.width = walk_.width});
+  std::vector<Val> elements;
+  for (int i = 0; i < walk_.width; ++i)
+    elements.push_back(line.load(striped_column(i), {.mask = striped_column(i) < x_.extent(-1)}));
+  return pack(elements);
 }
 
 void Columns::store(const View& view, const Val& row, const Val& values) const {
-  view.row(matrix_, 2)[row].store(column_, values);
+  const View line = view.row(matrix_, 2)[row];
+  if (!walk_.is_striped) return line.store(column_, values);
+  for (int i = 0; i < walk_.width; ++i)
+    line.store(striped_column(i), values.element(i), {.mask = striped_column(i) < x_.extent(-1)});
 }
 
 void Columns::for_each(const Body& body) const {
   const Val start = part_ * part_length_;
   const Val stop = start + min(part_length_, x_.extent(-2) - start);
-  const int batch = rows_in_flight(width_);
+  const int batch = rows_in_flight(walk_.width);
   const Val in_batches = stop - ((stop - start) & (batch - 1));
   for (const Val first : range(start, in_batches, batch).unrolled(1)) {
     std::vector<Val> loaded;

@@ -5,8 +5,8 @@
 
 #include "ops/row_walk.h"
 
-// How a grid covers the columns of matrices. A thread walks down a few adjacent ones, so that its
-// subgroup reads whole stretches of each row, and no thread needs another's result.
+// How a grid covers the columns of matrices. A thread walks down a few, so that its subgroup reads
+// a whole strip of each row, and no thread needs another's result.
 
 namespace lanewise::ops {
 
@@ -14,6 +14,9 @@ struct ColumnWalk {
   DType index_type = i32;
   int rank = 3;
   int width = 1;
+  /// Whether a thread's columns lie a subgroup apart, which coalesces at any address. Otherwise
+  /// they are adjacent, and one access takes them.
+  bool is_striped = false;
   int threads = subgroup_size;
 
   ViewSpec view(DType dtype, std::string_view may_alias = {}) const;
@@ -50,11 +53,14 @@ class Columns {
   void for_each(const Body& body) const;
 
  private:
-  int width_;
+  Val striped_column(int i) const;
+
+  ColumnWalk walk_;
   View x_;
   Val part_length_;
   Val parts_;
-  Val groups_across_;
+  Val strips_;
+  Val unit_;  // A strip of a band, for one subgroup.
   Val band_;  // A part of a matrix.
   Val matrix_;
   Val part_;

@@ -94,7 +94,7 @@ Fold Folding::fold() const {
   if (reduction == Reduction::product)
     return {Val(working, 1), [](const Val& a, const Val& b) { return a * b; }};
   if (reduction != Reduction::min && reduction != Reduction::max) return {Combine::add, working};
-  const Fold extreme(reduction == Reduction::min ? Combine::min : Combine::max, working);
+  Fold extreme(reduction == Reduction::min ? Combine::min : Combine::max, working);
   if (!is_float(working)) return extreme;
   const Val far_end(working, reduction == Reduction::min ? INFINITY : -INFINITY);
   return {far_end, [extreme](const Val& a, const Val& b) {

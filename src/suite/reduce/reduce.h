@@ -26,7 +26,7 @@ struct ReduceSpec {
 };
 
 Case reduce_case(const ReduceSpec& spec);
-Case scan_case(const ReduceSpec& spec);
+Case scan_case(const ReduceSpec& given);
 
 void add_reduce_cases(std::vector<Case>& cases);
 void add_scan_cases(std::vector<Case>& cases);

@@ -64,6 +64,8 @@ void add_sizes(const Group& group) {
       group.standard_if(false).add(reduce_case({mean, bf16, {length, 17}, Dims{axis}}));
     }
   }
+  for (const int64_t columns : {127, 129, 290})
+    group.add(reduce_case(exact({3, 70, columns}, Dims{1})));
   group.add(reduce_case(exact({1000003}, {})));
   // The rounding errors of equal terms do not cancel.
   const Data tenths = data::formula("tenths", [](int64_t) { return 0.1; });

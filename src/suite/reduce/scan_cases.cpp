@@ -57,6 +57,8 @@ void add_sizes(const Group& group) {
     group.standard_if(false).add(
         scan_case({.dtype = bf16, .shape = {length, 17}, .axes = Dims{0}, .exclusive = true}));
   }
+  for (const int64_t columns : {127, 129, 290})
+    group.add(scan_case({.shape = {3, 70, columns}, .axes = Dims{1}, .in_place = true}));
   group.add(scan_case(exact({1000003}, 0)));
   // The rounding errors of equal terms do not cancel.
   const Data tenths = data::formula("tenths", [](int64_t) { return 0.1; });
