@@ -24,8 +24,8 @@ def test_every_command_has_help() -> None:
     [
         ("", "choose one of device, run"),
         ("sort x.npy", "'sort' is not one of device, run"),
-        ("run", "choose one of arange, argmax"),
-        ("run srot x.npy", "'srot' is not one of arange, argmax"),
+        ("run", "choose one of arange, fill_random"),
+        ("run srot x.npy", "'srot' is not one of arange, fill_random"),
         ("run sort", "x is required"),
         ("run sort x.npy y.npy", "'y.npy' was not expected"),
         ("run sort x.npy --decending", "'--decending' was not expected"),

@@ -27,10 +27,10 @@ using NormCall = Tensor (*)(Commands&, const Tensor&, const NormOptions&);
 /// The inputs are x, and perhaps a weight and then a bias.
 template <NormCall Apply>
 Operation norm_operation(const std::string& name, const std::string& summary,
-                         std::vector<std::string> inputs) {
+                         const std::vector<std::string>& inputs) {
   return {.name = name,
           .summary = summary,
-          .inputs = std::move(inputs),
+          .inputs = inputs,
           .results = {"values"},
           .options = {{"--eps", "X", "Added under the root (default: 1e-6)",
                        [](Settings& s, Text t) { s.norm.eps = parse_f32(t); }}},

@@ -68,7 +68,7 @@ void add_radix_sort_cases(const Group& group, bool simt) {
 
 void add_vector_sort_cases(const Group& group) {
   const Group split = group.tuned({{"sort.spans", 8}});
-  split.add(sort_case({.shape = {2, 2501}, .data = data::any_bits()}));
+  split.add(sort_case({.shape = {2, 2503}, .data = data::any_bits()}));
   split.add(sort_case({.dtype = bf16, .shape = {3001}, .descending = true, .in_place = true}));
   split.tuned({{"wide_index", 1}})
       .add(sort_case({.dtype = i64, .shape = {1300}, .data = data::extremes()}));
