@@ -37,21 +37,26 @@ Val CutSearch::needs(const Val& step) const {
 }
 
 Val CutSearch::amount_of(const Val& key, const Val& step) const {
-  Var amount = Val(u64, 1);
+  Var amount = splat(Val(u64, 1), key.width());
   when(is_by_weight(step), [&] { amount = weights_.of_key(key); });
   return amount;
 }
 
-void CutSearch::tally(const Val& step, const ColumnSpan& columns) const {
+void CutSearch::tally(const Val& step, const KeyWalk& walk) const {
   const Val round = step % radix_.shape().rounds();
-  logits_.for_each_key(columns, logits_.spec().threads, [&](const Val& key) {
-    const Val counts = (key < cut_key_) & radix_.matches(key, prefix_, round);
-    when(subgroup_any(counts), [&] { radix_.add(key, round, amount_of(key, step), counts); });
+  walk.for_each([&](const Val& keys) {
+    const Val counts = (keys < cut_key_) & radix_.matches(keys, prefix_, round);
+    when(any_in_subgroup(counts), [&] {
+      const Val amounts = amount_of(keys, step);
+      for (int i = 0; i < keys.width(); ++i)
+        radix_.add(keys.element(i), round, amounts.element(i), counts.element(i));
+    });
   });
   // The ties that top-k has kept are all alike, so one thread stands in for them.
-  when((columns.start == 0) & (cut_ties_ > 0) & radix_.matches(cut_key_, prefix_, round), [&] {
-    radix_.add(cut_key_, round, cut_ties_ * weights_.of_key(cut_key_), thread_id() == 0);
-  });
+  when((walk.columns().start == 0) & (cut_ties_ > 0) & radix_.matches(cut_key_, prefix_, round),
+       [&] {
+         radix_.add(cut_key_, round, cut_ties_ * weights_.of_key(cut_key_), thread_id() == 0);
+       });
 }
 
 void CutSearch::narrow(const Val& step, const Val& bins) {

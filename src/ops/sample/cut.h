@@ -27,7 +27,7 @@ class CutSearch {
   /// Whether the row's settings ask for the filter that a step belongs to. If so, the step is a
   /// `tally` of all the columns, and then `narrow`.
   Val needs(const Val& step) const;
-  void tally(const Val& step, const ColumnSpan& columns) const;
+  void tally(const Val& step, const KeyWalk& walk) const;
   void narrow(const Val& step, const Val& bins);
 
   /// A vector of `search_words`.

@@ -61,9 +61,10 @@ void TokenDraw::weigh_parts() const {
   for (const Val part : range(first, part_count(), to_index(group_count(1) * subgroups))) {
     Var weight = Val(u64, 0);
     Var ties = Val(u32, 0);
-    logits_.for_each_key(columns_of(part), subgroup_size, [&](const Val& key) {
-      when(key < cut_.key, [&] { weight += weight_of(key); });
-      ties += cast(key == cut_.key, u32);
+    KeyWalk(logits_, columns_of(part), subgroup_size).for_each([&](const Val& keys) {
+      const Val is_kept = keys < cut_.key;
+      when(any_in_subgroup(is_kept), [&] { weight += sum(select(is_kept, weight_of(keys), 0)); });
+      ties += sum(cast(keys == cut_.key, u32));
     });
     const Val tally = pack(
         {subgroup_reduce(weight, Combine::add), cast(subgroup_reduce(ties, Combine::add), u64)});
@@ -117,15 +118,21 @@ TokenDraw::Marked TokenDraw::mark_a_part() const {
 
 void TokenDraw::choose() const {
   const ViewSpec any{spec_.logits.rank, Layout::strided};
-  const View out = Kernel::current().out("out", spec_.out_dtype, any).row(group_id());
+  Kernel& k = Kernel::current();
+  const View out = k.out("out", spec_.out_dtype, any).row(group_id());
+  const auto ids = k.variant("shortlist", spec_.is_shortlist)
+                       ? std::optional(k.in("ids", i32, any).row(group_id()))
+                       : std::nullopt;
   const Marked marked = mark_a_part();
   const ColumnSpan columns = columns_of(marked.part);
   Var before = marked.before;
   for (const Val first : range(columns.start, columns.stop, spec_.logits.threads).unrolled(1)) {
     const Val column = first + to_index(thread_id());
-    const Val tally = tally_of(logits_.key_at(column, columns.stop));
+    const Val loaded = logits_.load(column, columns.stop);
+    const Val token = ids ? ids->load(column, {.mask = column < columns.stop}) : column;
+    const Val tally = tally_of(logits_.keys_of(loaded, column, columns.stop));
     const Prefix sums = group_scan(tally, {Combine::add, u64});
-    out.store(0, cast(column, out.dtype()),
+    out.store(0, cast(token, out.dtype()),
               {.mask = holds(marked.mark, before + sums.before, tally)});
     before += sums.total;
     barrier();

@@ -34,7 +34,7 @@ void sample_rows(Kernel& k, const SampleSpec& spec) {
   CutSearch search(spec, logits, weights, radix);
   for (const Val step : range(2 * spec.radix().rounds()).unrolled(1)) {
     when(search.needs(step), [&] {
-      search.tally(step, logits.all());
+      search.tally(step, KeyWalk(logits, logits.all(), spec.logits.threads));
       search.narrow(step, radix.take_bins());
     });
   }
@@ -78,7 +78,7 @@ Val peak_of_splits(Kernel& k) {
 /// "searches" for how it began, and one in "pools" for its bins.
 /// All that the last launch left is loaded before any of it is used, so that the waits overlap.
 struct SplitSearch {
-  SplitSearch(Kernel& k, const SampleSpec& spec)
+  SplitSearch(Kernel& k, const SampleSpec& spec, const Logits& logits)
       : radix(spec.radix().key_bits, u64),
         pools(k.inout("pools", u32, {.rank = 4, .alignment = 16})[group_id()]),
         searches(k.inout("searches", u64, {.rank = 3, .alignment = 16})[group_id()]),
@@ -86,7 +86,6 @@ struct SplitSearch {
         slot(step - k.scalar("first_step", i32)),
         last_search(searches[slot - 1].load(0, {.width = search_words, .mask = slot > 0})),
         last_bins(radix.pooled_bins(pools[slot - 1], slot > 0)),
-        logits(k, spec.logits),
         weights(weights_of(spec, logits, peak_of_splits(k))),
         search(spec, logits, weights, radix) {
     when(slot > 0, [&] {
@@ -103,7 +102,6 @@ struct SplitSearch {
   Val slot;
   Val last_search;
   Val last_bins;
-  Logits logits;
   Weights weights;
   CutSearch search;
 };
@@ -112,10 +110,11 @@ void sample_narrow(Kernel& k, const SampleSpec& spec) {
   begin_kernel(k, spec.logits);
   k.describe_launch(
       "The grid is that of sample_peak. The steps of top-k come first, and then those of top-p.");
-  const SplitSearch split(k, spec);
-  const ColumnSpan columns = split_of(split.logits.length());
+  const Logits logits(k, spec.logits);
+  const KeyWalk walk(logits, split_of(logits.length()), spec.logits.threads);
+  const SplitSearch split(k, spec, logits);
   when(split.search.needs(split.step), [&] {
-    split.search.tally(split.step, columns);
+    split.search.tally(split.step, walk);
     split.radix.add_to_pool(split.pools[split.slot]);
   });
 }
@@ -125,9 +124,10 @@ void sample_weigh(Kernel& k, const SampleSpec& spec) {
   k.describe_launch(
       "Along x, a group for each row. Along y, any number. step is one past the last that "
       "sample_narrow took, and parts has a pair for each part_length columns.");
-  const SplitSearch split(k, spec);
+  const Logits logits(k, spec.logits);
+  const SplitSearch split(k, spec, logits);
   const View parts = k.out("parts", u64, {.rank = 3, .alignment = 16})[group_id()];
-  TokenDraw(spec, split.logits, split.weights, split.search.cut(), parts).weigh_parts();
+  TokenDraw(spec, logits, split.weights, split.search.cut(), parts).weigh_parts();
 }
 
 void sample_draw(Kernel& k, const SampleSpec& spec) {

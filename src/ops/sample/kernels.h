@@ -36,17 +36,25 @@ struct SampleSpec {
   SettingForm seed;
   SettingForm offset;
   DType out_dtype = i64;
+  /// Whether the logits are a shortlist, whose tokens the i32 view "ids" names.
+  bool is_shortlist = false;
 
   /// The search for the cut takes a step for each round of top-k, and then for each of top-p.
   RadixShape radix() const { return {bits_of(logits.dtype), logits.threads}; }
   bool operator==(const SampleSpec&) const = default;
 };
 
+/// The best token weighs 2^`weight_bits`, or less in a row so long that the sum would pass
+/// 2^`sum_bits`.
+inline constexpr int weight_bits = 40;
+inline constexpr int sum_bits = 62;
+inline constexpr int64_t longest_finely_weighed = 1 << (sum_bits - weight_bits);
+
 /// The u64 words in which a search waits between launches.
 inline constexpr int search_words = 4;
 
 /// As many as a few loads of each lane cover, and about one for each processor of a large GPU.
-inline constexpr int most_splits = 128;
+inline constexpr int most_splits = 160;
 static_assert(most_splits <= RadixSelect::most_pooling_groups);
 
 /// A row is weighed in parts, of which each thread of the group that draws takes this many. A scan

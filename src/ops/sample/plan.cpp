@@ -26,6 +26,13 @@ int threads_of_whole_row(int64_t rows, int64_t length, const Target& target) {
 
 }  // namespace
 
+bool prefers_shortlist(const Tuning& tuning, int64_t top_k, int64_t length) {
+  // The weights of a longer row are coarser than those of its shortlist would be.
+  if (top_k == 0 || top_k >= length || length > longest_finely_weighed) return false;
+  const bool pays = length > 2048 && top_k <= 1024 && 16 * top_k <= length;
+  return tuning.get("sample.shortlist", pays ? 1 : 0) != 0;
+}
+
 SamplePlan plan_sample(const Tuning& tuning, LogitsSpec spec, int64_t rows, int64_t length) {
   const int64_t wanted = std::clamp<int64_t>(
       tuning.get("sample.splits", wanted_splits(tuning, rows, length)), 1, most_splits);

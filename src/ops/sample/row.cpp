@@ -34,13 +34,19 @@ ColumnSpan split_of(const Val& length) {
 Logits::Logits(Kernel& k, const LogitsSpec& spec)
     : spec_(spec), row_(k.in("logits", spec.dtype, {spec.rank, spec.layout}).row(group_id())) {}
 
+Val Logits::load(const Val& columns, const Val& stop) const {
+  std::vector<Val> loaded;
+  for (int i = 0; i < columns.width(); ++i)
+    loaded.push_back(row_.load(columns.element(i), {.mask = columns.element(i) < stop}));
+  return pack(loaded);
+}
+
 // A key is the distance from +infinity, counted in values of the dtype.
-Val Logits::key_at(const Val& column, const Val& stop) const {
+Val Logits::keys_of(const Val& loaded, const Val& columns, const Val& stop) const {
   const Val infinity(i32, infinity_bits(spec_.dtype));
-  const Val exists = column < stop;
-  const Val order = cast(equating_key(row_.load(column, {.mask = exists})), i32);
-  return select(exists, bitcast(infinity - select(order > infinity, -infinity, order), u32),
-                no_key);
+  const Val order = cast(equating_key(loaded), i32);
+  const Val keys = bitcast(infinity - select(order > infinity, -infinity, order), u32);
+  return select(columns < stop, keys, no_key);
 }
 
 Val Logits::value_of(const Val& key) const {
@@ -50,22 +56,34 @@ Val Logits::value_of(const Val& key) const {
   return cast(bitcast(cast(abs(order), bits) | sign, spec_.dtype), f32);
 }
 
-void Logits::for_each_key(const ColumnSpan& columns, int team,
-                          const std::function<void(const Val&)>& body) const {
-  const Val member = to_index(team == spec_.threads ? thread_id() : thread_id() % team);
-  for (const Val first : range(columns.start, columns.stop, team * spec_.loads).unrolled(1)) {
-    std::vector<Val> keys;
-    for (int i = 0; i < spec_.loads; ++i) {
-      keys.push_back(key_at(first + i * team + member, columns.stop));
-    }
-    for (const Val& key : keys) body(key);
+Val Logits::least_key(const ColumnSpan& columns) const {
+  Var least = Val(no_key);
+  KeyWalk(*this, columns, spec_.threads).for_each([&](const Val& keys) {
+    least = min(least, reduce(keys, Combine::min));
+  });
+  return group_min(least);
+}
+
+KeyWalk::KeyWalk(const Logits& logits, ColumnSpan columns, int team)
+    : logits_(logits),
+      columns_(std::move(columns)),
+      step_(team * logits.spec().loads),
+      offsets_(iota(logits.spec().index_type, logits.spec().loads) * team +
+               to_index(team == logits.spec().threads ? thread_id() : thread_id() % team)),
+      first_loaded_(logits.load(columns_.start + offsets_, columns_.stop)) {}
+
+void KeyWalk::for_each(const std::function<void(const Val&)>& body) const {
+  Var loaded = first_loaded_;
+  for (const Val first : range(columns_.start, columns_.stop, step_).unrolled(1)) {
+    const Val keys = logits_.keys_of(loaded, first + offsets_, columns_.stop);
+    when(columns_.stop - first > step_,
+         [&] { loaded = logits_.load(first + step_ + offsets_, columns_.stop); });
+    body(keys);
   }
 }
 
-Val Logits::least_key(const ColumnSpan& columns) const {
-  Var least = Val(no_key);
-  for_each_key(columns, spec_.threads, [&](const Val& key) { least = min(least, key); });
-  return group_min(least);
+Val any_in_subgroup(const Val& conditions) {
+  return subgroup_any(reduce(conditions, Combine::bit_or));
 }
 
 Weights::Weights(const Logits& logits, const Val& peak, const Val& temperature)
@@ -74,10 +92,9 @@ Weights::Weights(const Logits& logits, const Val& peak, const Val& temperature)
 // The bound is the least normal number, since some devices take those below it as zero.
 Val Weights::is_greedy() const { return !(temperature_ >= 0x1p-126); }
 
-// The best token weighs 2^40, or less in a row so long that the sum would pass 2^62.
 Val Weights::headroom() const {
   const Val length_bits = 64 - cast(leading_zeros(cast(logits_.length() - 1, u64)), i32);
-  return max(length_bits, top_bit - 40);
+  return max(length_bits, sum_bits - weight_bits);
 }
 
 Val Weights::of_key(const Val& key) const {
@@ -85,16 +102,16 @@ Val Weights::of_key(const Val& key) const {
   const Val gap = logits_.value_of(key) - logits_.value_of(peak_);
   // An infinite peak has no gap from itself. Any other NaN loses to the bound.
   const Val exponent =
-      select(key == peak_, 0, max(gap * (std::numbers::log2e / temperature_), -top_bit));
+      select(key == peak_, 0, max(gap * (std::numbers::log2e / temperature_), -sum_bits));
   const Val whole = round(exponent);
   const Val mantissa = series::polynomial(
       (exponent - whole) * ln2, {1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040});
-  const Val at_top = cast(cast(mantissa * 0x1p30, i32), u64) << (top_bit - 30);
-  return at_top >> min(headroom() - cast(whole, i32), top_bit + 1);
+  const Val at_top = cast(cast(mantissa * 0x1p30, i32), u64) << (sum_bits - 30);
+  return at_top >> min(headroom() - cast(whole, i32), sum_bits + 1);
 }
 
 Val Weights::of_ratio(const Val& ratio) const {
-  return cast(ratio * static_cast<double>(uint64_t{1} << top_bit), u64) >> headroom();
+  return cast(ratio * static_cast<double>(uint64_t{1} << sum_bits), u64) >> headroom();
 }
 
 }  // namespace lanewise::ops

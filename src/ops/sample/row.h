@@ -34,11 +34,9 @@ class Logits {
   Val length() const { return row_.extent(0); }
   ColumnSpan all() const { return {Val(spec_.index_type, 0), length()}; }
 
-  /// `no_key` from `stop` on.
-  Val key_at(const Val& column, const Val& stop) const;
-  /// Each `team` consecutive threads share their columns. The body may also see `no_key`.
-  void for_each_key(const ColumnSpan& columns, int team,
-                    const std::function<void(const Val& key)>& body) const;
+  /// For a vector of columns. The second gives `no_key` from `stop` on.
+  Val load(const Val& columns, const Val& stop) const;
+  Val keys_of(const Val& loaded, const Val& columns, const Val& stop) const;
   /// It contains barriers.
   Val least_key(const ColumnSpan& columns) const;
   /// The logit, as f32.
@@ -48,6 +46,27 @@ class Logits {
   LogitsSpec spec_;
   View row_;
 };
+
+/// Goes through columns that each `team` consecutive threads share, with the loads a step ahead of
+/// the work. The first start here, so that the wait for them overlaps whatever comes next.
+class KeyWalk {
+ public:
+  KeyWalk(const Logits& logits, ColumnSpan columns, int team);
+
+  const ColumnSpan& columns() const { return columns_; }
+  /// The body gets vectors of keys, of which some may be `no_key`.
+  void for_each(const std::function<void(const Val& keys)>& body) const;
+
+ private:
+  const Logits& logits_;
+  ColumnSpan columns_;
+  int step_;
+  Val offsets_;
+  Val first_loaded_;
+};
+
+/// Whether any element holds in any lane.
+Val any_in_subgroup(const Val& conditions);
 
 /// Probabilities in proportion, as u64 fixed-point numbers. Their sums are exact in any order, and
 /// they are made of exact operations, so every device and every launch shape draws the same token.
@@ -63,8 +82,6 @@ class Weights {
   Val of_ratio(const Val& ratio) const;
 
  private:
-  static constexpr int top_bit = 62;
-
   Val headroom() const;
 
   const Logits& logits_;

@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "ops/axes.h"
 #include "ops/sample/plan.h"
+#include "ops/topk/selector.h"
 
 namespace lanewise::ops {
 namespace {
@@ -70,6 +71,20 @@ class Sampler {
     job_.logits = scores.viewed_as(f32).reshaped(job_.logits.shape());
   }
 
+  void apply_top_k() {
+    SampleSetting& top_k = job_.options.top_k;
+    const int64_t count = top_k.is_number ? static_cast<int64_t>(*top_k.number.bits_as(i64)) : 0;
+    if (!prefers_shortlist(tuning_, count, length())) return;
+    Dims shape = job_.logits.shape();
+    shape[shape.size() - 1] = count;
+    const TopkResult best{commands_.scratch(job_.logits.dtype(), shape),
+                          commands_.scratch(i32, shape)};
+    select_likeliest(commands_, job_.logits, best);
+    job_.logits = best.values;
+    ids_ = best.indices;
+    top_k = 0;
+  }
+
   void draw() {
     const SampleOptions& options = job_.options;
     const SamplePlan plan = plan_sample(tuning_, spec_of(job_.logits), rows_, length());
@@ -80,7 +95,8 @@ class Sampler {
                           form_of(options.min_p),
                           form_of(options.seed),
                           form_of(options.offset),
-                          job_.out.dtype()};
+                          job_.out.dtype(),
+                          ids_.defined()};
     if (plan.splits > 1) return draw_in_splits(plan, spec);
     launch(sample_rows_kernel(spec), 1, {for_search(), for_weighing(plan), for_choosing()});
   }
@@ -157,6 +173,7 @@ class Sampler {
     return {argument("seed", job_.options.seed),
             argument("offset", job_.options.offset),
             {"offset_step", job_.offset_step},
+            {"ids", ids_},
             {"out", job_.out}};
   }
 
@@ -172,6 +189,7 @@ class Sampler {
   SampleJob job_;
   int64_t rows_;
   DType index_type_ = i32;
+  Tensor ids_;  // Of the logits, once they are a shortlist.
 };
 
 }  // namespace
@@ -179,6 +197,7 @@ class Sampler {
 void record_sample(Commands& commands, SampleJob job) {
   Sampler sampler(commands, std::move(job));
   sampler.apply_penalties();
+  sampler.apply_top_k();
   sampler.draw();
 }
 

@@ -13,12 +13,13 @@ struct TopkInput {
   DType index_type = i32;
   int rank = 2;
   Layout layout = Layout::rows;
+  bool nan_is_lowest = false;  ///< Equal to minus infinity, and not above all numbers.
 
   bool operator==(const TopkInput&) const = default;
 };
 
 /// Unsigned integers of the numbers' size, of which the least is the best.
-Val ranking_key(const Val& numbers, const Val& largest);
+Val ranking_key(const TopkInput& x, const Val& numbers, const Val& largest);
 
 struct LeadersSpec {
   TopkInput x;

@@ -21,12 +21,12 @@ Val best_of_share(const LeadersSpec& spec, const View& row, const Val& start, co
     Var keys = splat(best, spec.width);
     for (int i = 0; i < spec.loads; ++i) {
       const Val at = start + (member + i * spec.team) * spec.width;
-      keys = min(keys, ranking_key(row.load(at, {.width = spec.width}), largest));
+      keys = min(keys, ranking_key(spec.x, row.load(at, {.width = spec.width}), largest));
     }
     best = reduce(keys, Combine::min);
   }).otherwise([&] {
     for (const Val at : range(start + member, row.extent(0), spec.team)) {
-      best = min(best, ranking_key(row.load(at), largest));
+      best = min(best, ranking_key(spec.x, row.load(at), largest));
     }
   });
   return best;
@@ -63,10 +63,12 @@ void topk_leaders(Kernel& k, const LeadersSpec& spec) {
 
 }  // namespace
 
-Val ranking_key(const Val& numbers, const Val& largest) {
+Val ranking_key(const TopkInput& x, const Val& numbers, const Val& largest) {
   const DType dtype = unsigned_of_size(size_of(numbers.dtype()));
   const Val flip = select(largest, Val(dtype, sign_bit(dtype) - 1), Val(dtype, sign_bit(dtype)));
-  return bitcast(equating_key(numbers), dtype) ^ flip;
+  const Val ranked =
+      x.nan_is_lowest ? select(is_nan(numbers), lowest_value(x.dtype), numbers) : numbers;
+  return bitcast(equating_key(ranked), dtype) ^ flip;
 }
 
 KernelDef topk_leaders_kernel(const LeadersSpec& spec) {

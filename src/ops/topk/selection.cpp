@@ -47,7 +47,7 @@ Val Selection::index_at(const Val& position) const {
 Selection::Entrant Selection::at_index(const Val& index) const {
   const Val exists = index < row_.extent(0);
   const Val number = row_.load(index, {.mask = exists});
-  return {exists, index, number, cast(ranking_key(number, largest_), key_type())};
+  return {exists, index, number, cast(ranking_key(spec_.x, number, largest_), key_type())};
 }
 
 std::vector<Selection::Entrant> Selection::load(const Val& first, int stride) const {

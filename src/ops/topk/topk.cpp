@@ -1,135 +1,14 @@
-#include <lanewise/ops/permute.h>
-#include <lanewise/ops/sort.h>
 #include <lanewise/ops/topk.h>
 
-#include "base/arithmetic.h"
 #include "base/fail.h"
 #include "ops/axes.h"
 #include "ops/checks.h"
-#include "ops/topk/plan.h"
+#include "ops/topk/selector.h"
+#include "runtime/layout.h"
 
 namespace lanewise {
 namespace ops {
 namespace {
-
-Dims with_extent(Dims shape, int axis, int64_t extent) {
-  shape[axis] = extent;
-  return shape;
-}
-
-/// Works along the last axis. The outputs' extent there is k.
-class Selector {
- public:
-  explicit Selector(Commands& commands) : commands_(commands), tuning_(commands) {}
-
-  void in_order_of_value(const Tensor& x, const TopkResult& out, bool largest) {
-    if (prefers_sorting(tuning_, size_of_job(x, out))) {
-      const TopkResult best = first_of_sorted(x, out, largest);
-      copy(commands_, best.values, out.values);
-      copy(commands_, best.indices, out.indices);
-      return;
-    }
-    const SelectPlan ranking = plan_for(x, out, true);
-    if (ranking.spec.ranks) return select(ranking, x, out, largest);
-    const TopkResult best = scratch_like(out, out.values.extent(-1));
-    select(plan_for(x, best, false), x, best, largest);
-    sort_by_key(commands_, {best.values, best.indices}, {out.values, out.indices},
-                {.descending = largest});
-  }
-
-  void in_order_of_index(const Tensor& x, const TopkResult& out, bool largest) {
-    if (!prefers_sorting(tuning_, size_of_job(x, out))) {
-      return select(plan_for(x, out, false), x, out, largest);
-    }
-    const TopkResult best = first_of_sorted(x, out, largest);
-    sort_by_key(commands_, {best.indices, best.values}, {out.indices, out.values});
-  }
-
- private:
-  static TopkSize size_of_job(const Tensor& x, const TopkResult& out) {
-    return {x.size() / x.extent(-1), x.extent(-1), out.values.extent(-1)};
-  }
-
-  TopkResult scratch_like(const TopkResult& out, int64_t length) {
-    const Dims shape = with_extent(out.values.shape(), out.values.rank() - 1, length);
-    return {commands_.scratch(out.values.dtype(), shape),
-            commands_.scratch(out.indices.dtype(), shape)};
-  }
-
-  TopkResult first_of_sorted(const Tensor& x, const TopkResult& out, bool largest) {
-    const TopkResult all = scratch_like(out, x.extent(-1));
-    sort_with_indices(commands_, x, {all.values, all.indices}, {.descending = largest});
-    const int64_t k = out.values.extent(-1);
-    return {all.values.slice(-1, 0, k), all.indices.slice(-1, 0, k)};
-  }
-
-  SelectPlan plan_for(const Tensor& x, const TopkResult& out, bool ranks) const {
-    const TopkSize size = size_of_job(x, out);
-    // A broadcast input can have more leaders than elements in memory.
-    const bool is_vast = x.size() > INT32_MAX;
-    const TopkInput input{x.dtype(),
-                          is_vast ? i64 : tuning_.index_type({&x, &out.values, &out.indices}),
-                          x.rank(), has_unit_stride(x) ? Layout::rows : Layout::strided};
-    return plan_select(tuning_,
-                       {.x = input,
-                        .indices_dtype = out.indices.dtype(),
-                        .segment = segment_length(tuning_, size),
-                        .ranks = ranks},
-                       size);
-  }
-
-  void select(const SelectPlan& plan, const Tensor& x, const TopkResult& out, bool largest) {
-    const TopkSize size = size_of_job(x, out);
-    const int segment = plan.spec.segment;
-    const Tensor segments =
-        segment > 0 ? best_segments(x, plan.spec.x, size, segment, largest) : Tensor();
-    const std::vector<Argument> arguments{{"x", x},
-                                          {"largest", largest},
-                                          {"segments", segments},
-                                          {"values", out.values},
-                                          {"indices", out.indices}};
-    if (plan.splits > 1) return select_in_splits(plan, size.rows, arguments);
-    commands_.launch(topk_select_kernel(plan.spec), {size.rows}, arguments);
-  }
-
-  void select_in_splits(const SelectPlan& plan, int64_t rows, std::vector<Argument> arguments) {
-    const RadixShape radix = plan.spec.radix();
-    const Tensor pools =
-        commands_.scratch(u32, {rows, radix.rounds(), RadixSelect::pool_planes, radix.bins()});
-    const Tensor searches = commands_.scratch(u64, {rows, radix.rounds() + 1, 2});
-    const Tensor counts = commands_.scratch(u32, {rows, plan.splits, 2});
-    commands_.zero(pools);
-    arguments.insert(arguments.end(), {{"pools", pools},
-                                       {"searches", searches},
-                                       {"counts", counts},
-                                       {"split_length", plan.split_length},
-                                       {"step", 0}});
-    for (int step = 0; step < radix.rounds() + 2; ++step) {
-      arguments.back().scalar = step;
-      commands_.launch(topk_split_select_kernel(plan.spec), {{rows, plan.splits}}, arguments);
-    }
-  }
-
-  /// The k segments of each row that have the best leaders.
-  Tensor best_segments(const Tensor& x, const TopkInput& input, const TopkSize& size, int segment,
-                       bool largest) {
-    const LeadersSpec spec = plan_leaders(tuning_, input, runtime::row_alignment(x), segment);
-    const int64_t count = ceil_div(size.length, segment);
-    const DType key_type = unsigned_of_size(size_of(x.dtype()));
-    const Tensor leaders = commands_.scratch(key_type, {size.rows, count});
-    commands_.launch(topk_leaders_kernel(spec),
-                     {size.rows * ceil_div(count, spec.segments_of_group())},
-                     {{"x", x}, {"largest", largest}, {"leaders", leaders}});
-
-    const TopkResult best{commands_.scratch(key_type, {size.rows, size.k}),
-                          commands_.scratch(input.index_type, {size.rows, size.k})};
-    in_order_of_index(leaders, best, false);
-    return best.indices.reshaped(with_extent(x.shape(), x.rank() - 1, size.k));
-  }
-
-  Commands& commands_;
-  Tuning tuning_;
-};
 
 /// Checks the input, and gives the shape of the results.
 Dims result_shape(const Checks& checks, const Tensor& x, int64_t k, const TopkOptions& options) {
@@ -139,7 +18,9 @@ Dims result_shape(const Checks& checks, const Tensor& x, int64_t k, const TopkOp
     refuse("topk: k is {}, but must be from 0 to {}, the extent of 'x' along axis {}", k,
            x.extent(axis), axis);
   }
-  return with_extent(x.shape(), axis, k);
+  Dims shape = x.shape();
+  shape[axis] = k;
+  return shape;
 }
 
 }  // namespace
@@ -168,9 +49,9 @@ void topk(Commands& commands, const Tensor& x, int64_t k, const TopkResult& out,
     Tensor rows = as_rows(x, x.dtype());
     TopkResult results{as_rows(out.values, x.dtype()), as_rows(out.indices, i64)};
     ops::collapse({&rows, &results.values, &results.indices}, 1);
-    ops::Selector selector(commands);
-    if (options.sorted && k > 1) return selector.in_order_of_value(rows, results, options.largest);
-    selector.in_order_of_index(rows, results, options.largest);
+    const auto select =
+        options.sorted && k > 1 ? ops::select_in_order_of_value : ops::select_in_order_of_index;
+    select(commands, rows, results, options.largest);
   });
 }
 

@@ -139,12 +139,29 @@ void add_variants(const Group& group) {
       split.standard_if(!simt).tuned({{"wide_index", 1}}).add(sample_case(alike));
     }
   }
-  for (const int64_t splits : {1, 2, 128}) {
+  for (const int64_t splits : {1, 2, 160}) {
     for (const int64_t threads : {32, 128, 1024}) {
       const Group tuned =
           group.tuned({{"simt", 1}, {"sample.splits", splits}, {"sample.threads", threads}});
       for (const Sampling& sampling : {Sampling{}, {.temperature = 0}, {.top_k = 9}, filtered}) {
         tuned.standard_if(false).add(sample_case({f32, {3, 9001}, {sampling}}));
+      }
+    }
+  }
+}
+
+void add_shortlists(const Group& group) {
+  const Group forced = group.tuned({{"sample.shortlist", 1}});
+  forced.add(keeping({7, 7, 7, 7}, {.top_k = 3}, 0b0111));
+  forced.add(keeping({nan, 1, nan, 2, 0}, {.top_k = 2}, 0b01010));
+  forced.add(keeping({-INFINITY, nan, -INFINITY, nan}, {.top_k = 3}, 0b0111));
+  forced.tuned({{"sample.splits", 3}}).add(sample_case({f32, {2, 900}, {{.top_k = 300}}}));
+  group.add(sample_case({.shape = {2, 9001}, .settings = {everything}, .history = 90}));
+  for (const DType dtype : {f32, f16, bf16}) {
+    for (const Data& data : {data::seeded(1, 4), data::nans(), data::few_values(), data::zeros()}) {
+      for (const Layout layout : {Layout::contiguous, Layout::flipped}) {
+        group.standard_if(dtype == bf16 && layout == Layout::contiguous)
+            .add(sample_case({dtype, {2, 3, 2503}, {filtered}, data, layout}));
       }
     }
   }
@@ -233,6 +250,7 @@ void add_sample_cases(std::vector<Case>& cases) {
     add_views(Group(cases, "views", Tier::full).tuned(form).tuned(split));
   }
   add_variants(Group(cases, "variants"));
+  add_shortlists(Group(cases, "shortlists"));
   add_refusals(Group(cases, "refusals"));
   Group(cases, "huge", Tier::huge)
       .add(sample_case({bf16, {1 << 23, 257}, {nucleus}, data::device_random()}));
