@@ -38,14 +38,25 @@ RowShape short_shape(int64_t length, int width, int chunks) {
   return {.team = team, .width = width, .chunks = cover(int64_t{width} * team)};
 }
 
+/// The elements that a thread holds: enough bytes in flight to cover the latency of memory, in half
+/// of its registers. It takes a few more if that saves one of a few subgroups, which would be
+/// nearly idle.
+int share_for(int64_t length, int size) {
+  const int usual = size == 8 ? 16 : 32;
+  const int64_t subgroups = length / (subgroup_size * usual);
+  const int64_t rest = length % (subgroup_size * usual);
+  const bool saves =
+      rest > 0 && rest <= subgroup_size * usual / 4 && subgroups >= 2 && subgroups <= 8;
+  return saves ? usual + usual / 4 : usual;
+}
+
 void plan_teams(const Tuning& tuning, const RowWork& work, RowWalkPlan& plan) {
   RowWalk& walk = plan.walk;
   const int size = size_of(work.dtype);
   const int full_width = work.may_use_vectors ? std::min(16 / size, 8) : 1;
   const bool has_vectors = walk.is_aligned && work.length % full_width == 0;
   const int width = has_vectors || work.may_stripe ? full_width : 1;
-  // Enough bytes in flight to cover the latency of memory, in half of a thread's registers.
-  const int share = tuning.multiple("rows.share", size == 8 ? 16 : 32, 8, 8, 64);
+  const int share = tuning.multiple("rows.share", share_for(work.length, size), 8, 8, 64);
   const int64_t held = tuning.size("rows.held", most_threads * share, 64, most_threads * share);
 
   int64_t length = work.length;

@@ -6,13 +6,15 @@
 namespace lanewise::ops {
 namespace {
 
+constexpr int shortest_gpu_split = 2048;
+
 /// The groups that should share a row.
 int64_t wanted_splits(const Tuning& tuning, int64_t rows, int64_t length) {
   const Target& target = tuning.target();
   // A lone group gets through a row this long in the time that the extra launches take.
   constexpr int64_t longest_whole = 8192;
   if (length <= longest_whole || rows >= target.processors) return 1;
-  const int64_t shortest_split = target.simt ? 2048 : longest_whole;
+  const int64_t shortest_split = target.simt ? shortest_gpu_split : longest_whole;
   const int64_t groups = int64_t{target.processors} * (target.simt ? 4 : 1);
   return std::min(groups / rows, ceil_div(length, shortest_split));
 }
@@ -37,10 +39,12 @@ SamplePlan plan_sample(const Tuning& tuning, LogitsSpec spec, int64_t rows, int6
   const int64_t wanted = std::clamp<int64_t>(
       tuning.get("sample.splits", wanted_splits(tuning, rows, length)), 1, most_splits);
   if (tuning.simt()) {
-    const int threads = wanted > 1 ? 512 : threads_of_whole_row(rows, length, tuning.target());
+    // The time of a short split is latency: one round of loads, and scans that few threads shorten.
+    const bool is_short = wanted > 1 && length <= wanted * shortest_gpu_split;
+    const int of_split = is_short ? 256 : 512;
+    const int threads = wanted > 1 ? of_split : threads_of_whole_row(rows, length, tuning.target());
     spec.threads = tuning.size("sample.threads", threads, subgroup_size, 1024);
-    // A subgroup then weighs its part of a long row in one step.
-    spec.loads = tuning.size("sample.loads", spec.threads >= 512 ? 8 : 4, 1, 16);
+    spec.loads = tuning.size("sample.loads", is_short ? shortest_gpu_split / threads : 4, 1, 16);
   }
   SamplePlan plan{spec};
   plan.split_length = round_up(ceil_div(length, wanted), subgroup_size);

@@ -156,7 +156,8 @@ void add_shortlists(const Group& group) {
   forced.add(keeping({nan, 1, nan, 2, 0}, {.top_k = 2}, 0b01010));
   forced.add(keeping({-INFINITY, nan, -INFINITY, nan}, {.top_k = 3}, 0b0111));
   forced.tuned({{"sample.splits", 3}}).add(sample_case({f32, {2, 900}, {{.top_k = 300}}}));
-  group.add(sample_case({.shape = {2, 9001}, .settings = {everything}, .history = 90}));
+  group.tuned({{"wide_index", 1}})
+      .add(sample_case({.shape = {2, 9001}, .settings = {everything}, .history = 90}));
   for (const DType dtype : {f32, f16, bf16}) {
     for (const Data& data : {data::seeded(1, 4), data::nans(), data::few_values(), data::zeros()}) {
       for (const Layout layout : {Layout::contiguous, Layout::flipped}) {
@@ -249,7 +250,7 @@ void add_sample_cases(std::vector<Case>& cases) {
     add_views(Group(cases, "views").tuned(form).standard_if(!simt));
     add_views(Group(cases, "views", Tier::full).tuned(form).tuned(split));
   }
-  add_variants(Group(cases, "variants"));
+  add_variants(Group(cases, "variants").tuned({{"sample.shortlist", 0}}));
   add_shortlists(Group(cases, "shortlists"));
   add_refusals(Group(cases, "refusals"));
   Group(cases, "huge", Tier::huge)
