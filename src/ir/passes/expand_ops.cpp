@@ -86,32 +86,27 @@ Id expand_match(Builder& b, const Node& node) {
   return lanes;
 }
 
-/// 2^x as 2^round(x) times a polynomial in the rest, so that it vectorises.
+/// 2^x as 2^floor(x) times a polynomial in the rest, so that it vectorises.
 Id expand_fast_exp2(Builder& b, const Node& node) {
-  // The Taylor coefficients ln(2)^n / n!, from n = 7 down.
-  constexpr std::array coefficients{1.5252734e-5, 1.5403530e-4, 1.3333558e-3, 9.6181291e-3,
-                                    5.5504109e-2, 2.4022651e-1, 6.9314718e-1, 1.0};
+  // From the highest power down. They make the greatest relative error on [0, 1] least.
+  constexpr std::array coefficients{0.0002161292, 0.0012467845, 0.009675452, 0.055485282,
+                                    0.24022931,   0.69314706,   1.0};
   const auto choose = [&](Id when, Scalar value, Id otherwise) {
     return b.apply(Op::select, {when, b.like(otherwise, value), otherwise});
   };
+  // At these bounds the exponent's bits are those of zero and of infinity.
   Id x = node.operands[0];
-  x = choose(b.apply_with(Op::lt, x, -160), -160, x);
-  x = choose(b.apply(Op::lt, {b.like(x, 160), x}), 160, x);
-  // Adding 1.5 * 2^23 rounds to a whole number, which then sits in the low bits.
-  const Id shifted = b.apply_with(Op::add, x, 0x1.8p23);
-  const Id rest = b.apply(Op::sub, {x, b.apply_with(Op::sub, shifted, 0x1.8p23)});
+  x = choose(b.apply_with(Op::lt, x, -127), -127, x);
+  x = choose(b.apply(Op::lt, {b.like(x, 128), x}), 128, x);
+  const Id whole = b.apply(Op::floor, {x});
+  const Id rest = b.apply(Op::sub, {x, whole});
   Id power = b.like(x, coefficients[0]);
   for (size_t i = 1; i < coefficients.size(); ++i) {
     power = b.apply(Op::fma, {power, rest, b.like(x, coefficients.at(i))});
   }
-  // Two factors, so that each has a normal exponent.
-  const Id whole = b.apply_with(Op::sub, b.bitcast(shifted, i32), 0x4b400000);
-  const Id half = b.apply_with(Op::shr, whole, 1);
-  for (const Id exponent : {half, b.apply(Op::sub, {whole, half})}) {
-    const Id factor = b.apply_with(Op::shl, b.apply_with(Op::add, exponent, 127), 23);
-    power = b.apply(Op::mul, {power, b.bitcast(factor, f32)});
-  }
-  return power;
+  // Adding 2^23 leaves a whole number in the low bits.
+  const Id exponent = b.bitcast(b.apply_with(Op::add, whole, 0x1p23 + 127), i32);
+  return b.apply(Op::mul, {power, b.bitcast(b.apply_with(Op::shl, exponent, 23), f32)});
 }
 
 /// Combines lanes 16 apart, then 8 apart and so on: the order that every back end keeps.
