@@ -47,7 +47,7 @@ ColumnWalkPlan plan_column_walk(const Tuning& tuning,
   const Target& target = tuning.target();
   const int64_t strips =
       x.size() / columns / length * ceil_div(columns, int64_t{subgroup_size} * walk.width);
-  const int waves = tuning.size("columns.waves", 4, 1, 64);
+  const int waves = tuning.size("columns.waves", target.simt ? 2 : 4, 1, 64);
   const int64_t wanted =
       int64_t{target.processors} * waves * (target.simt ? resident_threads / subgroup_size : 1);
   const int64_t even_share = ceil_div(length, std::max<int64_t>(wanted / strips, 1));
