@@ -17,6 +17,9 @@ struct Approximation {
 
 std::vector<Bits> inputs_for(DType dtype) {
   std::vector<Bits> inputs = edge_values(dtype);
+  // Around the ends of the exponents of f32.
+  for (const Real x : {-150.L, -127.5L, -126.5L, -126.L, -125.5L, 127.L, 127.99999L, 128.L, 129.L})
+    inputs.push_back(nearest(dtype, x));
   std::mt19937 random(1);
   while (inputs.size() < 1024) {
     const Real size = std::ldexp(1 + random() * 0x1p-32L, static_cast<int>(random() % 16) - 8);
