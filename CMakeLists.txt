@@ -3,6 +3,7 @@ project(lanewise VERSION 0.1.0 LANGUAGES CXX)
 
 option(LANEWISE_BUILD_COMMAND "Build the lanewise command" ${PROJECT_IS_TOP_LEVEL})
 option(LANEWISE_BUILD_TESTS "Build the tests, the examples and the command" ${PROJECT_IS_TOP_LEVEL})
+option(LANEWISE_BUILD_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(LANEWISE_BUILD_FUZZER "Build the fuzzer, which needs clang" OFF)
 option(LANEWISE_FAST_BUILD "Precompile headers, and compile the command as one file"
   ${PROJECT_IS_TOP_LEVEL})
@@ -11,17 +12,7 @@ option(LANEWISE_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
-
-lanewise_sources(library_sources base ir dsl tile codegen runtime backends ops formats)
-add_library(lanewise ${library_sources})
-add_library(lanewise::lanewise ALIAS lanewise)
-lanewise_configure(lanewise)
-lanewise_precompile_headers(lanewise)
-target_include_directories(lanewise PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(lanewise PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-# g++ warns that TSan ignores a fence. This one only drains the streaming stores of kernels.
-set_source_files_properties(src/backends/cpu/thread_pool.cpp PROPERTIES
-  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+include(cmake/Library.cmake)
 
 if(LANEWISE_BUILD_COMMAND OR LANEWISE_BUILD_TESTS)
   lanewise_sources(suite_sources suite)
@@ -35,6 +26,10 @@ if(LANEWISE_BUILD_COMMAND OR LANEWISE_BUILD_TESTS)
   lanewise_configure(lanewise_command)
   lanewise_favor_compile_time(lanewise_command)
   target_link_libraries(lanewise_command PRIVATE lanewise_suite CLI11::CLI11)
+endif()
+
+if(LANEWISE_BUILD_PYTHON)
+  add_subdirectory(python)
 endif()
 
 if(LANEWISE_BUILD_TESTS)

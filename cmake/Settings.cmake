@@ -7,6 +7,8 @@ endif()
 
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+# The static library, and a fetched fmt, may end up in a shared one.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -41,7 +43,10 @@ function(lanewise_configure target)
   target_compile_definitions(${target} PRIVATE LANEWISE_VERSION="${PROJECT_VERSION}")
   # Constant folding and the references must round as written, so the host may not contract.
   target_compile_options(${target} PRIVATE -ffp-contract=off)
-  target_link_libraries(${target} PRIVATE fmt::fmt)
+  target_link_libraries(${target} PRIVATE ${lanewise_fmt})
+  # Only the public headers give their namespace a visibility.
+  set_target_properties(${target} PROPERTIES
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   if(LANEWISE_FAST_BUILD)
     target_compile_options(${target} PRIVATE
       # g++ need not collect its garbage below 512 MiB.
@@ -78,13 +83,9 @@ endfunction()
 
 # A static library on top of `lanewise` that is not installed.
 function(lanewise_add_internal_library target)
-  if(NOT ARGN)
-    add_library(${target} INTERFACE)
-    target_link_libraries(${target} INTERFACE lanewise nlohmann_json::nlohmann_json)
-    return()
-  endif()
   add_library(${target} STATIC ${ARGN})
   lanewise_configure(${target})
   lanewise_precompile_headers(${target})
-  target_link_libraries(${target} PUBLIC lanewise nlohmann_json::nlohmann_json Threads::Threads)
+  target_link_libraries(${target} PUBLIC
+    lanewise_internal nlohmann_json::nlohmann_json Threads::Threads)
 endfunction()

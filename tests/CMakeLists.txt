@@ -9,6 +9,8 @@ set(test_properties ENVIRONMENT LANEWISE_CACHE_DIR=${kernel_cache} TIMEOUT 1800)
 function(lanewise_configure_test target)
   lanewise_configure(${target})
   lanewise_favor_compile_time(${target})
+  # They share a precompiled header, and CMake would give a library -fPIC but a program -fPIE.
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_definitions(${target} PRIVATE
     LANEWISE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"

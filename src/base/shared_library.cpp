@@ -1,5 +1,7 @@
 #include "base/shared_library.h"
 
+#include <filesystem>
+
 #include <dlfcn.h>
 
 #include "base/fail.h"
@@ -25,6 +27,17 @@ SharedLibrary::Function SharedLibrary::operator[](const std::string& symbol) con
     fail(ErrorCode::unavailable, "{} lacks {}, so it is too old or damaged", name_, symbol);
   }
   return {address};
+}
+
+std::optional<std::string> folder_of_this_code() {
+  Dl_info file{};
+  if (dladdr(reinterpret_cast<void*>(&folder_of_this_code), &file) == 0) return std::nullopt;
+  // A program goes by the name that it was started under, which need not be a path.
+  const std::filesystem::path name = file.dli_fname;
+  std::error_code error;
+  const std::filesystem::path path =
+      std::filesystem::canonical(name.is_absolute() ? name : "/proc/self/exe", error);
+  return error ? std::nullopt : std::optional(path.parent_path().string());
 }
 
 }  // namespace lanewise

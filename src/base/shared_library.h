@@ -41,4 +41,7 @@ class SharedLibrary {
   std::string name_;
 };
 
+/// The folder of the program or shared library that Lanewise is linked into, if that is known.
+std::optional<std::string> folder_of_this_code();
+
 }  // namespace lanewise

@@ -1,6 +1,7 @@
 #include "base/thread.h"
 
 #include <algorithm>
+#include <atomic>
 #include <system_error>
 #include <utility>
 
@@ -30,6 +31,12 @@ Thread::Thread(std::function<void()> body)
 
 Thread::~Thread() {
   if (body_) pthread_join(handle_, nullptr);
+}
+
+int fork_generation() {
+  static std::atomic<int> generation = 0;
+  [[maybe_unused]] static const int watch = pthread_atfork(nullptr, nullptr, [] { ++generation; });
+  return generation.load(std::memory_order_relaxed);
 }
 
 }  // namespace lanewise

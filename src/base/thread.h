@@ -17,9 +17,15 @@ class Thread {
   Thread& operator=(Thread&&) = delete;
   ~Thread();
 
+  /// For the child of a fork, which has this object but not its thread.
+  void forget() { body_.reset(); }
+
  private:
   std::unique_ptr<std::function<void()>> body_;  // Null once it has been moved from.
   pthread_t handle_{};
 };
+
+/// A number that is higher in the child of a fork than it was in the parent.
+int fork_generation();
 
 }  // namespace lanewise

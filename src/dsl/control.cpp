@@ -2,6 +2,7 @@
 #include <lanewise/dsl/control.h>
 
 #include "base/fail.h"
+#include "dsl/regions.h"
 #include "dsl/trace.h"
 
 namespace lanewise {
@@ -10,18 +11,16 @@ using dsl::Trace;
 using ir::Op;
 
 Branch when(const Operand& condition, const Block& body) {
-  Trace& trace = Trace::at(condition);
-  const ir::Id statement = trace.builder().open({Op::when, {}, {trace.resolve(condition)}});
+  const Val statement = dsl::open_when(condition);
   body();
-  trace.close();
-  return Branch(trace.wrap(statement));
+  dsl::close_branch();
+  return Branch(statement);
 }
 
 void Branch::otherwise(const Block& body, SourceLocation where) && {
-  Trace& trace = Trace::at(where);
-  trace.builder().open_otherwise(trace.unwrap(statement_));
+  dsl::open_otherwise(statement_, where);
   body();
-  trace.close();
+  dsl::close_branch();
 }
 
 Range::Range(const Operand& start, const Operand& stop, const Operand& step, int unroll)
@@ -54,15 +53,9 @@ Range range(const Operand& start, const Operand& stop, const Operand& step) {
 }
 
 void loop(const Block& body, SourceLocation where) {
-  Trace& trace = Trace::at(where);
-  const ir::Id statement = trace.builder().open({Op::loop});
+  const Val statement = dsl::open_loop(where);
   body();
-  trace.close();
-  const ir::Function& function = trace.builder().function();
-  if (!ir::breaks_within(function, function[statement].regions[0]) &&
-      !ir::contains_op(function, statement, Op::return_if)) {
-    Trace::at(where).reject("this loop has no break_if() or return_if(), and would never end");
-  }
+  dsl::close_loop(statement, where);
 }
 
 void loop_while(const std::function<Val()>& condition, const Block& body, SourceLocation where) {

@@ -11,8 +11,7 @@ using dsl::Trace;
 using ir::Op;
 
 /// Adds a message that the threads send whose condition holds.
-void send(Trace& trace, ir::Id condition, ir::Message message,
-          std::initializer_list<Operand> values) {
+void send(Trace& trace, ir::Id condition, ir::Message message, const std::vector<Operand>& values) {
   ir::Builder& b = trace.builder();
   std::vector<ir::Id> operands{condition};
   for (const Operand& value : values) {
@@ -28,13 +27,13 @@ void send(Trace& trace, ir::Id condition, ir::Message message,
 
 }  // namespace
 
-void print(const Format& format, std::initializer_list<Operand> values) {
+void print(const Format& format, const std::vector<Operand>& values) {
   Trace& trace = Trace::at(format.where);
   send(trace, trace.resolve(true), {.format = std::string(format.text)}, values);
 }
 
 void assert_that(const Operand& condition, const Format& format,
-                 std::initializer_list<Operand> values) {
+                 const std::vector<Operand>& values) {
   Trace& trace = Trace::at(condition);
   ir::Builder& b = trace.builder();
   const ir::Id each = trace.resolve(condition);

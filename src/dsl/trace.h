@@ -15,7 +15,7 @@ namespace lanewise::dsl {
 
 /// The state of one kernel while its function runs. It is the thread's current trace from its
 /// construction to its destruction.
-class Trace {
+class [[gnu::visibility("hidden")]] Trace {
  public:
   Trace(std::string_view name, const Target& target);
   Trace(const Trace&) = delete;
@@ -35,6 +35,9 @@ class Trace {
 
   Val wrap(ir::Id id) const;
   ir::Id unwrap(const Val& value) const;
+  bool is_node(const Val& value, ir::Id id) const {
+    return value.trace_ == serial_ && value.id_ == id;
+  }
 
   ir::Id variable(const Var& variable) const { return unwrap(variable.slot_); }
 
@@ -69,7 +72,9 @@ class Trace {
   void leave_part(int outer_caller) { caller_ = outer_caller; }
 
   /// Notes a loop that the host left early, where a destructor cannot throw.
-  void note_abandoned(const Val& counter) { abandoned_loop_ = counter.id_; }
+  void note_abandoned(const Val& counter) {
+    if (counter.trace_ == serial_) abandoned_loop_ = counter.id_;
+  }
   /// Ends the innermost region.
   void close();
   ir::Function finish();

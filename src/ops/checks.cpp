@@ -37,6 +37,9 @@ void Checks::index_input(const NamedTensor& argument) const {
 
 void Checks::output(const NamedTensor& argument) const {
   input(argument);
+  if (argument.tensor.is_read_only()) {
+    refuse("{}: '{}' is an output, but the tensor is read-only", op_, argument.name);
+  }
   if (runtime::overlaps_itself(argument.tensor)) {
     refuse("{}: '{}' has the shape {} with strides {}, but an output's elements must not overlap",
            op_, argument.name, argument.tensor.shape(), argument.tensor.strides());

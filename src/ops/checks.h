@@ -25,7 +25,7 @@ class Checks {
   void float_input(const NamedTensor& argument) const;
   /// It must also hold i64, i32 or u32.
   void index_input(const NamedTensor& argument) const;
-  /// Its elements must also be distinct.
+  /// It must also be writable, and its elements distinct.
   void output(const NamedTensor& argument) const;
   void output(const NamedTensor& argument, DType dtype, const Dims& wanted) const;
   /// An output of f32, f16 or bf16.

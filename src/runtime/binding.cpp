@@ -130,6 +130,9 @@ void Binding::check_tensor(const ir::Symbol& symbol, const Tensor& tensor) const
   if (tensor.dtype() != symbol.dtype) {
     refuse("{}: '{}' is {}, but must be {}", name, symbol.name, tensor.dtype(), symbol.dtype);
   }
+  if (symbol.kind == SymbolKind::view && symbol.access != Access::in && tensor.is_read_only()) {
+    refuse("{}: '{}' is an output, but the tensor is read-only", name, symbol.name);
+  }
   if (symbol.kind == SymbolKind::view) return check_layout(symbol, tensor);
   if (tensor.size() != 1) {
     refuse("{}: '{}' is a scalar, but got a tensor of shape {}", name, symbol.name, tensor.shape());

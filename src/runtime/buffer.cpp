@@ -17,10 +17,12 @@ Buffer::Buffer(Device device, MemoryPool& pool, int64_t bytes)
   }
 }
 
-Buffer::Buffer(Device device, void* data, int64_t bytes, std::function<void()> release)
+Buffer::Buffer(Device device, void* data, int64_t bytes, std::function<void()> release,
+               bool is_read_only)
     : device_(std::move(device)),
       data_(static_cast<std::byte*>(data)),
       bytes_(bytes),
+      is_read_only_(is_read_only),
       release_(std::move(release)),
       adoption_(bytes > 0 ? device_.state().backend->adopt(data, bytes) : nullptr),
       contents_(Contents::set) {}

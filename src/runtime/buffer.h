@@ -13,12 +13,13 @@
 namespace lanewise::runtime {
 
 /// The memory that a tensor and its views share.
-class Buffer {
+class [[gnu::visibility("hidden")]] Buffer {
  public:
   /// Takes a block from one of the device's pools. Throws `out_of_memory`.
   Buffer(Device device, MemoryPool& pool, int64_t bytes);
   /// Outside memory. `release` is called once the device has finished with it.
-  Buffer(Device device, void* data, int64_t bytes, std::function<void()> release);
+  Buffer(Device device, void* data, int64_t bytes, std::function<void()> release,
+         bool is_read_only);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer();
@@ -27,6 +28,7 @@ class Buffer {
   std::byte* data() const { return data_; }
   int64_t bytes() const { return bytes_; }
   const MemoryPool* pool() const { return pool_; }
+  bool is_read_only() const { return is_read_only_; }
 
   // Reading a result before submitting its commands is an easy mistake, and would give garbage.
 
@@ -47,6 +49,7 @@ class Buffer {
   MemoryPool* pool_ = nullptr;
   std::byte* data_ = nullptr;
   int64_t bytes_;
+  bool is_read_only_ = false;
   std::function<void()> release_;
   std::shared_ptr<void> adoption_;
   std::atomic<Contents> contents_ = Contents::unset;

@@ -26,6 +26,10 @@ void check_contiguous(const char* call, const char* name, const Tensor& tensor,
   }
 }
 
+void check_writable(const char* call, const char* name, const Tensor& tensor) {
+  if (tensor.is_read_only()) refuse("{}: '{}' is written, but it is read-only", call, name);
+}
+
 Tensor take_scratch(const Device& device, runtime::Recording& recording, runtime::MemoryPool& pool,
                     DType dtype, const Dims& shape) {
   const int64_t bytes = runtime::checked_bytes("Commands::scratch", dtype, shape);
@@ -88,6 +92,7 @@ void Commands::launch(const KernelDef& kernel, const LaunchShape& shape,
 void Commands::copy(const Tensor& from, const Tensor& to) {
   check_contiguous("Commands::copy", "from", from, device_);
   check_contiguous("Commands::copy", "to", to, device_);
+  check_writable("Commands::copy", "to", to);
   if (from.dtype() != to.dtype() || from.shape() != to.shape()) {
     refuse("Commands::copy: 'from' is {} of shape {}, but 'to' is {} of shape {}", from.dtype(),
            from.shape(), to.dtype(), to.shape());
@@ -103,6 +108,7 @@ void Commands::copy(const Tensor& from, const Tensor& to) {
 
 void Commands::zero(const Tensor& tensor) {
   check_contiguous("Commands::zero", "tensor", tensor, device_);
+  check_writable("Commands::zero", "tensor", tensor);
   if (tensor.size() == 0) return;
   const auto bytes = static_cast<size_t>(tensor.size_bytes());
   recording().work.commands.emplace_back(runtime::Zero{tensor.data(), bytes});

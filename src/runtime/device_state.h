@@ -13,7 +13,7 @@
 namespace lanewise::runtime {
 
 /// What a `Device` refers to: a back end, and the parts that work the same on top of any.
-class DeviceState {
+class [[gnu::visibility("hidden")]] DeviceState {
  public:
   DeviceState(std::string device_name, std::unique_ptr<Backend> device_backend,
               Pipeline pipeline = Pipeline::standard());

@@ -103,6 +103,7 @@ std::shared_ptr<void> Tensor::map_memory(MapMode mode, std::optional<DType> expe
     refuse("the tensor is read before the commands that write it have run; call submit() first");
   }
   if (mode != MapMode::read) {
+    if (is_read_only()) refuse("the tensor is read-only, so it cannot be mapped for writing");
     if (runtime::overlaps_itself(*this)) {
       refuse("the shape {} with strides {} repeats elements, so it cannot be written", shape_,
              strides_);

@@ -14,7 +14,7 @@
 namespace lanewise::runtime {
 
 /// What a `Submission` refers to.
-class Completion {
+class [[gnu::visibility("hidden")]] Completion {
  public:
   explicit Completion(Device on) : device(std::move(on)) {}
 

@@ -14,7 +14,7 @@
 namespace lanewise::runtime {
 
 /// What a `Commands` has recorded, with all that must stay alive until it is enqueued.
-struct Recording {
+struct [[gnu::visibility("hidden")]] Recording {
   struct Use {
     std::shared_ptr<Buffer> buffer;
     bool writes;

@@ -55,7 +55,7 @@ Tensor Tensor::wrap(const Device& device, ForeignMemory memory) {
       is_empty ? runtime::Reach{0, -1} : runtime::reach_of(memory.shape, strides);
   std::byte* lowest = static_cast<std::byte*>(memory.data) + reach.lowest * size;
   Tensor tensor(std::make_shared<runtime::Buffer>(device, lowest, reach.span() * size,
-                                                  std::move(memory.release)),
+                                                  std::move(memory.release), memory.is_read_only),
                 memory.dtype, memory.shape);
   tensor.strides_ = strides;
   tensor.byte_offset_ = -reach.lowest * size;
@@ -83,6 +83,8 @@ bool Tensor::is_contiguous() const {
   }
   return true;
 }
+
+bool Tensor::is_read_only() const { return defined() && buffer_->is_read_only(); }
 
 void* Tensor::data() const { return defined() ? buffer_->data() + byte_offset_ : nullptr; }
 

@@ -7,7 +7,7 @@
 namespace lanewise::tile {
 
 /// One way of working a `Pipeline`, whose calls these are.
-class Feed {
+class [[gnu::visibility("hidden")]] Feed {
  public:
   explicit Feed(const PipelineSpec& pipeline) : spec(pipeline) {}
   virtual ~Feed() = default;

@@ -19,6 +19,8 @@ USES: dict[str, list[str]] = {
     "backends": ["runtime", "codegen", "dsl"],
     "ops": ["tile", "runtime"],
     "formats": ["runtime"],
+    "calls": ["ops"],
+    "c_api": ["calls"],
     "text": ["base"],
     "models": ["ops", "formats", "text"],
     "suite": ["ops"],

@@ -2,6 +2,7 @@
 
 #include <lanewise/runtime/host_array.h>
 
+#include "runtime/affine.h"
 #include "support/kernels.h"
 
 namespace lanewise {
@@ -83,6 +84,25 @@ TEST(Wrap, UsesMemoryInPlaceAndReleasesItAfterItsLastUse) {
   commands.submit();
   EXPECT_EQ(releases, 1);
   EXPECT_THAT(owner.to_vector<int32_t>(), ElementsAre(0, 1, 0, 0, 4, 5));
+}
+
+TEST(Wrap, NeverWritesReadOnlyMemory) {
+  const Tensor owner = upload(counting(3));
+  const Tensor view =
+      Tensor::wrap(device(),
+                   {.data = owner.data(), .dtype = i32, .shape = {3}, .is_read_only = true})
+          .slice(0, 1, 3);
+  const Tensor other = poisoned(i32, {2});
+  Commands commands(device());
+  EXPECT_THAT(refusal_of([&] { record_affine(commands, view, 2, 1); }), HasSubstr("read-only"));
+  EXPECT_THAT(refusal_of([&] { commands.copy(other, view); }), HasSubstr("read-only"));
+  EXPECT_THAT(refusal_of([&] { commands.zero(view); }), HasSubstr("read-only"));
+  EXPECT_THAT(refusal_of([&] { view.read_write<int32_t>(); }), HasSubstr("read-only"));
+  commands.copy(view, other);
+  record_affine(commands, other, 10, view.at(0, 0));
+  commands.submit();
+  EXPECT_THAT(other.to_vector<int32_t>(), ElementsAre(11, 21));
+  EXPECT_THAT(owner.to_vector<int32_t>(), ElementsAre(0, 1, 2));
 }
 
 TEST(Wrap, RefusesAnImpossibleAddress) {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// A shape, a list of strides or a list of axes. It allocates only above six entries.
 class Dims {

@@ -7,7 +7,7 @@
 
 #include <lanewise/base/half.h>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// The type of a tensor's elements or of a value in a kernel. A boolean is stored in one byte.
 enum class DType : uint8_t { boolean, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64 };

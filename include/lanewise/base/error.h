@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 enum class ErrorCode : uint8_t {
   invalid_argument,  ///< A call was refused before anything ran.

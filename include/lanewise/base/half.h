@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// Host storage for an IEEE binary16 value. Conversion from float rounds to nearest even.
 struct Half {

@@ -8,7 +8,7 @@
 
 #include <lanewise/base/dtype.h>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// A host number that has not been given a dtype yet. It holds any i64, u64 or f64 exactly.
 class Scalar {

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// A line of the kernel author's code. As a default argument, `here()` is the caller's line.
 struct SourceLocation {

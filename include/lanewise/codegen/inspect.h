@@ -14,7 +14,7 @@
 // What a kernel becomes on a target. None of this needs the device. Each call traces the kernel,
 // and throws `invalid_kernel` if it breaks a rule or a limit of that target.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// The kernel's verified IR, before anything is lowered.
 std::string kernel_ir(const KernelDef& kernel, const Target& target);

@@ -11,7 +11,7 @@
 // - Integers wrap. x / 0 is 0 and x % 0 is x. Division rounds toward zero.
 // - A shift count, of any integer type, is taken modulo the number of bits.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 Val operator+(const Operand& a, const Operand& b);
 Val operator-(const Operand& a, const Operand& b);

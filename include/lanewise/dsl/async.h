@@ -8,7 +8,7 @@
 // Copies that go on while the threads do, one instruction each. Most kernels should use
 // <lanewise/tile/pipeline.h>, which chooses among them.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// Advice, on every target, to bring an element of a view near. It must be in bounds.
 void prefetch(const View& view, const Operand& index);

@@ -7,7 +7,7 @@
 // Control flow on the device. Each body is traced once. Plain `if` and `for` run while tracing
 // instead, and so specialise and unroll. A value made in a body cannot be used after it.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 using Block = std::function<void()>;
 

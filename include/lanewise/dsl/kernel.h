@@ -14,7 +14,7 @@
 #include <lanewise/ir/kernel_def.h>
 #include <lanewise/ir/target.h>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// What a kernel assumes of a tensor argument. Every launch is checked against it.
 struct ViewSpec {

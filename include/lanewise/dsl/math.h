@@ -5,7 +5,7 @@
 // Approximate functions of floats. Infinities, NaN and the signs of zero are treated as in <cmath>.
 // f16 and bf16 compute in f32 and round the result. On a CPU all but f64 are vector code.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 // Within four units in the last place, and not the same on every device.
 

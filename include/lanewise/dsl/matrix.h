@@ -11,7 +11,7 @@
 // With `MatrixAtom::m16n8`, lane l has row l / 4 and the columns from 2 (l % 4). With `m8n8`, bits
 // 1, 2 and 4 of l make the row, and bits 0 and 3 make half the column.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// `sums` + a b, in f32. The order of the additions is unspecified, and they may round toward zero.
 ///

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <initializer_list>
 #include <string_view>
+#include <vector>
 
 #include <lanewise/dsl/val.h>
 
@@ -11,7 +11,7 @@
 // Messages arrive when the work is waited for, or when a tensor is mapped. The check device gives
 // them at once.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// A format, and the line that it was written on.
 struct Format {
@@ -28,12 +28,12 @@ struct Format {
 
 /// Writes a line to the host's standard output, once for each thread that gets here. One thread's
 /// lines keep their order.
-void print(const Format& format, std::initializer_list<Operand> values = {});
+void print(const Format& format, const std::vector<Operand>& values = {});
 
 /// Makes the wait for the work throw `kernel_fault` if the condition, or any element of it, is
 /// false in some thread. The thread goes on, so an access that the condition guards still needs its
 /// mask.
 void assert_that(const Operand& condition, const Format& format = "",
-                 std::initializer_list<Operand> values = {});
+                 const std::vector<Operand>& values = {});
 
 }  // namespace lanewise

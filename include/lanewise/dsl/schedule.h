@@ -6,7 +6,7 @@
 
 // Roles within a group, groups within a cluster, and launches that overlap.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 struct Role {
   int threads = 0;  ///< A multiple of 32, or of 128 if any role has a budget.

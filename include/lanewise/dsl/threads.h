@@ -6,7 +6,7 @@
 // Where a thread is, and how it works with others. A grid has groups, and a group has threads,
 // which form subgroups of 32 lanes; a group's last subgroup may be short. Ids are i32.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// Within the group.
 Val thread_id(SourceLocation where = SourceLocation::here());

@@ -11,7 +11,7 @@
 // The values of the kernel language. They exist only while a kernel is traced, and a mistake with
 // one throws `invalid_kernel` with the author's file and line.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 namespace dsl {
 class Trace;
@@ -66,6 +66,9 @@ class Operand {
   Operand(T number, SourceLocation where = SourceLocation::here())
       : number_(number), dtype_(dtype_of<T>()), where_(where) {}
   // NOLINTEND(google-explicit-constructor)
+  /// A number that is of `by_itself` if no other operand gives it a dtype.
+  Operand(Scalar number, DType by_itself, SourceLocation where = SourceLocation::here())
+      : number_(number), dtype_(by_itself), where_(where) {}
 
   SourceLocation where() const { return where_; }
 

@@ -8,7 +8,7 @@
 // Making and taking apart one thread's vectors, which have up to 256 elements. On a GPU each
 // element is a register; on a CPU they fill the SIMD registers.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// `width` copies of a scalar.
 Val splat(const Operand& scalar, int width);

@@ -6,7 +6,7 @@
 #include <lanewise/dsl/val.h>
 #include <lanewise/ir/attributes.h>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 struct LoadOptions {
   int width = 1;  ///< How many consecutive elements.

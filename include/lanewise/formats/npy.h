@@ -7,7 +7,7 @@
 // NumPy's .npy files, for every dtype. NumPy itself has no bf16: it is stored as two raw bytes,
 // '<V2', which is what the ml_dtypes package saves.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// Reads format versions 1 to 3, in C or Fortran order and either byte order, from a file or a
 /// pipe. Memory is allocated only for data that is there.

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// What a kernel may do with a view.
 enum class Access : uint8_t { in, out, inout };

@@ -6,7 +6,7 @@
 
 #include <lanewise/ir/target.h>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 namespace ir {
 struct Function;

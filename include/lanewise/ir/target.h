@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// The number of lanes in a subgroup, on every target.
 inline constexpr int subgroup_size = 32;

@@ -5,7 +5,7 @@
 #include <lanewise/base/scalar.h>
 #include <lanewise/runtime/commands.h>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// Writes start + i * step to element i of `out`, counted in row-major order.
 ///

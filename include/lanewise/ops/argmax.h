@@ -8,7 +8,7 @@
 // wins ties, the two zeros are equal, and the first NaN beats any number in both directions. The
 // value has the exact bits of that element.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 struct ArgmaxOptions {
   /// The axis to reduce, which the results lack. If absent, the whole tensor is reduced to rank 0

@@ -16,7 +16,7 @@
 // n - m + i. A query that sees no key gives zeros. Keys and values beyond a sequence's length are
 // never read; values within it must be finite, even if no query sees them.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// Sequences of different lengths that lie one after the other, in a batch of 1.
 struct Packing {

@@ -17,7 +17,7 @@
 // input of its dtype, and must not overlap one otherwise. f16 and bf16 compute in f32 and round
 // once.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// A tensor, or a number that stands for every element. A new number compiles nothing.
 ///

@@ -6,7 +6,7 @@
 // the kernel runs. One that is negative or too large touches no other memory: it reads as zeros or
 // writes nothing, and the wait for the work throws `kernel_fault`.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// out[..., j, ...] = x[..., indices[..., j, ...], ...], where j runs along `axis`. The indices
 /// have the rank of x and broadcast along its other axes, or they are one list for all of those.

@@ -5,7 +5,7 @@
 // Writes the keys and values of new tokens into a cache in the form that `attention` reads. All
 // four tensors hold f32, f16 or bf16, with any strides, and are converted where they differ.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// Each is [batch, heads, capacity, size], or with slots [pages, heads, page size, size].
 struct KvCache {

@@ -12,7 +12,7 @@
 // transpose an operand, pass a permuted view; nothing is copied. Sums are kept in f32, and the
 // result is rounded once.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 class Val;
 

@@ -8,7 +8,7 @@
 //
 // `out` has the shape of x, and may be the very same view.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// Any tensor may be left undefined. The inputs broadcast to x.
 struct NormOptions {

@@ -7,7 +7,7 @@
 // Copies that change the layout and keep every bit, for every dtype and rank. Each throws
 // `invalid_argument` if `out` has the wrong shape or dtype, or overlaps the input.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// Copies between any two views of the same shape.
 void copy(Commands& commands, const Tensor& x, const Tensor& out);

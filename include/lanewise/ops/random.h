@@ -9,7 +9,7 @@
 // 32-bit result). Element i, in row-major order, depends only on the key and on offset + i, so a
 // fill gives the same bits on every device and can be made in shards. Counters wrap at 2^64.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 struct FillRandomOptions {
   uint64_t key = 0;  ///< A proper Squares key, such as `squares_key` makes.

@@ -12,7 +12,7 @@
 // or u64 for unsigned integers, and an `out` may be any integer, which wraps. For f32, f16 and
 // bf16, an `out` may be any of the three.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// `mean` and `logsumexp` take floats only.
 enum class Reduction : uint8_t { sum, mean, product, min, max, logsumexp };

@@ -11,7 +11,7 @@
 // t), where t is the row's position times frequency i. The angle is reduced in integers, so it is
 // as accurate at a position of a million as at 1.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// Divides every frequency by `factor`.
 struct LinearScaling {

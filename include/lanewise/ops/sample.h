@@ -13,7 +13,7 @@
 // A token depends only on its row's logits, settings, seed and counter, and is the same on every
 // device.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// A number for all rows, or a tensor that broadcasts to the shape of the result. A tensor is read
 /// when the work runs, so a graph can replay with new values.

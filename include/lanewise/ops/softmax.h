@@ -8,7 +8,7 @@
 //
 // `out` has the shape of x and any of the three dtypes. It may be the very same view as x.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 struct SoftmaxOptions {
   int axis = -1;

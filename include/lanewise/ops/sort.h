@@ -13,7 +13,7 @@
 // An output has the shape of its input. It may be that very view, which sorts in place, but may not
 // overlap it otherwise. Each call throws `invalid_argument` on a wrong shape, dtype or axis.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 struct SortOptions {
   int axis = -1;

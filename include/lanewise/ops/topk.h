@@ -8,7 +8,7 @@
 // So the lowest indices win ties, the two zeros are equal, and a NaN of either sign is larger than
 // any number. The values have the exact bits of their elements.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 struct TopkOptions {
   int axis = -1;

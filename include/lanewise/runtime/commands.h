@@ -16,7 +16,7 @@
 #include <lanewise/runtime/submission.h>
 #include <lanewise/runtime/tensor.h>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 namespace runtime {
 struct Recording;

@@ -10,7 +10,7 @@
 #include <lanewise/ir/kernel_def.h>
 #include <lanewise/ir/target.h>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 namespace runtime {
 class DeviceState;

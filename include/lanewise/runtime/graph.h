@@ -5,7 +5,7 @@
 #include <lanewise/runtime/commands.h>
 #include <lanewise/runtime/submission.h>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// A recorded list that one call replays: a CUDA graph on NVIDIA GPUs. Host numbers are fixed when
 /// recorded, so pass what changes between replays in tensors. A graph keeps its tensors and its

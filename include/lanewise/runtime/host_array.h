@@ -9,7 +9,7 @@
 #include <lanewise/base/dtype.h>
 #include <lanewise/runtime/tensor.h>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// A row-major array in host memory, which needs no device.
 class HostArray {

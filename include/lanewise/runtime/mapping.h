@@ -6,7 +6,7 @@
 #include <span>
 #include <utility>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// What the host does with a mapping. `write` need not show the old contents.
 enum class MapMode : uint8_t { read, write, read_write };

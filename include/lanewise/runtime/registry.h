@@ -8,7 +8,7 @@
 #include <lanewise/base/dtype.h>
 #include <lanewise/ir/kernel_def.h>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// Kernels by name and dtype. <lanewise/codegen/inspect.h> gives the IR and the source of each.
 class Registry {

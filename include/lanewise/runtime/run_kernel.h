@@ -6,7 +6,7 @@
 #include <lanewise/runtime/commands.h>
 #include <lanewise/runtime/host_array.h>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// The arguments of `run_kernel`, by parameter name.
 struct HostArguments {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <utility>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 namespace runtime {
 class Completion;

@@ -13,7 +13,7 @@
 #include <lanewise/runtime/device.h>
 #include <lanewise/runtime/mapping.h>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 namespace runtime {
 class Buffer;
@@ -27,6 +27,7 @@ struct ForeignMemory {
   std::optional<Dims> strides;  ///< In elements, of any sign. Row-major if absent.
   /// Called once no tensor and no submitted work uses the memory.
   std::function<void()> release;
+  bool is_read_only = false;  ///< Whether to refuse the tensor, and its views, as an output.
 };
 
 /// A view of a reference-counted buffer on a device. Copies and views share the buffer, so a const
@@ -77,6 +78,8 @@ class Tensor {
   int64_t size_bytes() const { return size() * size_of(dtype_); }
   /// Whether the elements lie in row-major order without gaps.
   bool is_contiguous() const;
+  /// Whether it wraps memory that may not be written.
+  bool is_read_only() const;
   /// The first element, in the device's address space.
   void* data() const;
 

@@ -5,7 +5,7 @@
 // Functions of f32 for fused kernels, from the fast exponential. Each is within 1e-6 of the true
 // value, or of its size if that is above 1.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 Val fast_tanh(const Val& x);
 Val sigmoid(const Val& x);

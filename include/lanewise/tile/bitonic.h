@@ -12,7 +12,7 @@
 // A team's sequence lies in one of two ways. *Blocked*: item i of member m is at position
 // m * count + i. *Striped*: it is at i * team + m, which suits loads and stores.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// Items compare by their integer key, and then by their rank if they have one.
 struct SortItem {

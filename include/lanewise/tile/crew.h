@@ -5,7 +5,7 @@
 #include <lanewise/base/dtype.h>
 #include <lanewise/ir/target.h>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// What multiplies tiles.
 enum class MatrixUnit : uint8_t {

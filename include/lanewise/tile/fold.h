@@ -6,7 +6,7 @@
 #include <lanewise/dsl/val.h>
 #include <lanewise/ir/attributes.h>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// How two values become one, in a reduction or a scan. Neither the order of the two nor the
 /// grouping of three may matter, but for rounding.

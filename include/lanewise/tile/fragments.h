@@ -11,7 +11,7 @@
 // its part of a row as on any vector. So masks, softmax and epilogues are plain code, which is the
 // same for every matrix unit.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// A row of which the thread holds a part. It serves all matrices with that crew and height.
 struct HeldRow {

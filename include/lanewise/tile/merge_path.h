@@ -4,7 +4,7 @@
 
 #include <lanewise/dsl/val.h>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// Whether element `i` of the first run goes before element `j` of the second. The indices are in
 /// bounds only where `valid` holds.

@@ -15,7 +15,7 @@
 // - Otherwise the crew loads the tiles itself, in the background where the target can. A CPU
 // prefetches the next ones while it multiplies.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 namespace tile {
 class Feed;

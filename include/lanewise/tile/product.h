@@ -7,7 +7,7 @@
 // product may go on in the background: until `finish_products`, nothing but another product may
 // touch its sums, and nothing may write its factors.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// The left factor of a product.
 class LeftFactor {

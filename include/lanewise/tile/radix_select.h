@@ -9,7 +9,7 @@
 // the highest: the group adds up the amounts by digit, among the keys that match the digits so far.
 // Amounts are integers, so the order in which they are added changes nothing.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// How a group cuts its keys into digits.
 struct RadixShape {

@@ -7,7 +7,7 @@
 // Reductions over threads. Every thread gets the result, and the order of combination is fixed.
 // f16 and bf16 accumulate in f32 and round once.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// Over each `team` consecutive lanes, where `team` is a power of two up to 32. The group's size
 /// must be a multiple of it, or of 32 if the launch chooses, and all the lanes of the subgroup must

@@ -10,7 +10,7 @@
 // A row that some threads reduce and then rewrite, as softmax and the norms do. The algorithm is
 // written once, on chunks. A GPU keeps the row in registers, and a CPU loops over it.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// How threads cover a row. The lanes of a team, or of each subgroup in turn, take `chunks`
 /// stretches that follow each other, each of `width` elements for every lane.

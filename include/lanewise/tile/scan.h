@@ -4,7 +4,7 @@
 
 // Prefixes, combined in a fixed order.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// Element i combines the vector's elements up to and with i.
 Val vector_scan(const Val& vector, const Fold& fold, SourceLocation where = SourceLocation::here());

@@ -7,7 +7,7 @@
 #include <lanewise/dsl/view.h>
 #include <lanewise/tile/crew.h>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 enum class Side : uint8_t { left, right };
 

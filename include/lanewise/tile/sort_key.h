@@ -6,7 +6,7 @@
 // when sorted: with a NaN of either sign above all else. They work on vectors too, and `~key`
 // reverses the order.
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// One key for each bit pattern, so that `from_exact_key` can restore it. -0 is below +0.
 Val exact_key(const Val& number, SourceLocation where = SourceLocation::here());

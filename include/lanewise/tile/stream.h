@@ -4,7 +4,7 @@
 
 #include <lanewise/dsl/val.h>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// How a grid walks a flat array. A group takes one tile of group_size * width * steps elements at
 /// a time, so any number of groups covers the array, and one for each tile is the fastest.

@@ -6,7 +6,7 @@
 #include <lanewise/tile/fragments.h>
 #include <lanewise/tile/shared_tile.h>
 
-namespace lanewise {
+namespace [[gnu::visibility("default")]] lanewise {
 
 /// Stores fragments to a view, as its dtype, and leaves out what lies beyond the view's end.
 class TileWriter {

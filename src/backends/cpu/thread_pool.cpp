@@ -4,6 +4,7 @@
 #include <cfenv>
 #include <chrono>
 #include <system_error>
+#include <utility>
 
 namespace lanewise::cpu {
 namespace {
@@ -27,16 +28,27 @@ bool spin_until(const Condition& is_met) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads) : shares_(threads) {
+ThreadPool::ThreadPool(int threads) : shares_(threads) { start_threads(); }
+
+void ThreadPool::start_threads() {
   try {
-    for (int worker = 1; worker < threads; ++worker) {
+    for (int worker = 1; worker < size(); ++worker) {
       threads_.emplace_back([this, worker] { serve(worker); });
     }
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the rest take their shares
   }
 }
 
+bool ThreadPool::forget_threads_of_parent() {
+  if (std::exchange(generation_, fork_generation()) == fork_generation()) return false;
+  for (Thread& thread : threads_) thread.forget();
+  threads_.clear();
+  helpers_ = 0;  // One may have been looking for work.
+  return true;
+}
+
 ThreadPool::~ThreadPool() {
+  forget_threads_of_parent();
   stops_ = true;
   wake_all();
   threads_.clear();
@@ -48,6 +60,7 @@ void ThreadPool::wake_all() {
 }
 
 void ThreadPool::run(int64_t count, const Job& job) {
+  if (forget_threads_of_parent()) start_threads();
   if (count == 1 || threads_.empty()) {
     job(0, 0, count);
     std::atomic_thread_fence(std::memory_order_seq_cst);  // It also drains streaming stores.

@@ -35,6 +35,9 @@ class ThreadPool {
     int64_t end = 0;
   };
 
+  void start_threads();
+  /// Says whether this is the first use of the pool in the child of a fork.
+  bool forget_threads_of_parent();
   void serve(int worker);
   void work(int worker);
   void wake_all();
@@ -42,6 +45,7 @@ class ThreadPool {
   std::vector<Share> shares_;
   const Job* job_ = nullptr;
   int64_t bite_ = 1;
+  int generation_ = fork_generation();
   alignas(cache_line) std::atomic<uint32_t> epoch_ = 0;
   std::atomic<bool> is_open_ = false;  // Whether the job and the shares may be read.
   std::atomic<bool> stops_ = false;

@@ -27,6 +27,10 @@ std::vector<std::string> matching_files(const std::string& pattern) {
 /// Where a toolkit or a Python environment may be installed.
 std::vector<std::string> prefixes() {
   std::vector<std::string> found;
+  // In a Python environment, the command is in bin and the module in lib/python3.N/*/lanewise.
+  if (const std::optional<std::string> folder = folder_of_this_code()) {
+    found = {*folder + "/..", *folder + "/../../../.."};
+  }
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"}) {
     if (const auto value = environment(variable)) found.push_back(*value);
   }

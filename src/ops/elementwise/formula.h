@@ -9,7 +9,7 @@
 namespace lanewise {
 
 /// It owns its kernels, where a device would keep them, and all that they captured, for good.
-class Formula::State {
+class [[gnu::visibility("hidden")]] Formula::State {
  public:
   State(int count, Function function, Options its_options)
       : input_count(count), options(std::move(its_options)), function_(std::move(function)) {}

@@ -1,0 +1,38 @@
+# The library. `lanewise` is static, or shared with BUILD_SHARED_LIBS. `lanewise_internal` is always
+# static, for the command, the tests and the Python module, which use private headers too.
+
+lanewise_sources(library_sources base ir dsl tile codegen runtime backends ops formats calls c_api)
+add_library(lanewise_objects OBJECT ${library_sources})
+lanewise_configure(lanewise_objects)
+lanewise_precompile_headers(lanewise_objects)
+target_include_directories(lanewise_objects PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(lanewise_objects PRIVATE Threads::Threads)
+# g++ warns that TSan ignores a fence. This one only drains the streaming stores of kernels.
+set_source_files_properties(src/backends/cpu/thread_pool.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+
+# The arguments after the name go to add_library.
+function(lanewise_link_objects target)
+  add_library(${target} ${ARGN} $<TARGET_OBJECTS:lanewise_objects>)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${target} PRIVATE ${lanewise_fmt} Threads::Threads ${CMAKE_DL_LIBS})
+endfunction()
+
+lanewise_link_objects(lanewise)
+add_library(lanewise::lanewise ALIAS lanewise)
+
+if(NOT BUILD_SHARED_LIBS)
+  add_library(lanewise_internal ALIAS lanewise)
+  return()
+endif()
+
+lanewise_link_objects(lanewise_internal STATIC EXCLUDE_FROM_ALL)
+# The C++ classes may change their layout with each minor version.
+set_target_properties(lanewise PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+if(NOT APPLE)
+  set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+  target_link_options(lanewise PRIVATE LINKER:--version-script=${exports})
+  set_target_properties(lanewise PROPERTIES LINK_DEPENDS ${exports})
+endif()

@@ -1,5 +1,0 @@
-include(CMakeFindDependencyMacro)
-find_dependency(Threads)
-find_dependency(fmt)
-
-include(${CMAKE_CURRENT_LIST_DIR}/lanewise-targets.cmake)

@@ -1,0 +1,203 @@
+#pragma once
+
+// Lanewise from C99, or from any language that can call it. docs/c.md has an example and the ops.
+//
+// A call that can fail returns a status, and `lanewise_last_error` then says why. It leaves its
+// results NULL and records nothing. Each handle that a call gives is the caller's to release, once
+// and in any order; releasing NULL does nothing. Any thread may use a handle, but only one at a
+// time may use a `lanewise_commands`.
+
+// NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+typedef struct lanewise_device lanewise_device;
+typedef struct lanewise_tensor lanewise_tensor;
+typedef struct lanewise_commands lanewise_commands;
+typedef struct lanewise_submission lanewise_submission;
+typedef struct lanewise_graph lanewise_graph;
+typedef struct lanewise_rope_table lanewise_rope_table;
+
+/// After any but LANEWISE_DEVICE_FAILED, the device works on. Later releases may add to them.
+typedef int32_t lanewise_status;
+enum {
+  LANEWISE_OK = 0,
+  LANEWISE_INVALID_ARGUMENT = 1,  ///< The call was refused before anything ran.
+  LANEWISE_INVALID_KERNEL = 2,    ///< A kernel breaks a limit of its target.
+  LANEWISE_UNSUPPORTED = 3,       ///< This build or device cannot serve the request.
+  LANEWISE_UNAVAILABLE = 4,       ///< A device, or a library that it needs, is absent.
+  LANEWISE_OUT_OF_MEMORY = 5,
+  LANEWISE_COMPILE_FAILED = 6,
+  LANEWISE_DEVICE_FAILED = 7,
+  LANEWISE_KERNEL_FAULT = 8,  ///< A kernel met a bad index, or the check device found a fault.
+  LANEWISE_IO = 9,
+  LANEWISE_BAD_FORMAT = 10,
+  LANEWISE_INTERNAL = 11,  ///< A bug in Lanewise.
+};
+
+typedef int32_t lanewise_dtype;
+enum {
+  LANEWISE_BOOL = 0,  ///< Stored in one byte.
+  LANEWISE_I8 = 1,
+  LANEWISE_I16 = 2,
+  LANEWISE_I32 = 3,
+  LANEWISE_I64 = 4,
+  LANEWISE_U8 = 5,
+  LANEWISE_U16 = 6,
+  LANEWISE_U32 = 7,
+  LANEWISE_U64 = 8,
+  LANEWISE_F16 = 9,
+  LANEWISE_BF16 = 10,
+  LANEWISE_F32 = 11,
+  LANEWISE_F64 = 12,
+};
+
+/// As in "0.1.0".
+const char* lanewise_version(void);
+
+/// The message of this thread's latest failure, or "". It lasts until the thread's next one.
+const char* lanewise_last_error(void);
+
+// Devices
+
+/// `name` is "cpu", "cuda", "cuda:N", "metal", "check" or "check:TARGET". NULL means the one that
+/// LANEWISE_DEVICE names, or else the fastest one present.
+lanewise_status lanewise_device_open(const char* name, lanewise_device** device);
+void lanewise_device_release(lanewise_device* device);
+
+/// Both last as long as the process, and are "" for NULL.
+const char* lanewise_device_name(const lanewise_device* device);
+const char* lanewise_device_description(const lanewise_device* device);
+
+/// Waits for all submitted work.
+lanewise_status lanewise_device_synchronize(const lanewise_device* device);
+
+// Tensors. One may be released while work that uses it is recorded or in flight.
+
+/// Where a tensor's elements are. Strides count elements, and may have any sign.
+typedef struct lanewise_layout {
+  lanewise_dtype dtype;
+  int32_t rank;
+  const int64_t* shape;
+  const int64_t* strides;  ///< NULL means row-major.
+} lanewise_layout;
+
+/// A new row-major tensor, for which `layout.strides` is NULL. It holds a copy of `bytes` of host
+/// memory, which must be exactly its size. With NULL and 0, its contents are unspecified.
+lanewise_status lanewise_tensor_create(const lanewise_device* device, lanewise_layout layout,
+                                       const void* values, size_t bytes, lanewise_tensor** tensor);
+
+/// Uses outside memory in place, with its first element at `data` in the device's address space.
+/// `release`, unless NULL, gets `context` once no tensor and no work uses the memory, on any
+/// thread. It is not called if this fails.
+lanewise_status lanewise_tensor_wrap(const lanewise_device* device, lanewise_layout layout,
+                                     void* data, bool is_read_only, void (*release)(void* context),
+                                     void* context, lanewise_tensor** tensor);
+
+/// Another view of the same dtype within the same memory, `offset` elements from the first of
+/// `base`.
+lanewise_status lanewise_tensor_view(const lanewise_tensor* base, lanewise_layout layout,
+                                     int64_t offset, lanewise_tensor** view);
+
+void lanewise_tensor_release(lanewise_tensor* tensor);
+
+/// Its pointers last as long as the handle. The rank is -1 for NULL.
+lanewise_layout lanewise_tensor_layout(const lanewise_tensor* tensor);
+/// The first element, in the device's address space.
+void* lanewise_tensor_data(const lanewise_tensor* tensor);
+/// The size of all its elements together.
+size_t lanewise_tensor_bytes(const lanewise_tensor* tensor);
+
+/// Each waits for submitted work, and copies the elements in row-major order from or to `bytes` of
+/// host memory, which must be exactly their size.
+lanewise_status lanewise_tensor_read(const lanewise_tensor* tensor, void* values, size_t bytes);
+lanewise_status lanewise_tensor_write(const lanewise_tensor* tensor, const void* values,
+                                      size_t bytes);
+
+// Arguments, which are passed by name. Make them with the functions below, or fill in the struct.
+
+typedef int32_t lanewise_kind;
+enum {
+  LANEWISE_KIND_TENSOR = 1,
+  LANEWISE_KIND_INTEGER = 2,
+  LANEWISE_KIND_UNSIGNED = 3,
+  LANEWISE_KIND_REAL = 4,
+  LANEWISE_KIND_TEXT = 5,
+  LANEWISE_KIND_TENSORS = 6,
+  LANEWISE_KIND_INTEGERS = 7,
+  LANEWISE_KIND_REALS = 8,
+  LANEWISE_KIND_ROPE_TABLE = 9,
+};
+
+typedef struct lanewise_argument {
+  const char* name;
+  lanewise_kind kind;
+  const void* pointer;  ///< A handle, text, or the first of a list.
+  int64_t integer;      ///< A number's bits, or the length of a list.
+  double real;
+} lanewise_argument;
+
+/// NULL counts as no argument.
+lanewise_argument lanewise_with_tensor(const char* name, const lanewise_tensor* tensor);
+/// A flag is 0 or 1.
+lanewise_argument lanewise_with_integer(const char* name, int64_t value);
+lanewise_argument lanewise_with_unsigned(const char* name, uint64_t value);
+lanewise_argument lanewise_with_real(const char* name, double value);
+/// For a choice or a dtype, such as "silu" or "bf16". NULL counts as no argument.
+lanewise_argument lanewise_with_text(const char* name, const char* text);
+lanewise_argument lanewise_with_tensors(const char* name, lanewise_tensor* const* tensors,
+                                        size_t count);
+lanewise_argument lanewise_with_integers(const char* name, const int64_t* values, size_t count);
+lanewise_argument lanewise_with_reals(const char* name, const double* values, size_t count);
+lanewise_argument lanewise_with_rope_table(const char* name, const lanewise_rope_table* table);
+
+/// The frequencies of a model, for the op "rope". Make one and keep it.
+lanewise_status lanewise_rope_table_create(const lanewise_device* device,
+                                           const lanewise_argument* arguments, size_t count,
+                                           lanewise_rope_table** table);
+void lanewise_rope_table_release(lanewise_rope_table* table);
+
+// Commands: an ordered list of ops for one device. Nothing runs until it is submitted.
+
+lanewise_status lanewise_commands_create(const lanewise_device* device,
+                                         lanewise_commands** commands);
+/// What has not been submitted never runs.
+void lanewise_commands_release(lanewise_commands* commands);
+
+/// Checks an op's arguments and records it, compiling its kernels on their first use. `results`
+/// gets a handle for each result, and `result_count` must be their number. It may be 0 if the
+/// argument "out" names the tensors to write.
+lanewise_status lanewise_commands_record(lanewise_commands* commands, const char* op,
+                                         const lanewise_argument* arguments, size_t count,
+                                         lanewise_tensor** results, size_t result_count);
+
+/// Hands the list to the device and empties it, ready for more. `submission` may be NULL.
+lanewise_status lanewise_commands_submit(lanewise_commands* commands,
+                                         lanewise_submission** submission);
+
+/// Waits for this work and all before it.
+lanewise_status lanewise_submission_wait(const lanewise_submission* submission);
+lanewise_status lanewise_submission_is_done(const lanewise_submission* submission, bool* is_done);
+/// Neither waits nor cancels.
+void lanewise_submission_release(lanewise_submission* submission);
+
+/// Takes what `commands` has recorded, without running it. The graph keeps its tensors alive.
+lanewise_status lanewise_graph_create(lanewise_commands* commands, lanewise_graph** graph);
+/// `submission` may be NULL.
+lanewise_status lanewise_graph_replay(const lanewise_graph* graph,
+                                      lanewise_submission** submission);
+void lanewise_graph_release(lanewise_graph* graph);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+// NOLINTEND(modernize-*, readability-identifier-naming)

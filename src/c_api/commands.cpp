@@ -1,0 +1,111 @@
+#include <algorithm>
+
+#include "c_api/arguments.h"
+#include "c_api/handles.h"
+#include "c_api/status.h"
+#include "calls/by_name.h"
+
+using namespace lanewise;
+using namespace lanewise::c_api;
+
+namespace {
+
+/// `place` may be null, if the caller does not want the submission.
+template <class Submit>
+void submit_into(lanewise_submission** place, const Submit& submit) {
+  if (place != nullptr) *place = nullptr;
+  const Submission submission = submit();
+  if (place != nullptr) hand_over(*place, submission);
+}
+
+/// Gives handles for all the tensors that are defined, or for none.
+void hand_over_all(const std::vector<Tensor>& tensors, lanewise_tensor** results) {
+  std::vector<std::unique_ptr<lanewise_tensor>> handles;
+  for (const Tensor& tensor : tensors) {
+    handles.push_back(tensor.defined() ? std::make_unique<lanewise_tensor>(lanewise_tensor{tensor})
+                                       : nullptr);
+  }
+  for (std::unique_ptr<lanewise_tensor>& handle : handles) *results++ = handle.release();
+}
+
+bool names_an_output(const calls::NamedValue& argument) {
+  return argument.name == "out" && !std::holds_alternative<std::monostate>(argument.value.held);
+}
+
+}  // namespace
+
+lanewise_status lanewise_rope_table_create(const lanewise_device* device,
+                                           const lanewise_argument* arguments, size_t count,
+                                           lanewise_rope_table** table) {
+  return guarded([&](const char* call) {
+    lanewise_rope_table*& result = cleared(call, "table", table);
+    const Device& on = required(call, "device", device).value;
+    hand_over(result, calls::make_rope_table(on, values_of(call, arguments, count)));
+  });
+}
+
+void lanewise_rope_table_release(lanewise_rope_table* table) { release(table); }
+
+lanewise_status lanewise_commands_create(const lanewise_device* device,
+                                         lanewise_commands** commands) {
+  return guarded([&](const char* call) {
+    lanewise_commands*& result = cleared(call, "commands", commands);
+    hand_over(result, Commands(required(call, "device", device).value));
+  });
+}
+
+void lanewise_commands_release(lanewise_commands* commands) { release(commands); }
+
+lanewise_status lanewise_commands_record(lanewise_commands* commands, const char* op,
+                                         const lanewise_argument* arguments, size_t count,
+                                         lanewise_tensor** results, size_t result_count) {
+  return guarded([&](const char* call) {
+    if (result_count > 0) std::fill_n(&required(call, "results", results), result_count, nullptr);
+    Commands& list = required(call, "commands", commands).value;
+    const std::string_view name = &required(call, "op", op);
+    const std::vector<calls::NamedValue> values = values_of(call, arguments, count);
+    list.all_or_nothing([&] {
+      const std::vector<Tensor> tensors = calls::record(list, name, values);
+      if (result_count == 0 && std::ranges::any_of(values, names_an_output)) return;
+      if (result_count != tensors.size()) {
+        refuse("{}: result_count is {}, but must be {}", name, result_count, tensors.size());
+      }
+      hand_over_all(tensors, results);
+    });
+  });
+}
+
+lanewise_status lanewise_commands_submit(lanewise_commands* commands,
+                                         lanewise_submission** submission) {
+  return guarded([&](const char* call) {
+    submit_into(submission, [&] { return required(call, "commands", commands).value.submit(); });
+  });
+}
+
+lanewise_status lanewise_submission_wait(const lanewise_submission* submission) {
+  return guarded([&](const char* call) { required(call, "submission", submission).value.wait(); });
+}
+
+lanewise_status lanewise_submission_is_done(const lanewise_submission* submission, bool* is_done) {
+  return guarded([&](const char* call) {
+    required(call, "is_done", is_done) = required(call, "submission", submission).value.is_done();
+  });
+}
+
+void lanewise_submission_release(lanewise_submission* submission) { release(submission); }
+
+lanewise_status lanewise_graph_create(lanewise_commands* commands, lanewise_graph** graph) {
+  return guarded([&](const char* call) {
+    lanewise_graph*& result = cleared(call, "graph", graph);
+    hand_over(result, Graph(required(call, "commands", commands).value));
+  });
+}
+
+lanewise_status lanewise_graph_replay(const lanewise_graph* graph,
+                                      lanewise_submission** submission) {
+  return guarded([&](const char* call) {
+    submit_into(submission, [&] { return required(call, "graph", graph).value.replay(); });
+  });
+}
+
+void lanewise_graph_release(lanewise_graph* graph) { release(graph); }

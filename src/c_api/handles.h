@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include <lanewise/c_api.h>
+#include <lanewise/ops/rope.h>
+#include <lanewise/runtime/graph.h>
+
+#include "base/fail.h"
+
+// NOLINTBEGIN(readability-identifier-naming): the C header names them
+struct lanewise_device {
+  lanewise::Device value;
+};
+struct lanewise_tensor {
+  lanewise::Tensor value;
+};
+struct lanewise_commands {
+  lanewise::Commands value;
+};
+struct lanewise_submission {
+  lanewise::Submission value;
+};
+struct lanewise_graph {
+  lanewise::Graph value;
+};
+struct lanewise_rope_table {
+  lanewise::RopeTable value;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace lanewise::c_api {
+
+template <class T>
+T& required(const char* call, const char* name, T* pointer) {
+  if (pointer == nullptr) refuse("{}: '{}' is NULL", call, name);
+  return *pointer;
+}
+
+/// The place for a handle that a call gives, set to NULL in case the call fails.
+template <class Handle>
+Handle*& cleared(const char* call, const char* name, Handle** place) {
+  return required(call, name, place) = nullptr;
+}
+
+template <class Handle, class Value>
+void hand_over(Handle*& place, Value value) {
+  place = std::make_unique<Handle>(Handle{std::move(value)}).release();
+}
+
+template <class Handle>
+void release(Handle* handle) {
+  const std::unique_ptr<Handle> owner(handle);
+}
+
+}  // namespace lanewise::c_api

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <lanewise/runtime/commands.h>
+
+#include "calls/arguments.h"
+
+namespace lanewise::calls {
+
+using Results = std::vector<Tensor>;
+
+/// One use of an op by name.
+class Call : public Arguments {
+ public:
+  Call(Commands& commands, std::string_view op, std::span<const NamedValue> given)
+      : Arguments(op, given), commands_(commands), op_(op) {}
+
+  Commands& commands() const { return commands_; }
+  Tensor tensor(std::string_view name) { return get<Tensor>(name); }
+
+  /// Gives `op` the argument "out" if there is one, and else nothing. So `out...` in its body
+  /// chooses between the two forms of an op.
+  template <class Op>
+  Results allocate_or_write(const Op& op) {
+    if (!has("out")) return {op()};
+    const Tensor out = tensor("out");
+    op(out);
+    return {out};
+  }
+
+  /// The same for an op whose result is a struct of two tensors. "out" is then a list.
+  template <class Op>
+  Results allocate_or_write_pair(const Op& op) {
+    if (!has("out")) {
+      const auto [first, second] = op();
+      return {first, second};
+    }
+    Results out = pair("out");
+    op(decltype(op()){out[0], out[1]});
+    return out;
+  }
+
+  /// For an op without inputs, whose allocating form takes "dtype" and "shape" in place of "out".
+  template <class Op>
+  Results create_or_write(const Op& op) {
+    if (!has("out")) return {op(get<DType>("dtype"), get<Dims>("shape"))};
+    const Tensor out = tensor("out");
+    op(out);
+    return {out};
+  }
+
+ private:
+  Results pair(std::string_view name);
+
+  Commands& commands_;
+  std::string_view op_;
+};
+
+/// An op under the name of its C++ function. Its arguments are named as that function's parameters
+/// and the fields of its options are.
+struct Op {
+  std::string_view name;
+  Results (*record)(Call&);
+};
+
+}  // namespace lanewise::calls

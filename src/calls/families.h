@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "calls/call.h"
+
+namespace lanewise::calls {
+
+std::vector<Op> creation_ops();
+std::vector<Op> elementwise_ops();
+std::vector<Op> layout_ops();
+std::vector<Op> ordering_ops();
+std::vector<Op> product_ops();
+std::vector<Op> rope_ops();
+std::vector<Op> row_ops();
+
+}  // namespace lanewise::calls
