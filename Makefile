@@ -9,13 +9,14 @@ FUZZ_SECONDS ?= 300
 VENV := $(BUILD)/venv
 REPORTS := $(abspath $(BUILD))/reports
 CTEST = ctest --parallel $(JOBS) --progress --output-on-failure --no-tests=error --test-dir
-CXX_FILES = $(shell find $(wildcard include src tests examples bench) \
-  -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
-PYTHON_FOLDERS := $(wildcard bench scripts tests)
+CXX_FILES = $(shell find $(wildcard include src python tests examples bench) \
+  -name '*.h' -o -name '*.c' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
+PYTHON_FOLDERS := $(wildcard bench examples python scripts tests)
+WITH_PYTHON = -DLANEWISE_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 RUN_CLANG_TIDY = $(shell command -v run-clang-tidy-22 || echo run-clang-tidy-19)
 
 .PHONY: command run test test-sweeps test-sanitize test-sanitize-threads test-full fuzz
-.PHONY: test-metal test-macos-build test-arm64
+.PHONY: test-package test-frameworks test-metal test-macos-build test-arm64
 .PHONY: lint format clean configure
 .NOTPARALLEL:  # Two installs at once would fight over the package manager.
 
@@ -26,7 +27,8 @@ run: command
 	@$(BUILD)/bin/lanewise bench --quick
 
 # The summary comes last and decides the exit status, so that one failure hides no other.
-test: packages-test configure $(VENV)/test.stamp
+test: packages-test $(VENV)/test.stamp
+	@scripts/configure.sh $(BUILD) $(WITH_PYTHON) $(CMAKE_FLAGS) >/dev/null
 	@cmake --build $(BUILD) --parallel $(JOBS)
 	@rm -rf $(REPORTS)
 	@status=0; \
@@ -35,6 +37,16 @@ test: packages-test configure $(VENV)/test.stamp
 	  --junit-xml $(REPORTS)/pytest.xml || status=1; \
 	$(VENV)/bin/python scripts/test_summary.py $(REPORTS)/ctest.xml $(REPORTS)/pytest.xml && \
 	exit $$status
+
+# What users install. Each way compiles the library once more.
+test-package: packages-test $(VENV)/test.stamp
+	LANEWISE_BUILD_DIR=$(abspath $(BUILD)) $(VENV)/bin/pytest tests/package
+
+# The Python tests again, with PyTorch and JAX, which take several gigabytes.
+test-frameworks: packages-test $(VENV)/frameworks.stamp
+	@scripts/configure.sh $(BUILD) $(WITH_PYTHON) $(CMAKE_FLAGS) >/dev/null
+	@cmake --build $(BUILD) --parallel $(JOBS) --target lanewise_python_stub
+	LANEWISE_BUILD_DIR=$(abspath $(BUILD)) $(VENV)/bin/pytest tests/python
 
 test-sweeps:
 	@LANEWISE_TEST_FULL=1 $(MAKE) --no-print-directory test
@@ -66,7 +78,7 @@ test-arm64: packages-arm64 $(BUILD)-arm64/root
 	$(CTEST) $(BUILD)-arm64 \
 	  --exclude-regex 'Checked\.|Targets\.|KilledWriter|HostMemory|Cache\.(ServesEight|CostsOnly)'
 
-test-full: test-sweeps test-metal test-macos-build test-sanitize test-sanitize-threads
+test-full: test-sweeps test-frameworks test-metal test-macos-build test-sanitize test-sanitize-threads
 
 fuzz: packages-fuzz
 	@scripts/configure.sh $(BUILD)-fuzz --preset fuzz
@@ -82,7 +94,7 @@ lint: packages-lint $(VENV)/lint.stamp
 	$(VENV)/bin/ruff format --check $(PYTHON_FOLDERS)
 	$(VENV)/bin/ruff check $(PYTHON_FOLDERS)
 	$(VENV)/bin/mypy $(PYTHON_FOLDERS)
-	@scripts/configure.sh $(BUILD)/lint -DLANEWISE_FAST_BUILD=OFF $(CMAKE_FLAGS) >/dev/null
+	@scripts/configure.sh $(BUILD)/lint -DLANEWISE_FAST_BUILD=OFF $(WITH_PYTHON) $(CMAKE_FLAGS) >/dev/null
 	$(RUN_CLANG_TIDY) -quiet -p $(BUILD)/lint -j $(JOBS) -source-filter '(?!.*/_deps/)'
 
 format: packages-lint $(VENV)/lint.stamp

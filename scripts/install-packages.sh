@@ -28,6 +28,11 @@ has_llvm() {
   return 1
 }
 
+has_python_headers() {
+  folder=$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null) &&
+    [ -f "$folder/Python.h" ]
+}
+
 # Whether the command NAME-VERSION exists. Usage: has_version NAME VERSIONS
 has_version() {
   for version in $2; do
@@ -66,6 +71,9 @@ missing_packages() {
   if [ "$purpose" != test ] && [ "$purpose" != lint ]; then return; fi
   has_version clang "$llvm_versions" || echo clang # Metal's stand-in compiles kernels with it.
   python3 -c 'import ensurepip, venv' 2>/dev/null || echo python3-venv
+  has_python_headers || echo python3-dev
+  has_command git || echo git
+  has_command pkg-config || echo pkg-config
   if [ "$purpose" = test ]; then return; fi
   has_version clang-tidy "$tidy_versions" || echo clang-tidy
   for tool in clang-format-19 shellcheck; do
@@ -101,7 +109,7 @@ go_on_if_possible() {
 install_with_homebrew() {
   formulae="cmake ninja fmt nlohmann-json cli11 googletest llvm@19"
   # The system's own Python is too old.
-  if [ "$purpose" != build ]; then formulae="$formulae python3"; fi
+  if [ "$purpose" != build ]; then formulae="$formulae python3 pkgconf"; fi
   set --
   for formula in $formulae; do
     brew list --formula "$formula" >/dev/null 2>&1 || set -- "$@" "$formula"

@@ -1,3 +1,5 @@
+import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,9 +8,11 @@ pytest.register_assert_rewrite("support")
 
 from support.command import BUILD  # noqa: E402
 
+os.environ["LANEWISE_CACHE_DIR"] = str(BUILD / "kernel-cache")  # Not the user's.
+sys.path.insert(0, str(BUILD / "python"))
+
 
 @pytest.fixture(autouse=True)
-def _own_folder_and_cache(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    """Each test works in an empty folder, and none touches the user's kernel cache."""
+def _own_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    """Each test works in an empty folder."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("LANEWISE_CACHE_DIR", str(BUILD / "kernel-cache"))

@@ -1,7 +1,9 @@
-"""The C++ in the README and the docs comes from the examples, which are compiled and run."""
+"""The code in the README and the docs comes from the examples, which are compiled and run."""
 
 import re
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -11,12 +13,13 @@ def lines_of(code: str) -> str:
     return "\n" + "".join(line.strip() + "\n" for line in code.splitlines())
 
 
-def test_every_cpp_block_is_part_of_an_example() -> None:
-    examples = [lines_of(file.read_text()) for file in (ROOT / "examples").glob("*.cpp")]
+@pytest.mark.parametrize(("suffix", "tag"), [("cpp", r"cpp|c\+\+"), ("c", "c"), ("py", "python")])
+def test_every_block_is_part_of_an_example(suffix: str, tag: str) -> None:
+    examples = [lines_of(file.read_text()) for file in (ROOT / "examples").glob(f"*.{suffix}")]
     blocks = [
         (page, block)
         for page in [*ROOT.glob("README.md"), *(ROOT / "docs").rglob("*.md")]
-        for block in re.findall(r"^ *```(?:cpp|c\+\+)\n(.*?)^ *```", page.read_text(), re.M | re.S)
+        for block in re.findall(rf"^ *```(?:{tag})\n(.*?)^ *```", page.read_text(), re.M | re.S)
     ]
     assert blocks
     strays = [

@@ -44,7 +44,7 @@ def newly_installed() -> set[str]:
 
 
 def test_a_fresh_machine_gets_everything_and_is_told() -> None:
-    needed = f"g++ libllvm19 clang-19 python3-venv {TOOLS} {LIBRARIES}"
+    needed = f"g++ libllvm19 clang-19 python3-venv python3-dev git pkg-config {TOOLS} {LIBRARIES}"
     make_machine(offered=f"{needed} libllvm15 libllvm20")
     status, message = install("test")
     assert status == 0

@@ -1,0 +1,89 @@
+#include <algorithm>
+
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <lanewise/ops/arange.h>
+
+#include "base/fail.h"
+#include "bindings/arguments.h"
+#include "bindings/conversions.h"
+#include "bindings/unlocked.h"
+#include "calls/by_name.h"
+
+namespace lanewise::python {
+namespace {
+
+using namespace nb::literals;
+
+/// Work on host memory has finished when this returns, and what it has to say has arrived.
+void submit(Commands& commands) {
+  const Submission submission = commands.submit();
+  const Target& target = commands.device().target();
+  if (target.is_checked || !target.simt) submission.wait();
+}
+
+/// Gives no results if the caller has named its own.
+nb::list call(std::string_view op, const nb::dict& keywords, const std::optional<Device>& chosen) {
+  const CallArguments arguments(keywords, chosen);
+  std::vector<Tensor> tensors;
+  {
+    const Unlocked unlocked(arguments.device());
+    Commands commands(arguments.device());
+    tensors = calls::record(commands, op, arguments.values());
+    submit(commands);
+  }
+  nb::list results;
+  if (std::ranges::count(arguments.values(), "out", &calls::NamedValue::name) > 0) return results;
+  for (const Tensor& tensor : tensors) results.append(arguments.result(tensor));
+  return results;
+}
+
+Argument kernel_argument(const KernelDef& kernel, const calls::NamedValue& given) {
+  if (const auto* tensor = std::get_if<Tensor>(&given.value.held)) return {given.name, *tensor};
+  if (const auto* number = std::get_if<Scalar>(&given.value.held)) return {given.name, *number};
+  throw calls::SignatureError(
+      fmt::format("{}: '{}' needs an array or a number", kernel.name(), given.name));
+}
+
+void launch(const KernelDef& kernel, const std::array<int64_t, 3>& groups, int threads,
+            int shared_bytes, const nb::dict& keywords, const std::optional<Device>& chosen) {
+  const CallArguments given(keywords, chosen);
+  const Unlocked unlocked(given.device());
+  std::vector<Argument> arguments;
+  for (const calls::NamedValue& each : given.values()) {
+    arguments.push_back(kernel_argument(kernel, each));
+  }
+  Commands commands(given.device());
+  commands.launch(kernel, {{groups[0], groups[1], groups[2]}, threads, shared_bytes}, arguments);
+  submit(commands);
+}
+
+Scalar required_number(nb::handle object) {
+  if (const std::optional<Scalar> number = number_of(object)) return *number;
+  raise_type_error("arange needs numbers, but got a " + type_name_of(object));
+}
+
+}  // namespace
+
+void bind_calls(nb::module_& core) {
+  core.def("call", &call, "op"_a, "arguments"_a, "device"_a.none());
+  core.def("launch", &launch, "kernel"_a, "groups"_a, "threads"_a, "shared_bytes"_a, "arguments"_a,
+           "device"_a.none());
+  core.def("op_names", &calls::op_names);
+  core.def("host_device", &host_device, "chosen"_a.none());
+  core.def("arange_size", [](nb::handle start, nb::handle stop, nb::handle step) {
+    return arange_size(required_number(start), required_number(stop), required_number(step));
+  });
+  nb::class_<RopeTables>(core, "RopeTables")
+      .def("__init__",
+           [](RopeTables* self, const nb::dict& options) {
+             std::construct_at(self, RopeTables{options});
+           })
+      .def("frequencies",
+           [](RopeTables& self, const Device& device) { return self.on(device).frequencies(); });
+}
+
+}  // namespace lanewise::python

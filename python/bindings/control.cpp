@@ -1,0 +1,136 @@
+#include <memory>
+#include <optional>
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/unique_ptr.h>
+
+#include <lanewise/base/error.h>
+#include <lanewise/dsl/control.h>
+
+#include "bindings/operand.h"
+#include "dsl/regions.h"
+#include "dsl/trace.h"
+
+namespace lanewise::python {
+namespace {
+
+using namespace nb::literals;
+
+/// The body of a `with` statement.
+class Region {
+ public:
+  static Region of_when(const Operand& condition) { return {Kind::when, condition, std::nullopt}; }
+  static Region of_loop() { return {Kind::loop, std::nullopt, std::nullopt}; }
+
+  Region otherwise() const {
+    if (kind_ != Kind::when || state_ != State::closed) {
+      dsl::Trace::at(python_line()).reject("otherwise() must follow the body of a when()");
+    }
+    return {Kind::otherwise, std::nullopt, statement_};
+  }
+
+  void enter() {
+    where_ = python_line();
+    if (state_ != State::unused) dsl::Trace::at(where_).reject("this body has been entered before");
+    if (kind_ == Kind::when) statement_.emplace(dsl::open_when(*condition_));
+    if (kind_ == Kind::loop) statement_.emplace(dsl::open_loop(where_));
+    if (kind_ == Kind::otherwise) dsl::open_otherwise(*statement_, where_);
+    state_ = State::open;
+  }
+
+  void leave(bool is_raising) {
+    if (std::exchange(state_, State::closed) != State::open) return;
+    try {
+      dsl::check_innermost(*statement_);
+      kind_ == Kind::loop ? dsl::close_loop(*statement_, where_) : dsl::close_branch();
+    } catch (const Error&) {
+      if (!is_raising) throw;
+    }
+  }
+
+ private:
+  enum class Kind : uint8_t { when, otherwise, loop };
+  enum class State : uint8_t { unused, open, closed };
+
+  Region(Kind kind, const std::optional<Operand>& condition, const std::optional<Val>& statement)
+      : kind_(kind), condition_(condition), statement_(statement) {}
+
+  Kind kind_;
+  State state_ = State::unused;
+  std::optional<Operand> condition_;
+  std::optional<Val> statement_;
+  SourceLocation where_;
+};
+
+/// Gives the counter once, and closes the loop when it is asked for more.
+class DeviceLoop {
+ public:
+  DeviceLoop(const Operand& start, const Operand& stop, const Operand& step, int unroll)
+      : range_(start, stop, step, unroll) {}
+
+  Val next() {
+    if (!has_begun_) {
+      const Val counter = *range_.begin();
+      has_begun_ = true;
+      return counter;
+    }
+    if (const Range::Iterator position{range_}; position != range_.end()) {
+      dsl::check_innermost(*position);
+      ++position;
+    }
+    throw nb::stop_iteration();
+  }
+
+ private:
+  Range range_;
+  bool has_begun_ = false;
+};
+
+std::unique_ptr<DeviceLoop> make_range(OperandLike first, std::optional<OperandLike> second,
+                                       std::optional<OperandLike> step, int unroll) {
+  const SourceLocation line = python_line();
+  return std::make_unique<DeviceLoop>(second ? Operand(first) : Operand(0, line),
+                                      second.value_or(first),
+                                      step ? Operand(*step) : Operand(1, line), unroll);
+}
+
+}  // namespace
+
+void bind_control(nb::module_& dsl) {
+  nb::class_<Region>(dsl, "Region", "What when() and loop() give, for a with statement.")
+      .def(
+          "__enter__",
+          [](Region& self) -> Region& {
+            self.enter();
+            return self;
+          },
+          nb::rv_policy::none)
+      .def(
+          "__exit__",
+          [](Region& self, nb::handle type, nb::handle /*value*/, nb::handle /*traceback*/) {
+            self.leave(!type.is_none());
+          },
+          nb::arg().none(), nb::arg().none(), nb::arg().none())
+      .def("otherwise", &Region::otherwise, "The body for the threads whose condition is false.");
+  dsl.def(
+      "when", [](OperandLike condition) { return Region::of_when(condition); }, "condition"_a,
+      "A body for the threads whose condition holds. Python's own `if` runs while tracing.");
+  dsl.def("loop", &Region::of_loop, "A body that repeats until break_if() or return_if() ends it.");
+
+  nb::class_<DeviceLoop>(dsl, "Range", "What range() gives, for a for statement.")
+      .def(
+          "__iter__", [](DeviceLoop& self) -> DeviceLoop& { return self; }, nb::rv_policy::none)
+      .def("__next__", &DeviceLoop::next);
+  dsl.def("range", &make_range, "start"_a, "stop"_a = nb::none(), "step"_a = nb::none(),
+          nb::kw_only(), "unroll"_a = 0,
+          "A loop on the device, whose body is traced once. Python's own range unrolls.");
+
+  dsl.def(
+      "break_if", [](OperandLike condition) { break_if(condition); }, "condition"_a,
+      "Leaves the innermost device loop.");
+  dsl.def(
+      "return_if", [](OperandLike condition) { return_if(condition); }, "condition"_a,
+      "Ends the thread.");
+}
+
+}  // namespace lanewise::python

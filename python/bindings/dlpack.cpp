@@ -1,0 +1,138 @@
+#include "bindings/dlpack.h"
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <lanewise/runtime/host_array.h>
+
+#include "base/fail.h"
+#include "base/join.h"
+#include "bindings/conversions.h"
+#include "bindings/unlocked.h"
+#include "runtime/layout.h"
+
+namespace lanewise::python {
+namespace {
+
+using Code = nb::dlpack::dtype_code;
+
+constexpr std::string_view cuda_prefix = "cuda:";
+
+nb::dlpack::dtype dlpack_dtype(DType dtype) {
+  Code code = is_signed_integer(dtype) ? Code::Int : Code::UInt;
+  if (dtype == boolean) code = Code::Bool;
+  if (is_float(dtype)) code = dtype == bf16 ? Code::Bfloat : Code::Float;
+  return {static_cast<uint8_t>(code), static_cast<uint8_t>(bits_of(dtype)), 1};
+}
+
+std::optional<DType> dtype_of_dlpack(nb::dlpack::dtype wanted) {
+  for (const DType dtype : all_dtypes) {
+    if (dlpack_dtype(dtype) == wanted) return dtype;
+  }
+  return std::nullopt;
+}
+
+/// Says whether it could. nanobind tells whether an array is read-only just by refusing it.
+bool import(nb::handle source, nb::ndarray<nb::ro>& array, bool& is_read_only) {
+  if (nb::ndarray<> writable; nb::try_cast(source, writable, false)) {
+    array = nb::ndarray<nb::ro>(writable);
+    return true;
+  }
+  is_read_only = true;
+  return nb::try_cast(source, array, false);
+}
+
+/// A Python object that owns `value`.
+template <class T>
+nb::capsule keeper_of(std::unique_ptr<T> value) {
+  const auto destroy = [](void* kept) noexcept { std::default_delete<T>()(static_cast<T*>(kept)); };
+  nb::capsule keeper(value.get(), destroy);
+  std::ignore = value.release();
+  return keeper;
+}
+
+template <class... Traits>
+nb::object array_at(void* data, DType dtype, const Dims& shape, const Dims& strides,
+                    std::pair<int, int> device, nb::handle keeper) {
+  const std::vector<size_t> extents(shape.begin(), shape.end());
+  return nb::cast(nb::ndarray<nb::array_api, Traits...>(
+      data, extents.size(), extents.data(), keeper, strides.begin(), dlpack_dtype(dtype),
+      device.first, device.second));
+}
+
+}  // namespace
+
+nb::object kind_of(nb::handle array) {
+  // Never released, since the interpreter may be gone when static objects are destroyed.
+  static const nb::handle kinds = nb::module_::import_("lanewise._kinds").release();
+  return kinds.attr("kind_of")(array.type());
+}
+
+ForeignArray::ForeignArray(nb::handle array, std::string_view role) {
+  const nb::object kind = kind_of(array);
+  if (const nb::object objection = kind.attr("objection")(array); !objection.is_none()) {
+    throw nb::buffer_error(fmt::format("'{}' {}", role, nb::str(objection).c_str()).c_str());
+  }
+  memory_.is_read_only = nb::cast<bool>(kind.attr("is_immutable"));
+  std::optional<DType> dtype;
+  if (!import(array, array_, memory_.is_read_only)) {
+    if (nb::cast<bool>(kind.attr("hides_bf16")(array))) dtype = bf16;
+    memory_.is_read_only = false;
+    if (!dtype || !import(array.attr("view")("uint16"), array_, memory_.is_read_only)) {
+      array.attr("__dlpack__")();  // This raises the reason, which nanobind has dropped.
+      raise_type_error(fmt::format("'{}' gave no valid DLPack tensor", role));
+    }
+  }
+  if (!dtype) dtype = dtype_of_dlpack(array_.dtype());
+  if (!dtype) {
+    raise_type_error(fmt::format("'{}' holds {}, but the dtypes are {}", role,
+                                 nb::str(nb::getattr(array, "dtype", nb::str("others"))).c_str(),
+                                 join(all_dtypes, ", ", name_of)));
+  }
+  const int device = array_.device_type();
+  if (device != nb::device::cpu::value && device != nb::device::cuda_host::value) {
+    fail(ErrorCode::unsupported, "'{}' is not in host memory, and only such arrays are taken",
+         role);
+  }
+  memory_.data = const_cast<void*>(array_.data());
+  memory_.dtype = *dtype;
+  memory_.shape = Dims(std::span(array_.shape_ptr(), array_.ndim()));
+  memory_.strides = Dims(std::span(array_.stride_ptr(), array_.ndim()));
+}
+
+Tensor ForeignArray::owned(const Device& device) const {
+  ForeignMemory memory = memory_;
+  memory.release = [held = array_] {};
+  return Tensor::wrap(device, std::move(memory));
+}
+
+std::pair<int, int> dlpack_device(const Tensor& tensor) {
+  const std::string& name = tensor.device().name();
+  if (!name.starts_with(cuda_prefix)) return {nb::device::cpu::value, 0};
+  return {nb::device::cuda::value, std::stoi(name.substr(cuda_prefix.size()))};
+}
+
+nb::object exported(const Tensor& tensor) {
+  if (tensor.device().target().is_checked) return exported_copy(tensor);
+  {
+    const Unlocked unlocked(tensor.device());
+    tensor.device().synchronize();
+  }
+  const auto describe = tensor.is_read_only() ? array_at<nb::ro> : array_at<>;
+  return describe(tensor.data(), tensor.dtype(), tensor.shape(), tensor.strides(),
+                  dlpack_device(tensor), keeper_of(std::make_unique<Tensor>(tensor)));
+}
+
+nb::object exported_copy(const Tensor& tensor) {
+  std::unique_ptr<HostArray> copy;
+  {
+    const Unlocked unlocked(tensor.device());
+    copy = std::make_unique<HostArray>(tensor);
+  }
+  void* data = copy->bytes().data();
+  return array_at(data, tensor.dtype(), tensor.shape(), runtime::row_major_strides(tensor.shape()),
+                  {nb::device::cpu::value, 0}, keeper_of(std::move(copy)));
+}
+
+}  // namespace lanewise::python

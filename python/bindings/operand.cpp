@@ -1,0 +1,52 @@
+#include "bindings/operand.h"
+
+#include <set>
+
+#include <nanobind/stl/string.h>
+
+namespace lanewise::python {
+namespace {
+
+DType own_dtype(nb::handle object, Scalar number) {
+  if (PyBool_Check(object.ptr())) return boolean;
+  if (number.is_float()) return f32;
+  if (number.bits_as(i32)) return i32;
+  return number.bits_as(i64) ? i64 : u64;
+}
+
+}  // namespace
+
+SourceLocation python_line() {
+  static std::set<std::string> files;  // A location does not own its text. The GIL guards this.
+  PyFrameObject* frame = PyEval_GetFrame();
+  if (frame == nullptr) return {};
+  const nb::object code = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetCode(frame)));
+  const nb::object bytes = code.attr("co_filename").attr("encode")("utf-8", "replace");
+  const std::string& file = *files.emplace(nb::bytes(bytes).c_str()).first;
+  return {file.c_str(), PyFrame_GetLineNumber(frame)};
+}
+
+bool OperandLike::accepts(nb::handle candidate) noexcept {
+  try {
+    return nb::isinstance<Val>(candidate) || nb::isinstance<Var>(candidate) ||
+           PyLong_Check(candidate.ptr()) || number_of(candidate).has_value();
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+OperandLike::operator Operand() const {
+  if (nb::isinstance<Val>(object)) return {nb::cast<const Val&>(object), python_line()};
+  if (nb::isinstance<Var>(object)) return {nb::cast<const Var&>(object), python_line()};
+  const Scalar number = *number_of(object);
+  return {number, own_dtype(object, number), python_line()};
+}
+
+Val OperandLike::value() const {
+  if (nb::isinstance<Val>(object)) return nb::cast<const Val&>(object);
+  if (nb::isinstance<Var>(object)) return nb::cast<const Var&>(object).get(python_line());
+  const Scalar number = *number_of(object);
+  return {own_dtype(object, number), number, python_line()};
+}
+
+}  // namespace lanewise::python

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace lanewise::python {
+
+namespace nb = nanobind;
+
+// `lanewise._core`
+void bind_device(nb::module_& core);
+void bind_tensor(nb::module_& core);
+void bind_calls(nb::module_& core);
+void bind_definitions(nb::module_& core);
+
+// `lanewise.dsl`
+void bind_values(nb::module_& dsl);
+void bind_functions(nb::module_& dsl);
+void bind_control(nb::module_& dsl);
+void bind_views(nb::module_& dsl);
+
+}  // namespace lanewise::python

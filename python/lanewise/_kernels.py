@@ -1,0 +1,99 @@
+"""Functions in the kernel language. Each object compiles its own kernels, so keep it."""
+
+import inspect
+import operator
+import re
+from collections.abc import Callable, Sequence
+
+import lanewise.dsl as dsl
+from lanewise import _core
+from lanewise._call import run
+from lanewise._devices import chosen_device
+from lanewise._types import Array, ArrayT, DTypeLike
+
+
+def _identifier(function: object, otherwise: str) -> str:
+    name = getattr(function, "__name__", "")
+    return name if re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) else otherwise
+
+
+class _Traced:
+    """Holds a function, to which the native object has only a weak reference."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        if not callable(function):
+            raise TypeError(f"a function is needed, but got a {type(function).__name__}")
+        self.__doc__ = function.__doc__
+        self._function = function
+
+
+class KernelDef(_Traced):
+    """What `define_kernel` makes of a function."""
+
+    def __init__(self, function: Callable[[dsl.Kernel], object], name: str | None = None) -> None:
+        super().__init__(function)
+        self.name = name or _identifier(function, "kernel")
+        self._native = _core.KernelDef(self.name, function)
+
+    def launch(
+        self,
+        /,
+        groups: int | Sequence[int],
+        threads: int = 0,
+        shared_bytes: int = 0,
+        **arguments: Array | float,
+    ) -> None:
+        """Runs the kernel where its arrays live, with an argument for each parameter by name.
+
+        `groups` has up to three axes. `threads` is needed unless the kernel fixes it.
+        """
+        grid = list(map(operator.index, groups if isinstance(groups, Sequence) else [groups]))
+        if not 1 <= len(grid) <= 3:
+            raise ValueError(f"{self.name}: a grid has 1 to 3 axes, but got {groups}")
+        grid += [1] * (3 - len(grid))
+        _core.launch(self._native, grid, threads, shared_bytes, arguments, chosen_device.get())
+
+    def source(self, target: str) -> str:
+        """CUDA C++, Metal or LLVM IR, for a target such as "sm_90a", "metal" or "cpu"."""
+        return self._native.source(target)
+
+    def ir(self, target: str) -> str:
+        """The kernel as it is traced for a target."""
+        return self._native.ir(target)
+
+
+def define_kernel(function: Callable[[dsl.Kernel], object], name: str | None = None) -> KernelDef:
+    """The kernel that a function builds by running, once for each device. It is a decorator."""
+    return KernelDef(function, name)
+
+
+class Formula(_Traced):
+    """An elementwise op from a function of values, as one fused kernel. It is a decorator.
+
+    The function gets vectors, with f16 and bf16 as f32, and must compute each element by itself.
+    `dtype` is that of the result, which by default follows the inputs.
+    """
+
+    def __init__(self, function: Callable[..., object], dtype: DTypeLike = None) -> None:
+        super().__init__(function)
+        parameters = inspect.signature(function).parameters.values()
+        if any(each.kind is each.VAR_POSITIONAL for each in parameters):
+            raise TypeError("a formula's function must name each of its inputs")
+        self._native = _core.Formula(
+            _identifier(function, "formula"),
+            sum(each.default is each.empty for each in parameters),
+            function,
+            None if dtype is None else _core.as_dtype(dtype),
+        )
+
+    def __call__(self, *inputs: ArrayT | float, out: ArrayT | None = None) -> ArrayT:
+        """Inputs are arrays, which broadcast, or numbers."""
+        return run("elementwise", out, formula=self._native, inputs=inputs)
+
+
+class Epilogue(_Traced):
+    """A step that `matmul` fuses. It maps f32 sums, and the same elements of each operand."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        super().__init__(function)
+        self._native = _core.Epilogue(function)

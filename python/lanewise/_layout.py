@@ -1,0 +1,81 @@
+"""Ops that move elements. A bad index touches no other memory, and raises `KernelFaultError`."""
+
+from collections.abc import Sequence
+
+from lanewise._call import run, run_many
+from lanewise._types import Array, ArrayT
+
+
+def copy(x: ArrayT, /, *, out: ArrayT | None = None) -> ArrayT:
+    """A row-major copy, or one into any view of the same shape and dtype."""
+    return run("copy", out, x=x)
+
+
+def permute(x: ArrayT, axes: Sequence[int], *, out: ArrayT | None = None) -> ArrayT:
+    """A row-major copy whose axis i is axes[i] of x."""
+    return run("permute", out, x=x, axes=axes)
+
+
+def matrix_transpose(x: ArrayT, /, *, out: ArrayT | None = None) -> ArrayT:
+    """A row-major copy with the last two axes swapped."""
+    return run("transpose", out, x=x)
+
+
+def concat(arrays: Sequence[ArrayT], axis: int = 0, *, out: ArrayT | None = None) -> ArrayT:
+    """Joins arrays of one dtype, whose shapes differ at most along the axis."""
+    return run("concat", out, parts=arrays, axis=axis)
+
+
+def take_along_axis(
+    x: ArrayT, indices: Array, axis: int = -1, *, out: ArrayT | None = None
+) -> ArrayT:
+    """As in NumPy, but that no index may be negative, and one list may serve all other axes."""
+    return run("gather", out, x=x, indices=indices, axis=axis)
+
+
+def gather(x: ArrayT, axis: int, indices: Array, *, out: ArrayT | None = None) -> ArrayT:
+    """`take_along_axis` with PyTorch's order of arguments."""
+    return run("gather", out, x=x, indices=indices, axis=axis)
+
+
+def scatter(
+    x: ArrayT, axis: int, indices: Array, values: Array, *, out: ArrayT | None = None
+) -> ArrayT:
+    """x with `values` put at `indices` along the axis, in place if `out` is x.
+
+    Of equal indices the last wins.
+    """
+    return run("scatter", out, x=x, indices=indices, values=values, axis=axis)
+
+
+def embedding(ids: Array, weight: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+    """The rows of a [vocabulary, size] table for ids of any shape."""
+    return run("embedding", out, table=weight, ids=ids)
+
+
+def append_kv(
+    k: Array,
+    v: Array | None,
+    keys: Array,
+    values: Array | None,
+    *,
+    lengths: Array | None = None,
+    ring: bool = False,
+    slots: Array | None = None,
+) -> None:
+    """Writes k and v, [batch, heads, tokens, size], into the caches `keys` and `values`.
+
+    The places come from `lengths` (i32 [batch], the new tokens included), modulo the capacity with
+    `ring`. For a paged cache they come from `slots`, [batch, tokens].
+    """
+    run_many(
+        "append_kv",
+        None,
+        k=k,
+        v=v,
+        keys=keys,
+        values=values,
+        lengths=lengths,
+        ring=ring,
+        slots=slots,
+    )

@@ -1,0 +1,119 @@
+"""Ops that compare. The lowest index wins a tie, and a NaN is larger than any number."""
+
+from typing import Any, NamedTuple
+
+from lanewise._call import run, run_many
+from lanewise._types import Array, ArrayT
+
+
+class ValuesAndIndices(NamedTuple):
+    values: Any
+    indices: Any
+
+
+def _extreme(op: str, x: ArrayT, axis: int | None, out: ArrayT | None) -> ArrayT:
+    index: ArrayT = run_many(op, None if out is None else (out, None), x=x, axis=axis)[0]
+    return index
+
+
+def argmax(x: ArrayT, axis: int | None = None, *, out: ArrayT | None = None) -> ArrayT:
+    """The index of the largest element along an axis, or in row-major order. The first NaN wins."""
+    return _extreme("argmax", x, axis, out)
+
+
+def argmin(x: ArrayT, axis: int | None = None, *, out: ArrayT | None = None) -> ArrayT:
+    """The same for the smallest element. The first NaN wins here too."""
+    return _extreme("argmin", x, axis, out)
+
+
+def sort(
+    x: ArrayT, axis: int = -1, *, descending: bool = False, out: ArrayT | None = None
+) -> ArrayT:
+    """The elements in order along an axis. `out` may be x."""
+    return run("sort", out, x=x, axis=axis, descending=descending)
+
+
+def argsort(
+    x: ArrayT, axis: int = -1, *, descending: bool = False, out: ArrayT | None = None
+) -> ArrayT:
+    """The indices that sort x. It is stable in both directions."""
+    return run("argsort", out, x=x, axis=axis, descending=descending)
+
+
+def sort_with_indices(
+    x: Array, axis: int = -1, *, descending: bool = False, out: tuple[Array, Array] | None = None
+) -> ValuesAndIndices:
+    """`sort` and `argsort` at once."""
+    results = run_many("sort_with_indices", out, x=x, axis=axis, descending=descending)
+    return ValuesAndIndices(*results)
+
+
+def sort_by_key(
+    keys: ArrayT,
+    values: Array,
+    axis: int = -1,
+    *,
+    descending: bool = False,
+    out: tuple[ArrayT, ArrayT] | None = None,
+) -> tuple[ArrayT, ArrayT]:
+    """The sorted keys, and values of any dtype in the same order. It is stable."""
+    sorted_keys, moved_values = run_many(
+        "sort_by_key", out, keys=keys, values=values, axis=axis, descending=descending
+    )
+    return sorted_keys, moved_values
+
+
+def topk(
+    x: Array,
+    k: int,
+    axis: int = -1,
+    largest: bool = True,
+    sorted: bool = True,
+    *,
+    out: tuple[Array | None, Array | None] | None = None,
+) -> ValuesAndIndices:
+    """The first k of a stable sort. Unless `sorted`, they come in the order of their indices."""
+    results = run_many("topk", out, x=x, k=k, axis=axis, largest=largest, sorted=sorted)
+    return ValuesAndIndices(*results)
+
+
+def sample(
+    logits: ArrayT,
+    *,
+    temperature: Array | float = 1.0,
+    top_k: Array | int = 0,
+    top_p: Array | float = 1.0,
+    min_p: Array | float = 0.0,
+    repetition_penalty: Array | float = 1.0,
+    frequency_penalty: Array | float = 0.0,
+    presence_penalty: Array | float = 0.0,
+    prompt_ids: Array | None = None,
+    generated_ids: Array | None = None,
+    seed: Array | int = 0,
+    offset: Array | int = 0,
+    advance_offset: bool = False,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """Draws a token from each row of logits, the same one on every device.
+
+    Penalties come first, then temperature, top-k, top-p and min-p. A temperature of 0 takes the
+    best token. Each setting is a number, or an array with one for each row. Row r makes draw
+    `offset` + r of the seed's stream, and `advance_offset` moves an array `offset` past the draws.
+    """
+    return run(
+        "sample",
+        out,
+        logits=logits,
+        temperature=temperature,
+        top_k=top_k,
+        top_p=top_p,
+        min_p=min_p,
+        repetition_penalty=repetition_penalty,
+        frequency_penalty=frequency_penalty,
+        presence_penalty=presence_penalty,
+        prompt_ids=prompt_ids,
+        generated_ids=generated_ids,
+        seed=seed,
+        offset=offset,
+        advance_offset=advance_offset,
+    )

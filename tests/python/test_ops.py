@@ -1,0 +1,136 @@
+"""The ops that order, move and reduce, against NumPy."""
+
+from typing import Any
+
+import numpy as np
+import pytest
+
+import lanewise as lw
+from support.arrays import Array, assert_identical, random_array
+
+
+def with_ties(shape: tuple[int, ...]) -> Array:
+    return random_array("i4", shape) % 20
+
+
+@pytest.mark.parametrize("axis", [None, 0, -1])
+def test_argmax_and_argmin(axis: int | None) -> None:
+    x = with_ties((5, 67))
+    assert_identical(lw.argmax(x, axis), np.asarray(np.argmax(x, axis)))
+    assert_identical(lw.argmin(x, axis), np.asarray(np.argmin(x, axis)))
+
+
+def test_argmax_writes_narrow_indices() -> None:
+    x, out = with_ties((5, 67)), np.empty(5, np.int32)
+    assert lw.argmax(x, 1, out=out) is out
+    assert out.tolist() == np.argmax(x, 1).tolist()
+
+
+@pytest.mark.parametrize(("axis", "descending"), [(-1, False), (0, True)])
+def test_sorts(axis: int, descending: bool) -> None:
+    x, payload = with_ties((5, 67)), random_array("f4", (5, 67))
+    order = np.argsort(-x if descending else x, axis, stable=True)
+    keys = np.take_along_axis(x, order, axis)
+    assert_identical(lw.sort(x, axis, descending=descending), keys)
+    assert_identical(lw.argsort(x, axis, descending=descending), order)
+    both = lw.sort_with_indices(x, axis, descending=descending)
+    assert_identical(both.values, keys)
+    assert_identical(both.indices, order)
+    sorted_keys, moved = lw.sort_by_key(x, payload, axis, descending=descending)
+    assert_identical(sorted_keys, keys)
+    assert_identical(moved, np.take_along_axis(payload, order, axis))
+
+
+def test_topk() -> None:
+    x = with_ties((5, 67))
+    values, indices = lw.topk(x, 9)
+    assert_identical(indices, np.argsort(-x, stable=True)[:, :9])
+    assert_identical(values, np.take_along_axis(x, indices, -1))
+
+    out = np.empty((2, 67), np.int64)
+    assert lw.topk(x, 2, 0, largest=False, sorted=False, out=(None, out)) == (None, out)
+    assert_identical(out, np.sort(np.argsort(x, 0, stable=True)[:2], 0))
+
+
+@pytest.mark.parametrize(
+    ("options", "weights"),
+    [
+        ({}, [1, 4, 2, 8]),
+        ({"temperature": 0.5}, [1, 16, 4, 64]),
+        ({"temperature": 0}, [0, 0, 0, 1]),
+        ({"top_k": 3}, [0, 4, 2, 8]),
+        ({"top_p": np.full(4000, 0.6, "f4")}, [0, 4, 0, 8]),
+        ({"min_p": 0.2}, [0, 4, 2, 8]),
+        ({"repetition_penalty": 3, "prompt_ids": np.array([3])}, [1, 4, 2, 2]),
+        ({"frequency_penalty": np.log(2), "generated_ids": np.array([3, 3])}, [1, 4, 2, 2]),
+        ({"presence_penalty": np.log(2), "generated_ids": np.array([3, 3])}, [1, 4, 2, 4]),
+    ],
+)
+def test_sample_follows_its_settings(options: dict[str, Any], weights: list[int]) -> None:
+    logits = np.broadcast_to(np.log([1, 4, 2, 8], dtype="f4"), (4000, 4))
+    counts = np.bincount(lw.sample(logits, seed=3, **options), minlength=4)
+    expected = 4000 * np.array(weights) / sum(weights)
+    assert (abs(counts - expected) <= 4 * np.sqrt(expected)).all()
+
+
+def test_sample_moves_its_counter() -> None:
+    logits, offset = np.zeros((8, 1000), "f4"), np.array([5])
+    first = lw.sample(logits, offset=offset, advance_offset=True)
+    assert offset.tolist() == [13]
+    assert_identical(first, lw.sample(logits, offset=5))
+    assert first.tolist() != lw.sample(logits, offset=5, seed=1).tolist()
+
+
+def test_copies() -> None:
+    x = random_array("i2", (3, 5, 7))
+    assert_identical(lw.permute(x, (2, 0, 1)), x.transpose(2, 0, 1).copy())
+    assert_identical(lw.matrix_transpose(x), x.mT.copy())
+    assert_identical(lw.copy(x[::-1, ::2]), x[::-1, ::2].copy())
+    assert_identical(lw.concat([x, x[:, :2]], 1), np.concat([x, x[:, :2]], 1))
+
+
+def test_indexing() -> None:
+    x = random_array("f4", (5, 7))
+    indices = np.argsort(random_array("f4", (5, 7), seed=1), 0)[:3]
+    assert_identical(lw.take_along_axis(x, indices, 0), np.take_along_axis(x, indices, 0))
+    assert_identical(lw.gather(x, 0, indices), np.take_along_axis(x, indices, 0))
+    assert_identical(lw.embedding(indices, x), x[indices])
+    expected = x.copy()
+    np.put_along_axis(expected, indices, x[:3] * 2, 0)
+    assert_identical(lw.scatter(x, 0, indices, x[:3] * 2), expected)
+
+
+def test_append_kv() -> None:
+    k, v = random_array("f4", (2, 1, 2, 2, 8))
+    keys, values = np.zeros((2, 1, 2, 4, 8), "f4")
+    lw.append_kv(k, v, keys, values, lengths=np.array([5], "i4"), ring=True)
+    assert_identical(keys[:, :, [3, 0]], k)
+    assert_identical(values[:, :, [3, 0]], v)
+    assert not keys[:, :, 1:3].any()
+    lw.append_kv(k, None, keys, None, slots=np.array([[2, 1]]))
+    assert_identical(keys[:, :, [2, 1]], k)
+
+
+@pytest.mark.parametrize("name", ["sum", "prod", "mean", "min", "max"])
+@pytest.mark.parametrize(("axis", "keepdims"), [(None, False), (-1, False), ((0, 2), True)])
+def test_reductions(name: str, axis: Any, keepdims: bool) -> None:
+    x = 1 + random_array("f8", (3, 5, 7)) / 8
+    expected = getattr(np, name)(x, axis, keepdims=keepdims)
+    actual = getattr(lw, name)(x, axis, keepdims=keepdims)
+    np.testing.assert_allclose(actual, np.asarray(expected), rtol=1e-13, strict=True)
+
+
+def test_logsumexp() -> None:
+    x = 100 * random_array("f4", (3, 67))
+    np.testing.assert_allclose(
+        lw.logsumexp(x, 1), np.logaddexp.reduce(x.astype("f8"), 1), rtol=1e-6
+    )
+
+
+def test_scans() -> None:
+    x = random_array("i8", (5, 67))
+    assert_identical(lw.cumsum(x), np.cumsum(x, -1))
+    assert_identical(lw.cumsum(x, 0, exclusive=True), np.cumsum(x, 0) - x)
+    assert_identical(lw.cumprod(x | 1), np.cumprod(x | 1, -1))
+    assert_identical(lw.cumulative_min(x), np.minimum.accumulate(x, -1))
+    assert_identical(lw.cumulative_max(x), np.maximum.accumulate(x, -1))

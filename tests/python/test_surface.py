@@ -1,0 +1,48 @@
+"""The package is documented, typed and complete."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import lanewise as lw
+from lanewise import _core, dsl
+from support.command import BUILD, ROOT
+from support.python import start_python
+
+
+def test_everything_public_has_a_docstring() -> None:
+    documented = set(lw.__all__) - {"boolean", *lw.DType.__members__}
+    assert [name for name in documented if not getattr(lw, name).__doc__] == []
+
+
+def test_every_op_of_the_library_can_be_called_by_name() -> None:
+    headers = "".join(file.read_text() for file in (ROOT / "include/lanewise/ops").glob("*.h"))
+    ops = set(re.findall(r"^\w+ (\w+)\(Commands&", headers, re.M))
+    assert ops == set(_core.op_names())
+    assert [op for op in ops if f"`{op}`" not in (ROOT / "docs" / "c.md").read_text()] == []
+
+
+def test_the_written_stub_matches_the_native_module() -> None:
+    written = (ROOT / "python" / "lanewise" / "_core.pyi").read_text()
+    declared = set(re.findall(r"^ *(?:def|class) (?!_)(\w+)", written, re.M))
+    owners = [_core, *(each for each in vars(_core).values() if isinstance(each, type))]
+    present = {name for owner in owners for name in vars(owner) if not name.startswith("_")}
+    assert present - {"version", *lw.DType.__members__} == declared
+
+
+def test_mypy_accepts_the_examples_and_finds_mistakes() -> None:
+    Path("wrong.py").write_text(
+        "import lanewise as lw\n"
+        "lw.softmax(lw.zeros(1), axis='last')  # type: ignore[arg-type]\n"
+        "lw.dsl.thread_id() + 'one'  # type: ignore[operator]\n"
+        "lw.topk(lw.exp(lw.arange(3.0)).numpy(), 1).values\n"
+    )
+    examples = [ROOT / "examples" / name for name in ("arrays.py", "own_kernel.py")]
+    start_python("-m", "mypy", "--strict", "wrong.py", *examples)
+    assert f"def {dsl.when.__name__}(" in (BUILD / "python" / "lanewise" / "dsl.pyi").read_text()
+
+
+@pytest.mark.parametrize("name", ["arrays.py", "own_kernel.py"])
+def test_an_example_runs(name: str) -> None:
+    assert start_python(ROOT / "examples" / name).stderr == ""
