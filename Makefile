@@ -49,7 +49,7 @@ test-frameworks: packages-test $(VENV)/frameworks.stamp
 	LANEWISE_BUILD_DIR=$(abspath $(BUILD)) $(VENV)/bin/pytest tests/python
 
 test-sweeps:
-	@LANEWISE_TEST_FULL=1 $(MAKE) --no-print-directory test
+	@LANEWISE_TEST_FULL=1 $(MAKE) --no-print-directory test test-package
 
 # Each of these is named for its CMake preset.
 test-sanitize test-sanitize-threads: test-%: packages-test

@@ -15,12 +15,6 @@ endmacro()
 
 find_package(Threads REQUIRED)
 
-# A wheel cannot count on a libfmt where it is installed.
-set(lanewise_fmt fmt::fmt)
-if(SKBUILD)
-  set(lanewise_fmt fmt::fmt-header-only)
-endif()
-
 if(LANEWISE_BORROW_HEADERS)
   include(${CMAKE_CURRENT_LIST_DIR}/BorrowedHeaders.cmake)
   return()

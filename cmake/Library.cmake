@@ -16,7 +16,7 @@ function(lanewise_link_objects target)
   add_library(${target} ${ARGN} $<TARGET_OBJECTS:lanewise_objects>)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(${target} PRIVATE ${lanewise_fmt} Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 endfunction()
 
 lanewise_link_objects(lanewise)

@@ -43,7 +43,7 @@ function(lanewise_configure target)
   target_compile_definitions(${target} PRIVATE LANEWISE_VERSION="${PROJECT_VERSION}")
   # Constant folding and the references must round as written, so the host may not contract.
   target_compile_options(${target} PRIVATE -ffp-contract=off)
-  target_link_libraries(${target} PRIVATE ${lanewise_fmt})
+  target_link_libraries(${target} PRIVATE fmt::fmt)
   # Only the public headers give their namespace a visibility.
   set_target_properties(${target} PROPERTIES
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

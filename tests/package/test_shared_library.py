@@ -1,5 +1,6 @@
 """A shared library, which a project builds through FetchContent and then installs."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -9,6 +10,10 @@ import pytest
 from support import consumers
 from support.command import ROOT
 from support.consumers import C_EXAMPLE, CPP_EXAMPLE, succeed
+
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("LANEWISE_TEST_FULL"), reason="`make test-full` builds the shared library"
+)
 
 
 @pytest.fixture(scope="module")

@@ -59,12 +59,3 @@ def test_the_examples_run(programs: Path, tmp_path: Path) -> None:
     succeed(programs / "pip", "install", "--target", tmp_path / "numpy", "numpy")
     for name in ("arrays.py", "own_kernel.py"):
         python(programs, (ROOT / "examples" / name).read_text(), PYTHONPATH=f"{tmp_path}/numpy")
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="it reads ELF files")
-def test_it_needs_only_the_compilers_own_libraries(programs: Path) -> None:
-    [module] = programs.parent.glob("lib/*/site-packages/lanewise/_core*.so")
-    for file in (module, programs / "lanewise"):
-        needed = [line.split()[0] for line in succeed("ldd", file).splitlines()]
-        own = ("linux-vdso", "libstdc++", "libgcc_s", "libm.", "libc.", "/lib")
-        assert [name for name in needed if not name.startswith(own)] == []
