@@ -30,7 +30,7 @@ void add(nb::module_& dsl, std::initializer_list<Function<Result(Parameters...)>
   for (const auto& function : functions) {
     dsl.def(
         function.name,
-        [apply = function.apply](FromPython<Parameters>... arguments) {
+        [apply = function.apply](const FromPython<Parameters>&... arguments) {
           return apply(arguments...);
         },
         function.doc);

@@ -23,7 +23,8 @@ Results call_arange(Call& call) {
 
 Results call_fill(Call& call) {
   const auto value = call.get<Scalar>("value");
-  return call.create_or_write([&](auto... out) { return fill(call.commands(), value, out...); });
+  return call.create_or_write(
+      [&](const auto&... out) { return fill(call.commands(), value, out...); });
 }
 
 Results call_fill_random(Call& call) {
@@ -35,7 +36,7 @@ Results call_fill_random(Call& call) {
   call.read("threads", options.threads);
   call.read("max_groups", options.max_groups);
   return call.create_or_write(
-      [&](auto... out) { return fill_random(call.commands(), out..., options); });
+      [&](const auto&... out) { return fill_random(call.commands(), out..., options); });
 }
 
 Results call_uniform(Call& call) {
@@ -45,7 +46,7 @@ Results call_uniform(Call& call) {
   call.read("seed", options.seed);
   call.read("offset", options.offset);
   return call.create_or_write(
-      [&](auto... out) { return uniform(call.commands(), out..., options); });
+      [&](const auto&... out) { return uniform(call.commands(), out..., options); });
 }
 
 Results call_normal(Call& call) {
@@ -55,7 +56,7 @@ Results call_normal(Call& call) {
   call.read("seed", options.seed);
   call.read("offset", options.offset);
   return call.create_or_write(
-      [&](auto... out) { return normal(call.commands(), out..., options); });
+      [&](const auto&... out) { return normal(call.commands(), out..., options); });
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ Results call_unary(Call& call) {
   const auto function = static_cast<Unary>(call.choice("function", names));
   const Tensor x = call.tensor("x");
   return call.allocate_or_write(
-      [&](auto... out) { return unary(call.commands(), function, x, out...); });
+      [&](const auto&... out) { return unary(call.commands(), function, x, out...); });
 }
 
 Results call_binary(Call& call) {
@@ -26,15 +26,16 @@ Results call_binary(Call& call) {
   const auto a = call.get<Input>("a");
   const auto b = call.get<Input>("b");
   return call.allocate_or_write(
-      [&](auto... out) { return binary(call.commands(), function, a, b, out...); });
+      [&](const auto&... out) { return binary(call.commands(), function, a, b, out...); });
 }
 
 Results call_select(Call& call) {
   const Tensor condition = call.tensor("condition");
   const auto if_true = call.get<Input>("if_true");
   const auto if_false = call.get<Input>("if_false");
-  return call.allocate_or_write(
-      [&](auto... out) { return select(call.commands(), condition, if_true, if_false, out...); });
+  return call.allocate_or_write([&](const auto&... out) {
+    return select(call.commands(), condition, if_true, if_false, out...);
+  });
 }
 
 Results call_clamp(Call& call) {
@@ -42,7 +43,7 @@ Results call_clamp(Call& call) {
   const auto lowest = call.get<Input>("lowest");
   const auto highest = call.get<Input>("highest");
   return call.allocate_or_write(
-      [&](auto... out) { return clamp(call.commands(), x, lowest, highest, out...); });
+      [&](const auto&... out) { return clamp(call.commands(), x, lowest, highest, out...); });
 }
 
 Results call_clamped_swiglu(Call& call) {
@@ -52,8 +53,9 @@ Results call_clamped_swiglu(Call& call) {
   call.read("limit", options.limit);
   call.read("alpha", options.alpha);
   call.read("offset", options.offset);
-  return call.allocate_or_write(
-      [&](auto... out) { return clamped_swiglu(call.commands(), gate, up, out..., options); });
+  return call.allocate_or_write([&](const auto&... out) {
+    return clamped_swiglu(call.commands(), gate, up, out..., options);
+  });
 }
 
 Results call_cast(Call& call) {
@@ -68,7 +70,7 @@ Results call_elementwise(Call& call) {
   const Formula& formula = *call.get<const Formula*>("formula");
   const auto inputs = call.get<std::vector<Input>>("inputs");
   return call.allocate_or_write(
-      [&](auto... out) { return elementwise(call.commands(), formula, inputs, out...); });
+      [&](const auto&... out) { return elementwise(call.commands(), formula, inputs, out...); });
 }
 
 }  // namespace

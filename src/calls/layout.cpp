@@ -9,25 +9,27 @@ namespace {
 
 Results call_copy(Call& call) {
   const Tensor x = call.tensor("x");
-  return call.allocate_or_write([&](auto... out) { return copy(call.commands(), x, out...); });
+  return call.allocate_or_write(
+      [&](const auto&... out) { return copy(call.commands(), x, out...); });
 }
 
 Results call_transpose(Call& call) {
   const Tensor x = call.tensor("x");
-  return call.allocate_or_write([&](auto... out) { return transpose(call.commands(), x, out...); });
+  return call.allocate_or_write(
+      [&](const auto&... out) { return transpose(call.commands(), x, out...); });
 }
 
 Results call_permute_021(Call& call) {
   const Tensor x = call.tensor("x");
   return call.allocate_or_write(
-      [&](auto... out) { return permute_021(call.commands(), x, out...); });
+      [&](const auto&... out) { return permute_021(call.commands(), x, out...); });
 }
 
 Results call_permute(Call& call) {
   const Tensor x = call.tensor("x");
   const auto axes = call.get<Dims>("axes");
   return call.allocate_or_write(
-      [&](auto... out) { return permute(call.commands(), x, axes, out...); });
+      [&](const auto&... out) { return permute(call.commands(), x, axes, out...); });
 }
 
 Results call_concat(Call& call) {
@@ -35,7 +37,7 @@ Results call_concat(Call& call) {
   int axis = 0;
   call.read("axis", axis);
   return call.allocate_or_write(
-      [&](auto... out) { return concat(call.commands(), parts, axis, out...); });
+      [&](const auto&... out) { return concat(call.commands(), parts, axis, out...); });
 }
 
 Results call_gather(Call& call) {
@@ -43,14 +45,14 @@ Results call_gather(Call& call) {
   const Tensor indices = call.tensor("indices");
   const int axis = call.get<int>("axis");
   return call.allocate_or_write(
-      [&](auto... out) { return gather(call.commands(), x, indices, axis, out...); });
+      [&](const auto&... out) { return gather(call.commands(), x, indices, axis, out...); });
 }
 
 Results call_embedding(Call& call) {
   const Tensor table = call.tensor("table");
   const Tensor ids = call.tensor("ids");
   return call.allocate_or_write(
-      [&](auto... out) { return embedding(call.commands(), table, ids, out...); });
+      [&](const auto&... out) { return embedding(call.commands(), table, ids, out...); });
 }
 
 Results call_scatter(Call& call) {
@@ -58,8 +60,9 @@ Results call_scatter(Call& call) {
   const Tensor indices = call.tensor("indices");
   const Tensor values = call.tensor("values");
   const int axis = call.get<int>("axis");
-  return call.allocate_or_write(
-      [&](auto... out) { return scatter(call.commands(), x, indices, values, axis, out...); });
+  return call.allocate_or_write([&](const auto&... out) {
+    return scatter(call.commands(), x, indices, values, axis, out...);
+  });
 }
 
 Results call_append_kv(Call& call) {

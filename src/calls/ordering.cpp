@@ -13,7 +13,7 @@ Results call_extreme(Call& call) {
   const Tensor x = call.tensor("x");
   ArgmaxOptions options;
   call.read("axis", options.axis);
-  return call.allocate_or_write_pair([&](auto... out) {
+  return call.allocate_or_write_pair([&](const auto&... out) {
     return Largest ? argmax(call.commands(), x, out..., options)
                    : argmin(call.commands(), x, out..., options);
   });
@@ -29,51 +29,51 @@ SortOptions sort_options(Call& call) {
 KeysAndValues keys_and_values(Call& call) { return {call.tensor("keys"), call.tensor("values")}; }
 
 Results call_sort(Call& call) {
-  return call.allocate_or_write([&](auto... out) {
+  return call.allocate_or_write([&](const auto&... out) {
     return sort(call.commands(), call.tensor("x"), out..., sort_options(call));
   });
 }
 
 Results call_argsort(Call& call) {
-  return call.allocate_or_write([&](auto... out) {
+  return call.allocate_or_write([&](const auto&... out) {
     return argsort(call.commands(), call.tensor("x"), out..., sort_options(call));
   });
 }
 
 Results call_sort_with_indices(Call& call) {
-  return call.allocate_or_write_pair([&](auto... out) {
+  return call.allocate_or_write_pair([&](const auto&... out) {
     return sort_with_indices(call.commands(), call.tensor("x"), out..., sort_options(call));
   });
 }
 
 Results call_sort_by_key(Call& call) {
-  return call.allocate_or_write_pair([&](auto... out) {
+  return call.allocate_or_write_pair([&](const auto&... out) {
     return sort_by_key(call.commands(), keys_and_values(call), out..., sort_options(call));
   });
 }
 
 Results call_sort_blocks(Call& call) {
-  return call.allocate_or_write([&](auto... out) {
+  return call.allocate_or_write([&](const auto&... out) {
     return sort_blocks(call.commands(), call.tensor("x"), out..., sort_options(call));
   });
 }
 
 Results call_sort_blocks_by_key(Call& call) {
-  return call.allocate_or_write_pair([&](auto... out) {
+  return call.allocate_or_write_pair([&](const auto&... out) {
     return sort_blocks_by_key(call.commands(), keys_and_values(call), out..., sort_options(call));
   });
 }
 
 Results call_merge_runs(Call& call) {
   const auto run = call.get<int64_t>("run");
-  return call.allocate_or_write([&](auto... out) {
+  return call.allocate_or_write([&](const auto&... out) {
     return merge_runs(call.commands(), call.tensor("x"), run, out..., sort_options(call));
   });
 }
 
 Results call_merge_runs_by_key(Call& call) {
   const auto run = call.get<int64_t>("run");
-  return call.allocate_or_write_pair([&](auto... out) {
+  return call.allocate_or_write_pair([&](const auto&... out) {
     return merge_runs_by_key(call.commands(), keys_and_values(call), run, out...,
                              sort_options(call));
   });
@@ -87,7 +87,7 @@ Results call_topk(Call& call) {
   call.read("largest", options.largest);
   call.read("sorted", options.sorted);
   return call.allocate_or_write_pair(
-      [&](auto... out) { return topk(call.commands(), x, k, out..., options); });
+      [&](const auto&... out) { return topk(call.commands(), x, k, out..., options); });
 }
 
 Results call_sample(Call& call) {
@@ -106,7 +106,7 @@ Results call_sample(Call& call) {
   call.read("offset", options.offset);
   call.read("advance_offset", options.advance_offset);
   return call.allocate_or_write(
-      [&](auto... out) { return sample(call.commands(), logits, out..., options); });
+      [&](const auto&... out) { return sample(call.commands(), logits, out..., options); });
 }
 
 }  // namespace

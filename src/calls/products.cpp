@@ -23,7 +23,7 @@ Results call_matmul(Call& call) {
   call.read("operands", options.operands);
   call.read("allow_tf32", options.allow_tf32);
   return call.allocate_or_write(
-      [&](auto... out) { return matmul(call.commands(), a, b, out..., options); });
+      [&](const auto&... out) { return matmul(call.commands(), a, b, out..., options); });
 }
 
 Results call_attention(Call& call) {
@@ -46,7 +46,7 @@ Results call_attention(Call& call) {
   call.read("longest_keys", options.packed_keys.longest);
   call.read("log_sum_exp", options.log_sum_exp);
   return call.allocate_or_write(
-      [&](auto... out) { return attention(call.commands(), q, k, v, out..., options); });
+      [&](const auto&... out) { return attention(call.commands(), q, k, v, out..., options); });
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ Results call_rope(Call& call) {
   const Tensor positions = call.tensor("positions");
   const RopeTable& table = *call.get<const RopeTable*>("table");
   return call.allocate_or_write(
-      [&](auto... out) { return rope(call.commands(), x, positions, table, out...); });
+      [&](const auto&... out) { return rope(call.commands(), x, positions, table, out...); });
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ Results call_reduce(Call& call) {
   call.read("axes", options.axes);
   call.read("keeps_axes", options.keeps_axes);
   return call.allocate_or_write(
-      [&](auto... out) { return reduce(call.commands(), reduction, x, out..., options); });
+      [&](const auto&... out) { return reduce(call.commands(), reduction, x, out..., options); });
 }
 
 Results call_scan(Call& call) {
@@ -29,7 +29,7 @@ Results call_scan(Call& call) {
   call.read("axis", options.axis);
   call.read("exclusive", options.exclusive);
   return call.allocate_or_write(
-      [&](auto... out) { return scan(call.commands(), kind, x, out..., options); });
+      [&](const auto&... out) { return scan(call.commands(), kind, x, out..., options); });
 }
 
 SoftmaxOptions softmax_options(Call& call) {
@@ -41,13 +41,13 @@ SoftmaxOptions softmax_options(Call& call) {
 }
 
 Results call_softmax(Call& call) {
-  return call.allocate_or_write([&](auto... out) {
+  return call.allocate_or_write([&](const auto&... out) {
     return softmax(call.commands(), call.tensor("x"), out..., softmax_options(call));
   });
 }
 
 Results call_log_softmax(Call& call) {
-  return call.allocate_or_write([&](auto... out) {
+  return call.allocate_or_write([&](const auto&... out) {
     return log_softmax(call.commands(), call.tensor("x"), out..., softmax_options(call));
   });
 }
@@ -66,19 +66,19 @@ NormOptions norm_options(Call& call) {
 }
 
 Results call_rms_norm(Call& call) {
-  return call.allocate_or_write([&](auto... out) {
+  return call.allocate_or_write([&](const auto&... out) {
     return rms_norm(call.commands(), call.tensor("x"), out..., norm_options(call));
   });
 }
 
 Results call_layer_norm(Call& call) {
-  return call.allocate_or_write([&](auto... out) {
+  return call.allocate_or_write([&](const auto&... out) {
     return layer_norm(call.commands(), call.tensor("x"), out..., norm_options(call));
   });
 }
 
 Results call_l2_norm(Call& call) {
-  return call.allocate_or_write([&](auto... out) {
+  return call.allocate_or_write([&](const auto&... out) {
     return l2_norm(call.commands(), call.tensor("x"), out..., norm_options(call));
   });
 }

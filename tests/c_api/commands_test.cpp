@@ -39,7 +39,7 @@ TEST_F(CApi, RopeTakesATable) {
   const std::array options{with_integer("size", 2),
                            lanewise_with_reals("frequencies", &frequency, 1)};
   lanewise_rope_table* table = nullptr;
-  ASSERT_THAT(lanewise_rope_table_create(device, options.data(), 2, &table), IsOk());
+  ASSERT_THAT(lanewise_rope_table_create(device, options.data(), 2, &table), is_ok());
   const TensorHandle x = floats({1, 0});
   const TensorHandle position = tensor_of<int32_t>(LANEWISE_I32, {}, {131071});
   const TensorHandle turned =
@@ -55,7 +55,7 @@ TEST_F(CApi, OutMayNameJustOneOfTwoResults) {
   const std::array<lanewise_tensor*, 2> out{index.get(), nullptr};
   EXPECT_THAT(
       record("argmax", {with_tensor("x", x.get()), lanewise_with_tensors("out", out.data(), 2)}),
-      IsOk());
+      is_ok());
   EXPECT_THAT(read<int32_t>(index), ElementsAre(1));
 }
 
@@ -64,27 +64,27 @@ TEST_F(CApi, ARefusedOpRecordsNothing) {
   const lanewise_argument in = with_tensor("x", x.get());
   const lanewise_argument out = with_tensor("out", x.get());
   std::array<lanewise_tensor*, 2> results{x.get(), x.get()};
-  EXPECT_THAT(record("short", {in, out}), IsRefusedWith("'short' is not an op; the ops are"));
-  EXPECT_THAT(record("sort", {out}), IsRefusedWith("sort: the argument 'x' is missing"));
-  EXPECT_THAT(record("sort", {in, in, out}), IsRefusedWith("'x' is given twice"));
+  EXPECT_THAT(record("short", {in, out}), is_refused_with("'short' is not an op; the ops are"));
+  EXPECT_THAT(record("sort", {out}), is_refused_with("sort: the argument 'x' is missing"));
+  EXPECT_THAT(record("sort", {in, in, out}), is_refused_with("'x' is given twice"));
   EXPECT_THAT(record("sort", {in, out, with_integer("reverse", 1)}),
-              IsRefusedWith("takes no 'reverse'"));
+              is_refused_with("takes no 'reverse'"));
   EXPECT_THAT(record("sort", {in, out, with_text("axis", "last")}),
-              IsRefusedWith("'axis' needs a number, but got text"));
+              is_refused_with("'axis' needs a number, but got text"));
   EXPECT_THAT(record("sort", {in, out, lanewise_with_real("axis", 0)}),
-              IsRefusedWith("'axis' needs an integer"));
+              is_refused_with("'axis' needs an integer"));
   EXPECT_THAT(record("sort", {in, out, with_integer("axis", int64_t{1} << 32)}),
-              IsRefusedWith("does not fit i32"));
+              is_refused_with("does not fit i32"));
   EXPECT_THAT(record("sort", {in, out, with_integer("descending", 2)}),
-              IsRefusedWith("does not fit bool"));
+              is_refused_with("does not fit bool"));
   EXPECT_THAT(record("scan", {in, out, with_text("kind", "total")}),
-              IsRefusedWith("one of sum, product, min, max"));
-  EXPECT_THAT(record("sort", {in, out, {"axis", 99}}), IsRefusedWith("of kind 99"));
-  EXPECT_THAT(record("sort", {in, out, {}}), IsRefusedWith("argument 2 has no name"));
+              is_refused_with("one of sum, product, min, max"));
+  EXPECT_THAT(record("sort", {in, out, {"axis", 99}}), is_refused_with("of kind 99"));
+  EXPECT_THAT(record("sort", {in, out, {}}), is_refused_with("argument 2 has no name"));
   EXPECT_THAT(record("permute", {in, lanewise_with_integers("axes", nullptr, 1)}),
-              IsRefusedWith("a list of 1 at 0x0"));
-  EXPECT_THAT(record("sort", {in}), IsRefusedWith("result_count is 0, but must be 1"));
-  EXPECT_THAT(record("sort", {in, out}, results.data(), 2), IsRefusedWith("must be 1"));
+              is_refused_with("a list of 1 at 0x0"));
+  EXPECT_THAT(record("sort", {in}), is_refused_with("result_count is 0, but must be 1"));
+  EXPECT_THAT(record("sort", {in, out}, results.data(), 2), is_refused_with("must be 1"));
   EXPECT_THAT(results, ElementsAre(nullptr, nullptr));
   EXPECT_THAT(read(x), ElementsAre(2, 1));
 }
@@ -93,16 +93,16 @@ TEST_F(CApi, AGraphReplays) {
   const TensorHandle x = floats({1, 2});
   ASSERT_THAT(record("binary", {with_text("function", "multiply"), with_tensor("a", x.get()),
                                 with_integer("b", 3), with_tensor("out", x.get())}),
-              IsOk());
+              is_ok());
   lanewise_graph* graph = nullptr;
   lanewise_submission* submission = nullptr;
   bool is_done = false;
-  ASSERT_THAT(lanewise_graph_create(commands, &graph), IsOk());
-  EXPECT_THAT(lanewise_graph_replay(graph, nullptr), IsOk());
-  EXPECT_THAT(lanewise_graph_replay(graph, &submission), IsOk());
+  ASSERT_THAT(lanewise_graph_create(commands, &graph), is_ok());
+  EXPECT_THAT(lanewise_graph_replay(graph, nullptr), is_ok());
+  EXPECT_THAT(lanewise_graph_replay(graph, &submission), is_ok());
   lanewise_graph_release(graph);
-  EXPECT_THAT(lanewise_submission_wait(submission), IsOk());
-  EXPECT_THAT(lanewise_submission_is_done(submission, &is_done), IsOk());
+  EXPECT_THAT(lanewise_submission_wait(submission), is_ok());
+  EXPECT_THAT(lanewise_submission_is_done(submission, &is_done), is_ok());
   EXPECT_TRUE(is_done);
   lanewise_submission_release(submission);
   EXPECT_THAT(read(x), ElementsAre(9, 18));

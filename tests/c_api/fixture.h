@@ -17,12 +17,12 @@ inline lanewise_layout layout_of(lanewise_dtype dtype, const std::vector<int64_t
   return {dtype, static_cast<int32_t>(shape.size()), shape.data()};
 }
 
-MATCHER(IsOk, "") {
+MATCHER(is_ok, "") {
   *result_listener << lanewise_last_error();
   return arg == LANEWISE_OK;
 }
 
-MATCHER_P(IsRefusedWith, words, "") {
+MATCHER_P(is_refused_with, words, "") {
   *result_listener << lanewise_last_error();
   return arg == LANEWISE_INVALID_ARGUMENT &&
          testing::Value(lanewise_last_error(), testing::HasSubstr(words));
@@ -32,8 +32,8 @@ MATCHER_P(IsRefusedWith, words, "") {
 class CApi : public testing::Test {
  protected:
   void SetUp() override {
-    ASSERT_THAT(lanewise_device_open(nullptr, &device), IsOk());
-    ASSERT_THAT(lanewise_commands_create(device, &commands), IsOk());
+    ASSERT_THAT(lanewise_device_open(nullptr, &device), is_ok());
+    ASSERT_THAT(lanewise_commands_create(device, &commands), is_ok());
   }
 
   void TearDown() override {
@@ -47,7 +47,7 @@ class CApi : public testing::Test {
     lanewise_tensor* tensor = nullptr;
     EXPECT_THAT(lanewise_tensor_create(device, layout_of(dtype, shape), values.data(),
                                        values.size() * sizeof(T), &tensor),
-                IsOk());
+                is_ok());
     return own(tensor);
   }
 
@@ -63,17 +63,17 @@ class CApi : public testing::Test {
 
   TensorHandle result_of(const char* op, const std::vector<lanewise_argument>& arguments) const {
     lanewise_tensor* result = nullptr;
-    EXPECT_THAT(record(op, arguments, &result, 1), IsOk());
+    EXPECT_THAT(record(op, arguments, &result, 1), is_ok());
     return own(result);
   }
 
   /// Submits first.
   template <class T = float>
   std::vector<T> read(const TensorHandle& tensor) const {
-    EXPECT_THAT(lanewise_commands_submit(commands, nullptr), IsOk());
+    EXPECT_THAT(lanewise_commands_submit(commands, nullptr), is_ok());
     std::vector<T> values(lanewise_tensor_bytes(tensor.get()) / sizeof(T));
     EXPECT_THAT(lanewise_tensor_read(tensor.get(), values.data(), values.size() * sizeof(T)),
-                IsOk());
+                is_ok());
     return values;
   }
 

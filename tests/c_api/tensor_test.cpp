@@ -27,12 +27,12 @@ TEST_F(CApi, AViewSharesItsBaseAndOutlivesIt) {
   const int64_t stride = -2;
   const lanewise_layout layout{LANEWISE_F32, 1, &extent, &stride};
   lanewise_tensor* made = nullptr;
-  EXPECT_THAT(lanewise_tensor_view(base.get(), layout, 3, &made), IsRefusedWith("buffer"));
-  ASSERT_THAT(lanewise_tensor_view(base.get(), layout, 4, &made), IsOk());
+  EXPECT_THAT(lanewise_tensor_view(base.get(), layout, 3, &made), is_refused_with("buffer"));
+  ASSERT_THAT(lanewise_tensor_view(base.get(), layout, 4, &made), is_ok());
   const TensorHandle view = own(made);
 
   const std::array<float, 3> values{7, 8, 9};
-  EXPECT_THAT(lanewise_tensor_write(view.get(), values.data(), sizeof values), IsOk());
+  EXPECT_THAT(lanewise_tensor_write(view.get(), values.data(), sizeof values), is_ok());
   EXPECT_THAT(read(base), ElementsAre(9, 1, 8, 3, 7));
   base.reset();
   EXPECT_THAT(read(view), ElementsAre(7, 8, 9));
@@ -46,10 +46,10 @@ TEST_F(CApi, WrappedMemoryIsReleasedOnceRecordedWorkHasRun) {
   ASSERT_THAT(
       lanewise_tensor_wrap(device, layout_of(LANEWISE_F32, {3}), lanewise_tensor_data(memory.get()),
                            true, count, &releases, &wrapped),
-      IsOk());
+      is_ok());
   EXPECT_THAT(
       record("sort", {lanewise_with_tensor("x", wrapped), lanewise_with_tensor("out", wrapped)}),
-      IsRefusedWith("read-only"));
+      is_refused_with("read-only"));
   const TensorHandle sorted = result_of("sort", {lanewise_with_tensor("x", wrapped)});
   lanewise_tensor_release(wrapped);
   EXPECT_EQ(releases, 0);
@@ -58,7 +58,7 @@ TEST_F(CApi, WrappedMemoryIsReleasedOnceRecordedWorkHasRun) {
 
   EXPECT_THAT(lanewise_tensor_wrap(device, layout_of(LANEWISE_F32, {3}), nullptr, false, count,
                                    &releases, &wrapped),
-              IsRefusedWith("address"));
+              is_refused_with("address"));
   EXPECT_EQ(wrapped, nullptr);
   EXPECT_EQ(releases, 1);
 }
@@ -71,20 +71,20 @@ TEST_F(CApi, ABadLayoutOrSizeIsRefused) {
                                   &made);
   };
   const int64_t two = 2;
-  EXPECT_THAT(create(layout_of(13, {2})), IsRefusedWith("13 is not a lanewise_dtype"));
-  EXPECT_THAT(create(layout_of(-1, {2})), IsRefusedWith("-1 is not a lanewise_dtype"));
-  EXPECT_THAT(create({LANEWISE_F32, -1}), IsRefusedWith("negative"));
-  EXPECT_THAT(create({LANEWISE_F32, 1}), IsRefusedWith("'shape' is NULL"));
-  EXPECT_THAT(create({LANEWISE_F32, 1, &two, &two}), IsRefusedWith("row-major"));
-  EXPECT_THAT(create(layout_of(LANEWISE_F32, {-2})), IsRefusedWith("[-2]"));
-  EXPECT_THAT(create(layout_of(LANEWISE_F32, {INT64_MAX, 4})), IsRefusedWith("tensor_create"));
-  EXPECT_THAT(create(layout_of(LANEWISE_F32, {3}), 8), IsRefusedWith("takes 12 bytes, but 8"));
+  EXPECT_THAT(create(layout_of(13, {2})), is_refused_with("13 is not a lanewise_dtype"));
+  EXPECT_THAT(create(layout_of(-1, {2})), is_refused_with("-1 is not a lanewise_dtype"));
+  EXPECT_THAT(create({LANEWISE_F32, -1}), is_refused_with("negative"));
+  EXPECT_THAT(create({LANEWISE_F32, 1}), is_refused_with("'shape' is NULL"));
+  EXPECT_THAT(create({LANEWISE_F32, 1, &two, &two}), is_refused_with("row-major"));
+  EXPECT_THAT(create(layout_of(LANEWISE_F32, {-2})), is_refused_with("[-2]"));
+  EXPECT_THAT(create(layout_of(LANEWISE_F32, {INT64_MAX, 4})), is_refused_with("tensor_create"));
+  EXPECT_THAT(create(layout_of(LANEWISE_F32, {3}), 8), is_refused_with("takes 12 bytes, but 8"));
   EXPECT_EQ(create(layout_of(LANEWISE_F32, {int64_t{1} << 50})), LANEWISE_OUT_OF_MEMORY);
   EXPECT_EQ(made, nullptr);
 
   const TensorHandle x = floats({1, 2, 3});
-  EXPECT_THAT(lanewise_tensor_read(x.get(), values.data(), 8), IsRefusedWith("takes 12 bytes"));
-  EXPECT_THAT(lanewise_tensor_write(x.get(), nullptr, 12), IsRefusedWith("'values' is NULL"));
+  EXPECT_THAT(lanewise_tensor_read(x.get(), values.data(), 8), is_refused_with("takes 12 bytes"));
+  EXPECT_THAT(lanewise_tensor_write(x.get(), nullptr, 12), is_refused_with("'values' is NULL"));
 }
 
 TEST_F(CApi, NullIsRefusedOrIgnored) {
@@ -106,7 +106,7 @@ TEST_F(CApi, NullIsRefusedOrIgnored) {
         lanewise_submission_wait(nullptr), lanewise_submission_is_done(nullptr, &is_done),
         lanewise_graph_create(nullptr, &graph), lanewise_graph_replay(nullptr, nullptr),
         lanewise_rope_table_create(device, nullptr, 0, nullptr)}) {
-    EXPECT_THAT(status, IsRefusedWith("is NULL"));
+    EXPECT_THAT(status, is_refused_with("is NULL"));
   }
   EXPECT_STREQ(lanewise_device_name(nullptr), "");
   EXPECT_EQ(lanewise_tensor_layout(nullptr).rank, -1);
@@ -116,7 +116,7 @@ TEST_F(CApi, NullIsRefusedOrIgnored) {
 
 TEST(CApiErrors, EachThreadHasItsOwnLastOne) {
   lanewise_device* device = nullptr;
-  EXPECT_THAT(lanewise_device_open("abacus", &device), IsRefusedWith("'abacus' is not a device"));
+  EXPECT_THAT(lanewise_device_open("abacus", &device), is_refused_with("'abacus' is not a device"));
   std::thread([&] {
     EXPECT_STREQ(lanewise_last_error(), "");
     EXPECT_EQ(lanewise_device_open("cuda:999", &device), LANEWISE_UNAVAILABLE);

@@ -66,7 +66,7 @@ Val Logits::least_key(const ColumnSpan& columns) const {
 
 KeyWalk::KeyWalk(const Logits& logits, ColumnSpan columns, int team)
     : logits_(logits),
-      columns_(std::move(columns)),
+      columns_(columns),
       step_(team * logits.spec().loads),
       offsets_(iota(logits.spec().index_type, logits.spec().loads) * team +
                to_index(team == logits.spec().threads ? thread_id() : thread_id() % team)),
