@@ -1,5 +1,6 @@
 #include <bit>
 #include <cmath>
+#include <filesystem>
 
 #include <lanewise/base/scalar.h>
 
@@ -132,6 +133,10 @@ TEST(SharedLibraries, SayWhatIsMissing) {
   EXPECT_EQ(cube_root(8), 2);
   EXPECT_THAT(error_of(ErrorCode::unavailable, [&] { library["absent"]; }),
               HasSubstr(name + " lacks absent"));
+}
+
+TEST(FolderOfThisCode, IsThatOfTheProgram) {
+  EXPECT_TRUE(std::filesystem::equivalent(folder_of_this_code().value(), LANEWISE_BIN_DIR));
 }
 
 }  // namespace
