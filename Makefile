@@ -3,12 +3,14 @@
 BUILD ?= build
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
+TEST_SECONDS ?= 1800
 FUZZ_READER ?= npy
 FUZZ_SECONDS ?= 300
 
 VENV := $(BUILD)/venv
 REPORTS := $(abspath $(BUILD))/reports
-CTEST = ctest --parallel $(JOBS) --progress --output-on-failure --no-tests=error --test-dir
+CTEST = ctest --parallel $(JOBS) --timeout $(TEST_SECONDS) --progress --output-on-failure \
+  --no-tests=error --test-dir
 CXX_FILES = $(shell find $(wildcard include src python tests examples bench) \
   -name '*.h' -o -name '*.c' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 PYTHON_FOLDERS := $(wildcard bench examples python scripts tests)
@@ -49,7 +51,7 @@ test-frameworks: packages-test $(VENV)/frameworks.stamp
 	LANEWISE_BUILD_DIR=$(abspath $(BUILD)) $(VENV)/bin/pytest tests/python
 
 test-sweeps:
-	@LANEWISE_TEST_FULL=1 $(MAKE) --no-print-directory test test-package
+	@LANEWISE_TEST_FULL=1 $(MAKE) --no-print-directory test test-package TEST_SECONDS=7200
 
 # Each of these is named for its CMake preset.
 test-sanitize test-sanitize-threads: test-%: packages-test

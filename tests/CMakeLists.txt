@@ -4,7 +4,7 @@
 include(GoogleTest)
 
 set(kernel_cache ${PROJECT_BINARY_DIR}/kernel-cache)
-set(test_properties ENVIRONMENT LANEWISE_CACHE_DIR=${kernel_cache} TIMEOUT 1800)
+set(test_properties ENVIRONMENT LANEWISE_CACHE_DIR=${kernel_cache})
 
 function(lanewise_configure_test target)
   lanewise_configure(${target})
@@ -62,7 +62,7 @@ if(TARGET metal_stand_in)
   # Random kernels must agree bit for bit, which takes denormals.
   add_test(NAME metal.RandomKernelsAgree
     COMMAND differential_test --gtest_filter=TheDevice.*)
-  set_tests_properties(metal.RandomKernelsAgree PROPERTIES TIMEOUT 1800
+  set_tests_properties(metal.RandomKernelsAgree PROPERTIES
     FAIL_REGULAR_EXPRESSION SKIPPED ENVIRONMENT
     "LANEWISE_DEVICE=metal;LANEWISE_METAL_QUIRKS=keeps_denormals")
 endif()

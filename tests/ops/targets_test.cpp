@@ -30,7 +30,7 @@ bool is_same(const KernelDef& a, const KernelDef& b) {
 std::vector<KernelDef> kernels_of(const Case& recorded, const Device& device) {
   Commands commands = tuned_commands(device, tuning_for(recorded, {{"simt", 1}}));
   const Outcome outcome = attempt([&] {
-    Fixture fixture(device);
+    Fixture fixture = Fixture::for_recording(device);
     recorded.prepare(fixture).record(commands);
   });
   EXPECT_NE(outcome.status, Status::failed) << recorded.name() << ": " << outcome.reason;

@@ -24,7 +24,7 @@ Device for_recording(const Target& target) {
 std::set<Variant> variants_of(const Case& recorded, const Device& device) {
   Commands commands = tuned_commands(device, recorded.tuning);
   const Outcome outcome = attempt([&] {
-    Fixture fixture(device);
+    Fixture fixture = Fixture::for_recording(device);
     recorded.prepare(fixture).record(commands);
   });
   EXPECT_NE(outcome.status, Status::failed) << recorded.name() << ": " << outcome.reason;

@@ -41,7 +41,7 @@ Job prepare(const ElementwiseSpec& spec, Fixture& fixture) {
     if (input.number) {
       inputs.emplace_back(*input.number);
     } else if (input.is_out) {
-      out = fixture.in_place(data.generate(spec.dtype, spec.shape), spec.out);
+      out = fixture.in_place(spec.dtype, spec.shape, data, spec.out);
       inputs.emplace_back(out);
     } else {
       inputs.emplace_back(

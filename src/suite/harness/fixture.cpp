@@ -50,6 +50,12 @@ Array buffer_holding(const Array& values, const Placement& placement, int64_t by
 
 Fixture::Fixture(Device device, std::byte poison) : device_(std::move(device)), poison_(poison) {}
 
+Fixture Fixture::for_recording(Device device) {
+  Fixture fixture(std::move(device));
+  fixture.has_values_ = false;
+  return fixture;
+}
+
 Fixture::Operand& Fixture::add(DType dtype, const Dims& shape, Layout layout) {
   if (dtype == f64 && !device_.target().has_f64) throw Skip(device_.name() + " has no f64");
   const Placement placement(shape, layout);
@@ -61,6 +67,7 @@ Fixture::Operand& Fixture::add(DType dtype, const Dims& shape, Layout layout) {
 }
 
 Tensor Fixture::input(DType dtype, const Dims& shape, const Data& data, Layout layout) {
+  if (!has_values_) return add(dtype, shape, layout).view;
   if (data.bits) return input(data.generate(dtype, shape), layout);
 
   Operand& operand = add(dtype, shape, layout);
@@ -79,10 +86,16 @@ Tensor Fixture::input(DType dtype, const Dims& shape, const Data& data, Layout l
 
 Tensor Fixture::input(const Array& values, Layout layout) {
   Operand& operand = add(values.dtype(), values.shape(), layout);
+  if (!has_values_) return operand.view;
   operand.is_input = true;
   operand.before = buffer_holding(values, operand.placement, operand.buffer.size(), poison_);
   upload(*operand.before, operand.buffer);
   return operand.view;
+}
+
+Tensor Fixture::in_place(DType dtype, const Dims& shape, const Data& data, Layout layout) {
+  if (!has_values_) return add(dtype, shape, layout).view;
+  return in_place(data.generate(dtype, shape), layout);
 }
 
 Tensor Fixture::in_place(const Array& values, Layout layout) {

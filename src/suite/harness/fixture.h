@@ -29,6 +29,8 @@ inline constexpr std::byte negative_poison{0xfb};
 class Fixture {
  public:
   explicit Fixture(Device device, std::byte poison = positive_poison);
+  /// Its inputs get no values. That saves making them where a case is recorded but never run.
+  static Fixture for_recording(Device device);
 
   const Device& device() const { return device_; }
 
@@ -36,6 +38,7 @@ class Fixture {
   Tensor input(DType dtype, const Dims& shape, const Data& data = data::random(),
                Layout layout = Layout::contiguous);
   Tensor input(const Array& values, Layout layout = Layout::contiguous);
+  Tensor in_place(DType dtype, const Dims& shape, const Data& data, Layout layout);
   Tensor in_place(const Array& values, Layout layout = Layout::contiguous);
   Tensor output(DType dtype, const Dims& shape, Layout layout = Layout::contiguous);
 
@@ -61,6 +64,7 @@ class Fixture {
 
   Device device_;
   std::byte poison_;
+  bool has_values_ = true;
   std::vector<Operand> operands_;
 };
 

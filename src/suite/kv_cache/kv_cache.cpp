@@ -51,8 +51,8 @@ Job prepare(const AppendSpec& spec, Fixture& fixture) {
     rows.at(i) = fixture.input(spec.dtype, shape, data::seeded(i), spec.in);
     shape[2] = spec.capacity;
     if (spec.pages > 0) shape[0] = spec.pages;
-    caches.at(i) = fixture.in_place(
-        data::seeded(2 + i).generate(spec.cache_dtype.value_or(spec.dtype), shape), spec.cache);
+    caches.at(i) = fixture.in_place(spec.cache_dtype.value_or(spec.dtype), shape,
+                                    data::seeded(2 + i), spec.cache);
   }
   return {[=](Commands& commands) {
             append_kv(commands, rows[0], rows[1], {caches[0], caches[1]}, options);

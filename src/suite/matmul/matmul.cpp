@@ -71,7 +71,7 @@ Job prepare(const MatmulSpec& spec, Fixture& fixture) {
   const DType dtype = spec.out_dtype.value_or(spec.dtype);
   const Tensor out =
       as_meant(spec.residual == Residual::in_place
-                   ? fixture.in_place(data::seeded(0).generate(dtype, stored), spec.out.layout)
+                   ? fixture.in_place(dtype, stored, data::seeded(0), spec.out.layout)
                    : fixture.output(dtype, stored, spec.out.layout),
                spec.out);
   if (spec.residual == Residual::in_place) options.residual = out;

@@ -95,8 +95,7 @@ void check_row(const NormSpec& spec, const Observed& seen, int64_t number) {
 Job prepare(const NormSpec& spec, Fixture& fixture) {
   const auto rows = [&](DType dtype, uint64_t seed) {
     const Data data = seed == 1 || !spec.data.bits ? spec.data : data::seeded(seed, 4);
-    if (spec.in_place && seed < 3)
-      return fixture.in_place(data.generate(dtype, spec.shape), spec.in);
+    if (spec.in_place && seed < 3) return fixture.in_place(dtype, spec.shape, data, spec.in);
     return fixture.input(dtype, spec.shape, data, spec.in);
   };
   const Tensor x = rows(spec.dtype, 1);

@@ -129,7 +129,7 @@ Scan scan_of(Reduction reduction) {
 
 Job prepare_scan(const ReduceSpec& spec, Fixture& fixture) {
   const Data data = data_of(spec);
-  const Tensor x = spec.in_place ? fixture.in_place(data.generate(spec.dtype, spec.shape), spec.in)
+  const Tensor x = spec.in_place ? fixture.in_place(spec.dtype, spec.shape, data, spec.in)
                                  : fixture.input(spec.dtype, spec.shape, data, spec.in);
   const Tensor out = spec.in_place ? x : fixture.output(out_dtype_of(spec), spec.shape, spec.out);
   const auto record = [=](Commands& commands) {

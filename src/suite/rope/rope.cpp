@@ -86,9 +86,8 @@ void check_row(const RopeSpec& spec, const Observed& seen, int64_t row) {
 }
 
 Job prepare(const RopeSpec& spec, Fixture& fixture) {
-  const Tensor x = spec.in_place
-                       ? fixture.in_place(spec.data.generate(spec.dtype, spec.shape), spec.in)
-                       : fixture.input(spec.dtype, spec.shape, spec.data, spec.in);
+  const Tensor x = spec.in_place ? fixture.in_place(spec.dtype, spec.shape, spec.data, spec.in)
+                                 : fixture.input(spec.dtype, spec.shape, spec.data, spec.in);
   const Data scattered = data::formula("", [&](int64_t index) {
     return static_cast<int64_t>(scramble(index) % 1'000'000) -
            (spec.position_dtype == u32 ? 0 : 200'000);

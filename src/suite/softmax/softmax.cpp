@@ -58,9 +58,8 @@ void check_line(const SoftmaxSpec& spec, const Observed& seen, const Lines& line
 }
 
 Job prepare(const SoftmaxSpec& spec, Fixture& fixture) {
-  const Tensor x = spec.in_place
-                       ? fixture.in_place(spec.data.generate(spec.dtype, spec.shape), spec.in)
-                       : fixture.input(spec.dtype, spec.shape, spec.data, spec.in);
+  const Tensor x = spec.in_place ? fixture.in_place(spec.dtype, spec.shape, spec.data, spec.in)
+                                 : fixture.input(spec.dtype, spec.shape, spec.data, spec.in);
   SoftmaxOptions options{.axis = spec.axis, .scale = spec.scale};
   if (spec.mask) options.mask = fixture.input(*spec.mask, spec.mask_shape.value_or(spec.shape));
   const Tensor out =
