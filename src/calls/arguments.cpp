@@ -8,11 +8,6 @@
 #include "base/join.h"
 
 namespace lanewise::calls {
-namespace {
-
-bool is_given(const Value& value) { return !std::holds_alternative<std::monostate>(value.held); }
-
-}  // namespace
 
 Arguments::Arguments(std::string_view call, std::span<const NamedValue> given)
     : call_(call), given_(given) {
@@ -27,7 +22,7 @@ Arguments::Arguments(std::string_view call, std::span<const NamedValue> given)
 const Value* Arguments::find(std::string_view name) {
   if (asked_.empty() || asked_.back() != name) asked_.push_back(name);
   const auto found = std::ranges::find(given_, name, &NamedValue::name);
-  return found != given_.end() && is_given(found->value) ? &found->value : nullptr;
+  return found != given_.end() && found->value.is_given() ? &found->value : nullptr;
 }
 
 const Value& Arguments::require(std::string_view name) {
@@ -37,7 +32,7 @@ const Value& Arguments::require(std::string_view name) {
 
 void Arguments::check_all_known() const {
   for (const NamedValue& argument : given_) {
-    if (!is_given(argument.value) || std::ranges::count(asked_, argument.name) > 0) continue;
+    if (!argument.value.is_given() || std::ranges::count(asked_, argument.name) > 0) continue;
     throw SignatureError(fmt::format("{}: this call takes no '{}'; it takes {}", call_,
                                      argument.name, join(asked_, ", ")));
   }
@@ -78,7 +73,7 @@ uint64_t Arguments::bits(std::string_view name, const Value& value, DType dtype)
 
 Tensor Arguments::convert(std::string_view name, const Value& value, Type<Tensor>) const {
   // Only a list can hold nothing, for an output that is not wanted.
-  return is_given(value) ? held<Tensor>(name, value, "a tensor") : Tensor();
+  return value.is_given() ? held<Tensor>(name, value, "a tensor") : Tensor();
 }
 
 Scalar Arguments::convert(std::string_view name, const Value& value, Type<Scalar>) const {

@@ -37,6 +37,9 @@ class Arguments {
   /// Refuses any argument that nothing has asked for.
   void check_all_known() const;
 
+ protected:
+  std::string_view call_name() const { return call_; }
+
  private:
   template <class T>
   using Type = std::type_identity<T>;

@@ -16,7 +16,7 @@ using Results = std::vector<Tensor>;
 class Call : public Arguments {
  public:
   Call(Commands& commands, std::string_view op, std::span<const NamedValue> given)
-      : Arguments(op, given), commands_(commands), op_(op) {}
+      : Arguments(op, given), commands_(commands) {}
 
   Commands& commands() const { return commands_; }
   Tensor tensor(std::string_view name) { return get<Tensor>(name); }
@@ -25,10 +25,7 @@ class Call : public Arguments {
   /// chooses between the two forms of an op.
   template <class Op>
   Results allocate_or_write(const Op& op) {
-    if (!has("out")) return {op()};
-    const Tensor out = tensor("out");
-    op(out);
-    return {out};
+    return has("out") ? write(op) : Results{op()};
   }
 
   /// The same for an op whose result is a struct of two tensors. "out" is then a list.
@@ -46,7 +43,11 @@ class Call : public Arguments {
   /// For an op without inputs, whose allocating form takes "dtype" and "shape" in place of "out".
   template <class Op>
   Results create_or_write(const Op& op) {
-    if (!has("out")) return {op(get<DType>("dtype"), get<Dims>("shape"))};
+    return has("out") ? write(op) : Results{op(get<DType>("dtype"), get<Dims>("shape"))};
+  }
+
+  template <class Op>
+  Results write(const Op& op) {
     const Tensor out = tensor("out");
     op(out);
     return {out};
@@ -56,7 +57,6 @@ class Call : public Arguments {
   Results pair(std::string_view name);
 
   Commands& commands_;
-  std::string_view op_;
 };
 
 /// An op under the name of its C++ function. Its arguments are named as that function's parameters

@@ -16,9 +16,7 @@ Results call_arange(Call& call) {
     return {
         arange(call.commands(), start, call.get<Scalar>("stop"), step, call.get<DType>("dtype"))};
   }
-  const Tensor out = call.tensor("out");
-  arange(call.commands(), start, step, out);
-  return {out};
+  return call.write([&](const Tensor& out) { arange(call.commands(), start, step, out); });
 }
 
 Results call_fill(Call& call) {

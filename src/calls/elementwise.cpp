@@ -6,12 +6,6 @@
 namespace lanewise::calls {
 namespace {
 
-std::vector<std::string_view> names_of(std::span<const ops::Builtin> builtins) {
-  std::vector<std::string_view> names;
-  for (const ops::Builtin& builtin : builtins) names.emplace_back(builtin.name());
-  return names;
-}
-
 Results call_unary(Call& call) {
   static const std::vector<std::string_view> names = names_of(ops::unary_builtins());
   const auto function = static_cast<Unary>(call.choice("function", names));

@@ -1,22 +1,19 @@
-#include <array>
-
 #include <lanewise/ops/attention.h>
 #include <lanewise/ops/matmul.h>
 
 #include "calls/families.h"
+#include "ops/names.h"
 
 namespace lanewise::calls {
 namespace {
 
 Results call_matmul(Call& call) {
-  constexpr std::array<std::string_view, 5> activations{"none", "relu", "silu", "gelu",
-                                                        "gelu_tanh"};
   const Tensor a = call.tensor("a");
   const Tensor b = call.tensor("b");
   MatmulOptions options;
   call.read("bias", options.bias);
   if (call.has("activation")) {
-    options.activation = static_cast<Activation>(call.choice("activation", activations));
+    options.activation = static_cast<Activation>(call.choice("activation", ops::activation_names));
   }
   call.read("residual", options.residual);
   if (call.has("epilogue")) options.epilogue = *call.get<const Epilogue*>("epilogue");

@@ -1,18 +1,15 @@
-#include <array>
-
 #include <lanewise/ops/norm.h>
 #include <lanewise/ops/reduce.h>
 #include <lanewise/ops/softmax.h>
 
 #include "calls/families.h"
+#include "ops/names.h"
 
 namespace lanewise::calls {
 namespace {
 
 Results call_reduce(Call& call) {
-  constexpr std::array<std::string_view, 6> names{"sum", "mean", "product",
-                                                  "min", "max",  "logsumexp"};
-  const auto reduction = static_cast<Reduction>(call.choice("reduction", names));
+  const auto reduction = static_cast<Reduction>(call.choice("reduction", ops::reduction_names));
   const Tensor x = call.tensor("x");
   ReduceOptions options;
   call.read("axes", options.axes);
@@ -22,8 +19,7 @@ Results call_reduce(Call& call) {
 }
 
 Results call_scan(Call& call) {
-  constexpr std::array<std::string_view, 4> names{"sum", "product", "min", "max"};
-  const auto kind = static_cast<Scan>(call.choice("kind", names));
+  const auto kind = static_cast<Scan>(call.choice("kind", ops::scan_names));
   const Tensor x = call.tensor("x");
   ScanOptions options;
   call.read("axis", options.axis);

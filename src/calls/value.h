@@ -24,6 +24,8 @@ struct Value {
   std::variant<std::monostate, Tensor, Scalar, std::string_view, List, const RopeTable*,
                const Formula*, const Epilogue*>
       held;
+
+  bool is_given() const { return !std::holds_alternative<std::monostate>(held); }
 };
 
 /// One that holds nothing counts as left out.

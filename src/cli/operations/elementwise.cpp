@@ -3,15 +3,6 @@
 #include "ops/elementwise/builtins.h"
 
 namespace lanewise::cli {
-namespace {
-
-std::vector<Text> names_of(std::span<const ops::Builtin> builtins) {
-  std::vector<Text> names;
-  for (const ops::Builtin& builtin : builtins) names.push_back(builtin.name());
-  return names;
-}
-
-}  // namespace
 
 std::vector<Operation> elementwise_operations() {
   return {

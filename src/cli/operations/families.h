@@ -19,7 +19,7 @@ OperationOption seed_option();
 OperationOption offset_option();
 
 /// Refuses a text that is none of the names.
-int position_among(const std::vector<Text>& names, Text text);
+int position_among(std::span<const Text> names, Text text);
 
 /// `Names` gives those of an enumeration's members, in order.
 template <auto Names>

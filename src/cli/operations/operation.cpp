@@ -32,7 +32,7 @@ OperationOption offset_option() {
           }};
 }
 
-int position_among(const std::vector<Text>& names, Text text) {
+int position_among(std::span<const Text> names, Text text) {
   const auto found = std::ranges::find(names, text);
   if (found == names.end()) refuse("'{}' is not one of {}", text, join(names, ", "));
   return static_cast<int>(found - names.begin());

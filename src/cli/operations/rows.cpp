@@ -2,6 +2,7 @@
 #include <lanewise/ops/softmax.h>
 
 #include "cli/operations/families.h"
+#include "ops/names.h"
 
 namespace lanewise::cli {
 namespace {
@@ -42,11 +43,6 @@ Operation norm_operation(const std::string& name, const std::string& summary,
           }};
 }
 
-std::vector<Text> reduction_names() {
-  return {"sum", "mean", "product", "min", "max", "logsumexp"};
-}
-std::vector<Text> scan_names() { return {"sum", "product", "min", "max"}; }
-
 }  // namespace
 
 std::vector<Operation> row_operations() {
@@ -55,7 +51,7 @@ std::vector<Operation> row_operations() {
        .summary = "A reduction over any axes",
        .inputs = {"x"},
        .results = {"values"},
-       .options = {function_option<reduction_names>(),
+       .options = {function_option<[] { return ops::reduction_names; }>(),
                    {"--axes", "N,...", "The axes to reduce (default: all)",
                     [](Settings& s, Text t) { s.reduce.axes = parse_dims(t); }},
                    {"--keep-axes", "", "Leave them in the result, with an extent of 1",
@@ -67,7 +63,7 @@ std::vector<Operation> row_operations() {
        .summary = "Each element combined with those before it",
        .inputs = {"x"},
        .results = {"values"},
-       .options = {function_option<scan_names>(),
+       .options = {function_option<[] { return ops::scan_names; }>(),
                    axis_option("Default: the last"),
                    {"--exclusive", "", "Leave the element itself out",
                     [](Settings& s, Text) { s.exclusive = true; }}},

@@ -149,6 +149,12 @@ std::span<const Builtin> binary_builtins() {
   return all;
 }
 
+std::vector<std::string_view> names_of(std::span<const Builtin> builtins) {
+  std::vector<std::string_view> names;
+  for (const Builtin& builtin : builtins) names.emplace_back(builtin.name());
+  return names;
+}
+
 const Builtin& select_builtin() {
   static const Builtin only =
       builtin("select", any(), [](In condition, In a, In b) { return select(condition, a, b); });

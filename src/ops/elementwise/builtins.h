@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <lanewise/ops/elementwise.h>
@@ -19,6 +20,7 @@ struct Builtin {
 /// In the order of their enums.
 std::span<const Builtin> unary_builtins();
 std::span<const Builtin> binary_builtins();
+std::vector<std::string_view> names_of(std::span<const Builtin> builtins);
 
 const Builtin& select_builtin();
 const Builtin& clamp_builtin();

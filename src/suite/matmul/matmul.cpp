@@ -8,6 +8,7 @@
 
 #include "base/fail.h"
 #include "base/join.h"
+#include "ops/names.h"
 
 namespace lanewise::suite {
 namespace {
@@ -102,7 +103,7 @@ std::string dtype_detail(std::string_view name, std::optional<DType> dtype) {
 }
 
 std::vector<std::string> details_of(const MatmulSpec& spec) {
-  constexpr std::array activations{"", "relu", "silu", "gelu", "gelu_tanh"};
+  const std::string activation(ops::activation_names.at(static_cast<size_t>(spec.activation)));
   constexpr std::array residuals{"", "residual", "in-place"};
   return {detail_if(!spec.a_batch.empty(), shape_detail("a-batch", spec.a_batch)),
           detail_if(!spec.b_batch.empty(), shape_detail("b-batch", spec.b_batch)),
@@ -113,7 +114,7 @@ std::vector<std::string> details_of(const MatmulSpec& spec) {
           storage_detail("out", spec.out),
           dtype_detail("to", spec.out_dtype),
           spec.bias ? shape_detail("bias", *spec.bias) : "",
-          activations.at(static_cast<size_t>(spec.activation)),
+          detail_if(spec.activation != Activation::none, activation),
           residuals.at(static_cast<size_t>(spec.residual)),
           detail_if(spec.has_lambda, "lambda"),
           dtype_detail("extras", spec.extras_dtype),

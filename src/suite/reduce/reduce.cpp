@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/float_bits.h"
 #include "base/join.h"
+#include "ops/names.h"
 #include "suite/harness/parallel.h"
 #include "suite/reduce/tally.h"
 
@@ -148,14 +149,13 @@ Job prepare_scan(const ReduceSpec& spec, Fixture& fixture) {
 }
 
 Case described(const char* op, const ReduceSpec& spec, int64_t results) {
-  constexpr std::array names{"sum", "mean", "product", "min", "max", "logsumexp"};
   const auto text = [](int64_t axis) { return std::to_string(axis); };
   return {
       .op = op,
       .dtype = spec.dtype,
       .shape = spec.shape,
       .axes = spec.axes.value_or(Dims{}),
-      .details = {names.at(static_cast<size_t>(spec.reduction)),
+      .details = {std::string(ops::reduction_names.at(static_cast<size_t>(spec.reduction))),
                   spec.axes ? "axes=" + join(*spec.axes, "&", text) : "", data_of(spec).name,
                   layout_detail("in", spec.in), layout_detail("out", spec.out),
                   spec.out_dtype ? fmt::format("to={}", *spec.out_dtype) : "",
