@@ -181,6 +181,9 @@ lanewise_status lanewise_commands_record(lanewise_commands* commands, const char
 /// Hands the list to the device and empties it, ready for more. `submission` may be NULL.
 lanewise_status lanewise_commands_submit(lanewise_commands* commands,
                                          lanewise_submission** submission);
+/// The same on a `cudaStream_t` of the caller's, which may be capturing a graph.
+lanewise_status lanewise_commands_submit_on_stream(lanewise_commands* commands, void* stream,
+                                                   lanewise_submission** submission);
 
 /// Waits for this work and all before it.
 lanewise_status lanewise_submission_wait(const lanewise_submission* submission);
@@ -193,6 +196,8 @@ lanewise_status lanewise_graph_create(lanewise_commands* commands, lanewise_grap
 /// `submission` may be NULL.
 lanewise_status lanewise_graph_replay(const lanewise_graph* graph,
                                       lanewise_submission** submission);
+lanewise_status lanewise_graph_replay_on_stream(const lanewise_graph* graph, void* stream,
+                                                lanewise_submission** submission);
 void lanewise_graph_release(lanewise_graph* graph);
 
 #pragma GCC visibility pop

@@ -29,7 +29,7 @@ void hand_over_all(const std::vector<Tensor>& tensors, lanewise_tensor** results
 }
 
 bool names_an_output(const calls::NamedValue& argument) {
-  return argument.name == "out" && !std::holds_alternative<std::monostate>(argument.value.held);
+  return argument.name == "out" && argument.value.is_given();
 }
 
 }  // namespace
@@ -82,6 +82,15 @@ lanewise_status lanewise_commands_submit(lanewise_commands* commands,
   });
 }
 
+lanewise_status lanewise_commands_submit_on_stream(lanewise_commands* commands, void* stream,
+                                                   lanewise_submission** submission) {
+  return guarded([&](const char* call) {
+    submit_into(submission, [&] {
+      return required(call, "commands", commands).value.submit({.stream = stream});
+    });
+  });
+}
+
 lanewise_status lanewise_submission_wait(const lanewise_submission* submission) {
   return guarded([&](const char* call) { required(call, "submission", submission).value.wait(); });
 }
@@ -105,6 +114,14 @@ lanewise_status lanewise_graph_replay(const lanewise_graph* graph,
                                       lanewise_submission** submission) {
   return guarded([&](const char* call) {
     submit_into(submission, [&] { return required(call, "graph", graph).value.replay(); });
+  });
+}
+
+lanewise_status lanewise_graph_replay_on_stream(const lanewise_graph* graph, void* stream,
+                                                lanewise_submission** submission) {
+  return guarded([&](const char* call) {
+    submit_into(submission,
+                [&] { return required(call, "graph", graph).value.replay({.stream = stream}); });
   });
 }
 

@@ -100,6 +100,22 @@ class Event {
   virtual double seconds_since(const Event& start) const = 0;
 };
 
+/// How a device runs work on streams of the caller's.
+class Streams {
+ public:
+  virtual ~Streams() = default;
+
+  /// Whether the stream is recording a graph rather than running its work.
+  virtual bool is_capturing(void* stream) const = 0;
+  /// Sends to `stream` what `enqueue` gives the back end, and makes the queue wait for that. With
+  /// `follows_queue`, the stream first waits for the queue. It needs the queue's lock.
+  virtual void divert(void* stream, bool follows_queue, const std::function<void()>& enqueue) = 0;
+  /// Adds to the graph that the stream is recording. Some thread drops `token` once that is gone.
+  virtual void capture(void* stream, const Work& work, std::shared_ptr<void> token) = 0;
+  /// Waits for every stream of the device.
+  virtual void synchronize_all() const = 0;
+};
+
 /// What a kind of device must provide. The calls that touch the queue are made under one lock; any
 /// thread may make the others at any time.
 class Backend {
@@ -130,6 +146,9 @@ class Backend {
   virtual std::unique_ptr<KernelBuild> start_build(const ir::Function& lowered) = 0;
 
   virtual bool needs_views() const { return target().is_checked; }
+
+  /// Null if the device takes none.
+  virtual Streams* streams() { return nullptr; }
 
   // The queue.
 

@@ -27,8 +27,15 @@ Buffer::Buffer(Device device, void* data, int64_t bytes, std::function<void()> r
       adoption_(bytes > 0 ? device_.state().backend->adopt(data, bytes) : nullptr),
       contents_(Contents::set) {}
 
+Buffer::Buffer(const Tensor& lender, int64_t bytes)
+    : device_(lender.device()),
+      data_(static_cast<std::byte*>(lender.data())),
+      bytes_(bytes),
+      adoption_(lender.buffer()),
+      has_been_in_queue_(lender.buffer()->may_be_in_queue()) {}
+
 Buffer::~Buffer() {
-  if (pool_ != nullptr && data_ != nullptr) pool_->give_back(data_, bytes_);
+  if (pool_ != nullptr && data_ != nullptr) pool_->give_back(data_, bytes_, !is_exported_);
   adoption_.reset();
   if (!release_) return;
   try {

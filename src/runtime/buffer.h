@@ -6,7 +6,7 @@
 #include <functional>
 #include <memory>
 
-#include <lanewise/runtime/device.h>
+#include <lanewise/runtime/tensor.h>
 
 #include "runtime/memory_pool.h"
 
@@ -20,6 +20,8 @@ class [[gnu::visibility("hidden")]] Buffer {
   /// Outside memory. `release` is called once the device has finished with it.
   Buffer(Device device, void* data, int64_t bytes, std::function<void()> release,
          bool is_read_only);
+  /// Stands for the first `bytes` of a contiguous tensor, which it keeps alive.
+  Buffer(const Tensor& lender, int64_t bytes);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer();
@@ -29,6 +31,13 @@ class [[gnu::visibility("hidden")]] Buffer {
   int64_t bytes() const { return bytes_; }
   const MemoryPool* pool() const { return pool_; }
   bool is_read_only() const { return is_read_only_; }
+
+  /// Whether work in the device's own queue may still use the memory.
+  bool may_be_in_queue() const { return pool_ != nullptr || has_been_in_queue_; }
+  void note_in_queue() { has_been_in_queue_.store(true, std::memory_order_relaxed); }
+  /// Another library has the memory, and its streams may still use it after it lets go. So it will
+  /// not be reused, but given back to the driver, which waits for them.
+  void note_exported() { is_exported_ = true; }
 
   // Reading a result before submitting its commands is an easy mistake, and would give garbage.
 
@@ -51,8 +60,10 @@ class [[gnu::visibility("hidden")]] Buffer {
   int64_t bytes_;
   bool is_read_only_ = false;
   std::function<void()> release_;
-  std::shared_ptr<void> adoption_;
+  std::shared_ptr<void> adoption_;  ///< What keeps outside memory usable.
   std::atomic<Contents> contents_ = Contents::unset;
+  std::atomic<bool> has_been_in_queue_ = false;
+  std::atomic<bool> is_exported_ = false;
 };
 
 }  // namespace lanewise::runtime

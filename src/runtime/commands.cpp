@@ -14,6 +14,8 @@ namespace {
 
 using runtime::Buffer;
 
+constexpr int scratch_alignment = 64;  // What a back end promises, so plans count on it.
+
 void check_contiguous(const char* call, const char* name, const Tensor& tensor,
                       const Device& device) {
   if (tensor.device() != device) {
@@ -30,22 +32,54 @@ void check_writable(const char* call, const char* name, const Tensor& tensor) {
   if (tensor.is_read_only()) refuse("{}: '{}' is written, but it is read-only", call, name);
 }
 
-Tensor take_scratch(const Device& device, runtime::Recording& recording, runtime::MemoryPool& pool,
-                    DType dtype, const Dims& shape) {
+Tensor take_from(const Allocators::Allocate& allocate, const Device& device, DType dtype,
+                 const Dims& shape) {
+  runtime::checked_bytes("Allocators", dtype, shape);
+  Tensor tensor = allocate(dtype, shape);
+  if (!tensor.defined() || tensor.device() != device || tensor.dtype() != dtype ||
+      tensor.shape() != shape || !tensor.is_contiguous() || tensor.is_read_only()) {
+    refuse(
+        "an allocator was asked for a writable, contiguous {} of shape {} on {}, but gave another",
+        dtype, shape, device.name());
+  }
+  return tensor;
+}
+
+/// The smallest free block of `pool` that serves, or else a new one. Null is the caller's pool.
+Tensor take_scratch(runtime::Recording& recording, const runtime::MemoryPool* pool, DType dtype,
+                    const Dims& shape,
+                    const std::function<std::shared_ptr<Buffer>(int64_t bytes)>& make) {
   const int64_t bytes = runtime::checked_bytes("Commands::scratch", dtype, shape);
   std::shared_ptr<Buffer>* best = nullptr;
   for (std::shared_ptr<Buffer>& block : recording.scratch) {
-    const bool serves = block.use_count() == 1 && block->pool() == &pool && block->bytes() >= bytes;
+    const bool serves = block.use_count() == 1 && block->pool() == pool && block->bytes() >= bytes;
     if (serves && (best == nullptr || block->bytes() < (*best)->bytes())) best = &block;
   }
-  if (best == nullptr)
-    best = &recording.scratch.emplace_back(std::make_shared<Buffer>(device, pool, bytes));
+  if (best == nullptr) best = &recording.scratch.emplace_back(make(bytes));
   return {*best, dtype, shape};
+}
+
+Tensor pooled_scratch(const Device& device, runtime::Recording& recording,
+                      runtime::MemoryPool& pool, DType dtype, const Dims& shape) {
+  return take_scratch(recording, &pool, dtype, shape,
+                      [&](int64_t bytes) { return std::make_shared<Buffer>(device, pool, bytes); });
+}
+
+Tensor lent_scratch(const Device& device, runtime::Recording& recording,
+                    const Allocators::Allocate& allocate, DType dtype, const Dims& shape) {
+  return take_scratch(recording, nullptr, dtype, shape, [&](int64_t bytes) {
+    const Tensor block = take_from(allocate, device, u8, {bytes});
+    if (reinterpret_cast<uintptr_t>(block.data()) % scratch_alignment != 0) {
+      refuse("an allocator gave scratch that is not aligned to {} bytes", scratch_alignment);
+    }
+    return std::make_shared<Buffer>(block, bytes);
+  });
 }
 
 }  // namespace
 
-Commands::Commands(Device device) : device_(std::move(device)) {}
+Commands::Commands(Device device, Allocators allocators)
+    : device_(std::move(device)), allocators_(std::move(allocators)) {}
 Commands::Commands(Commands&& other) noexcept = default;
 Commands& Commands::operator=(Commands&& other) noexcept = default;
 Commands::~Commands() = default;
@@ -115,8 +149,15 @@ void Commands::zero(const Tensor& tensor) {
   recording().note_use(tensor.buffer(), true);
 }
 
+Tensor Commands::allocate(DType dtype, const Dims& shape) {
+  return allocators_.results ? take_from(allocators_.results, device_, dtype, shape)
+                             : Tensor::empty(device_, dtype, shape);
+}
+
 Tensor Commands::scratch(DType dtype, const Dims& shape) {
-  Tensor tensor = take_scratch(device_, recording(), device_.state().memory, dtype, shape);
+  Tensor tensor = allocators_.scratch
+                      ? lent_scratch(device_, recording(), allocators_.scratch, dtype, shape)
+                      : pooled_scratch(device_, recording(), device_.state().memory, dtype, shape);
   if (device_.target().is_checked) {
     recording().work.commands.emplace_back(
         runtime::Discard{tensor.data(), static_cast<size_t>(tensor.size_bytes())});
@@ -125,7 +166,7 @@ Tensor Commands::scratch(DType dtype, const Dims& shape) {
 }
 
 Tensor Commands::zeroed_scratch(DType dtype, const Dims& shape) {
-  return take_scratch(device_, recording(), device_.state().zeroed_memory, dtype, shape);
+  return pooled_scratch(device_, recording(), device_.state().zeroed_memory, dtype, shape);
 }
 
 void Commands::all_or_nothing(const std::function<void()>& record) {
@@ -141,14 +182,18 @@ void Commands::all_or_nothing(const std::function<void()>& record) {
 Submission Commands::submit(SubmitOptions options) {
   runtime::DeviceState& state = device_.state();
   runtime::Recording& list = recording();
+  if (state.is_captured(options)) {
+    state.captures.add(*options.stream, std::move(recording_));
+    return state.queue.submit(device_, {}, nullptr, [] {});
+  }
   try {
     std::shared_ptr<runtime::MessageLog> log;
     if (list.needs_log()) {
       log = state.with_room_for([&] { return state.queue.log_of_this_thread(); });
-      list.use_log(*log);
+      list.write_log_address(*log, list.work);
     }
     Submission submission = state.queue.submit(device_, options, log, [&] {
-      list.enqueue_by(state, [&] { state.backend->enqueue(list.work); });
+      list.enqueue_by(state, options.stream, [&] { state.backend->enqueue(list.work); });
     });
     list.note_enqueued();
     list.clear();

@@ -6,6 +6,7 @@
 
 #include <lanewise/runtime/device.h>
 
+#include "base/fail.h"
 #include "base/thread.h"
 #include "runtime/device_state.h"
 
@@ -50,11 +51,23 @@ void runtime::DeviceState::trim_memory() {
   zeroed_memory.trim();
 }
 
+bool runtime::DeviceState::is_captured(const SubmitOptions& options) const {
+  if (!options.stream) return false;
+  const Streams* streams = backend->streams();
+  if (streams == nullptr) refuse("a stream was given, but {} is not a cuda device", name);
+  if (options.timed) refuse("work on a stream cannot be timed; record the stream's own events");
+  return streams->is_capturing(*options.stream);
+}
+
 const std::string& Device::name() const { return state_->name; }
 const std::string& Device::description() const { return state_->backend->description(); }
 const Target& Device::target() const { return state_->backend->target(); }
 
-void Device::synchronize() const { state_->queue.finish(); }
+void Device::synchronize() const {
+  state_->queue.finish();
+  state_->captures.drop_unused();
+  state_->captures.deliver_messages();
+}
 
 void Device::compile(std::span<const KernelDef> kernels) const {
   std::atomic<size_t> next = 0;
@@ -94,6 +107,9 @@ void Device::reset_peak_memory() const {
   state_->zeroed_memory.reset_peak();
 }
 
-void Device::trim_memory() const { state_->trim_memory(); }
+void Device::trim_memory() const {
+  state_->captures.drop_unused();
+  state_->trim_memory();
+}
 
 }  // namespace lanewise

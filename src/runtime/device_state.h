@@ -4,8 +4,10 @@
 #include <string>
 
 #include <lanewise/base/error.h>
+#include <lanewise/runtime/submission.h>
 
 #include "runtime/backend.h"
+#include "runtime/captures.h"
 #include "runtime/kernel_cache.h"
 #include "runtime/memory_pool.h"
 #include "runtime/queue.h"
@@ -20,6 +22,9 @@ class [[gnu::visibility("hidden")]] DeviceState {
   ~DeviceState();
 
   void trim_memory();
+  /// Whether such a submission goes into a graph of the caller's. Refuses options that cannot
+  /// serve.
+  bool is_captured(const SubmitOptions& options) const;
 
   /// Calls `action`, and once more with the pools emptied if it runs out of memory. It is for what
   /// takes memory other than from a pool: a driver does so for kernels and graphs.
@@ -41,6 +46,7 @@ class [[gnu::visibility("hidden")]] DeviceState {
   MemoryPool memory;
   MemoryPool zeroed_memory;  ///< Its blocks are zero whenever no kernel is running.
   KernelCache kernels;
+  Captures captures{*this};
 };
 
 }  // namespace lanewise::runtime

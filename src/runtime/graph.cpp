@@ -12,21 +12,24 @@ struct Graph::State {
     runtime::Backend& backend = *device.state().backend;
     runtime::Recording& list = commands.recording();
     device.state().with_room_for([&] {
-      if (list.needs_log()) list.use_log(*(log = std::make_shared<runtime::MessageLog>(backend)));
+      if (list.needs_log()) {
+        log = std::make_shared<runtime::MessageLog>(backend);
+        list.write_log_address(*log, list.work);
+      }
       replay = backend.make_replay(list.work);
     });
     recording = std::move(commands.recording_);
   }
 
   /// Under the queue's lock, so that no replay returns before the first has noted its writes.
-  void enqueue() const {
-    recording->enqueue_by(device.state(), replay);
+  void enqueue(std::optional<void*> stream) const {
+    recording->enqueue_by(device.state(), stream, replay);
     if (!std::exchange(has_run, true)) recording->note_enqueued();
   }
 
   Device device;
   std::shared_ptr<runtime::MessageLog> log;
-  std::unique_ptr<runtime::Recording> recording;
+  std::shared_ptr<const runtime::Recording> recording;
   std::function<void()> replay;
   mutable bool has_run = false;
 };
@@ -34,8 +37,13 @@ struct Graph::State {
 Graph::Graph(Commands& commands) : state_(std::make_shared<State>(commands)) {}
 
 Submission Graph::replay(SubmitOptions options) const {
-  return state_->device.state().queue.submit(state_->device, options, state_->log,
-                                             [this] { state_->enqueue(); });
+  runtime::DeviceState& device = state_->device.state();
+  if (device.is_captured(options)) {
+    device.captures.add(*options.stream, state_->recording);
+    return device.queue.submit(state_->device, {}, nullptr, [] {});
+  }
+  return device.queue.submit(state_->device, options, state_->log,
+                             [&] { state_->enqueue(options.stream); });
 }
 
 }  // namespace lanewise

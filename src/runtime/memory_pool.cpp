@@ -43,12 +43,12 @@ void MemoryPool::note_taken(int64_t size) {
   stats_.peak = std::max(stats_.peak, stats_.in_use);
 }
 
-void MemoryPool::give_back(void* block, int64_t bytes) {
+void MemoryPool::give_back(void* block, int64_t bytes, bool may_be_reused) {
   const int64_t size = size_class(bytes);
   {
     const std::lock_guard lock(mutex_);
     stats_.in_use -= size;
-    if (stats_.pooled + size <= keep_) {
+    if (may_be_reused && stats_.pooled + size <= keep_) {
       stats_.pooled += size;
       idle_[size].push_back(block);
       return;

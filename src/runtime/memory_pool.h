@@ -28,7 +28,7 @@ class MemoryPool {
 
   /// Null if memory is short even with the pool emptied.
   void* take(int64_t bytes);
-  void give_back(void* block, int64_t bytes);
+  void give_back(void* block, int64_t bytes, bool may_be_reused = true);
   /// The memory is free when this returns, even if another thread had begun to free it.
   void trim();
 

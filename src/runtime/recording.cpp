@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "runtime/device_state.h"
 
@@ -15,9 +16,9 @@ void truncate(std::vector<T>& list, size_t length) {
 
 }  // namespace
 
-void Recording::use_log(const MessageLog& log) {
+void Recording::write_log_address(const MessageLog& log, Work& copy) const {
   const auto address = reinterpret_cast<uint64_t>(log.words());
-  for (const size_t slot : log_slots) std::memcpy(&work.arguments[slot], &address, sizeof address);
+  for (const size_t slot : log_slots) std::memcpy(&copy.arguments[slot], &address, sizeof address);
 }
 
 void Recording::note_use(const std::shared_ptr<Buffer>& buffer, bool writes) {
@@ -31,7 +32,25 @@ void Recording::note_enqueued() const {
   }
 }
 
-void Recording::enqueue_by(DeviceState& device, const std::function<void()>& enqueue) const {
+bool Recording::shares_memory_with_queue() const {
+  return std::ranges::any_of(scratch, &Buffer::may_be_in_queue) ||
+         std::ranges::any_of(uses, &Buffer::may_be_in_queue, &Use::buffer);
+}
+
+void Recording::enqueue_by(DeviceState& device, std::optional<void*> stream,
+                           const std::function<void()>& enqueue) const {
+  if (stream) {
+    return device.backend->streams()->divert(*stream, shares_memory_with_queue(),
+                                             [&] { enqueue_or_mend(device, enqueue); });
+  }
+  if (!std::exchange(has_been_in_queue, true)) {
+    for (const Use& use : uses) use.buffer->note_in_queue();
+    for (const std::shared_ptr<Buffer>& block : scratch) block->note_in_queue();
+  }
+  enqueue_or_mend(device, enqueue);
+}
+
+void Recording::enqueue_or_mend(DeviceState& device, const std::function<void()>& enqueue) const {
   try {
     enqueue();
   } catch (const Error& error) {
@@ -74,6 +93,7 @@ void Recording::clear() {
   uses.clear();
   scratch.clear();
   log_slots.clear();
+  has_been_in_queue = false;
   chain.clear();
 }
 

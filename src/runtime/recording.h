@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include <lanewise/ir/kernel_def.h>
@@ -32,17 +33,26 @@ struct [[gnu::visibility("hidden")]] Recording {
   std::vector<std::shared_ptr<Buffer>> scratch;
   std::vector<size_t> log_slots;  ///< The places in the arguments that take a log's address.
   OverlapChain chain;
+  mutable bool has_been_in_queue = false;  ///< It spares a graph a pass over `uses` in each replay.
 
   bool needs_log() const { return !log_slots.empty(); }
-  void use_log(const MessageLog& log);
+  /// `copy` is the work, or a copy of it.
+  void write_log_address(const MessageLog& log, Work& copy) const;
   void note_use(const std::shared_ptr<Buffer>& buffer, bool writes);
   void note_enqueued() const;
-  /// Calls `enqueue` under the queue's lock. If that fails, it mends what a part of the work left.
-  void enqueue_by(DeviceState& device, const std::function<void()>& enqueue) const;
+  /// Whether a stream of the caller's has to wait for the device's queue before it runs this.
+  bool shares_memory_with_queue() const;
+  /// Calls `enqueue`, for the device's queue or for `stream`. It needs the queue's lock.
+  void enqueue_by(DeviceState& device, std::optional<void*> stream,
+                  const std::function<void()>& enqueue) const;
 
   Mark mark() const;
   void take_back_to(const Mark& mark);
   void clear();
+
+ private:
+  /// If `enqueue` fails, this mends what a part of the work left.
+  void enqueue_or_mend(DeviceState& device, const std::function<void()>& enqueue) const;
 };
 
 }  // namespace lanewise::runtime

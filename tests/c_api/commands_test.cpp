@@ -100,6 +100,14 @@ TEST_F(CApi, AGraphReplays) {
   ASSERT_THAT(lanewise_graph_create(commands, &graph), is_ok());
   EXPECT_THAT(lanewise_graph_replay(graph, nullptr), is_ok());
   EXPECT_THAT(lanewise_graph_replay(graph, &submission), is_ok());
+  if (!std::string_view(lanewise_device_name(device)).starts_with("cuda")) {
+    EXPECT_THAT(lanewise_graph_replay_on_stream(graph, nullptr, nullptr),
+                is_refused_with("stream"));
+    EXPECT_THAT(lanewise_commands_submit_on_stream(commands, nullptr, nullptr),
+                is_refused_with("stream"));
+  } else {
+    EXPECT_THAT(lanewise_commands_submit_on_stream(commands, nullptr, nullptr), is_ok());
+  }
   lanewise_graph_release(graph);
   EXPECT_THAT(lanewise_submission_wait(submission), is_ok());
   EXPECT_THAT(lanewise_submission_is_done(submission, &is_done), is_ok());

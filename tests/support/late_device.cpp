@@ -171,6 +171,30 @@ class LateBuild final : public KernelBuild {
   Heap& memory_;
 };
 
+class LateStreams final : public runtime::Streams {
+ public:
+  explicit LateStreams(LateQueue& queue) : queue_(queue) {}
+
+  bool is_capturing(void* stream) const override { return late(stream).is_capturing; }
+  void divert(void* stream, bool follows_queue, const std::function<void()>& enqueue) override {
+    ++late(stream).lists;
+    late(stream).waits_for_queue += follows_queue ? 1 : 0;
+    enqueue();
+  }
+  void capture(void* stream, const Work& work, std::shared_ptr<void> token) override {
+    late(stream).graph.push_back(work);
+    late(stream).tokens.push_back(std::move(token));
+  }
+  void synchronize_all() const override {
+    queue_.wait_for(queue_.push([] {}));
+  }
+
+ private:
+  static LateStream& late(void* stream) { return *static_cast<LateStream*>(stream); }
+
+  LateQueue& queue_;
+};
+
 class LateBackend final : public runtime::Backend {
  public:
   explicit LateBackend(const LateLimits& limits) : limits_(limits) {}
@@ -196,6 +220,8 @@ class LateBackend final : public runtime::Backend {
     return std::make_unique<LateBuild>(cpu_->start_build(lowered), memory_);
   }
 
+  runtime::Streams* streams() override { return &streams_; }
+
   void enqueue(const Work& work) override {
     queue_.push([this, work] { cpu_->enqueue(work); });
   }
@@ -215,6 +241,7 @@ class LateBackend final : public runtime::Backend {
   Heap memory_{*cpu_, limits_.memory};
   Heap staging_{*cpu_, limits_.staging};
   LateQueue queue_;
+  LateStreams streams_{queue_};
 };
 
 }  // namespace

@@ -8,6 +8,8 @@
 
 #include <lanewise/runtime/device.h>
 
+#include "runtime/backend.h"
+
 namespace lanewise {
 
 struct LateLimits {
@@ -21,6 +23,15 @@ struct LateLimits {
 /// - The host must stage its memory, of which there is little. Kernels and graphs need some too.
 /// - New and freed memory is poisoned. The test fails if freed memory is written, or any is leaked.
 Device open_late_device(const LateLimits& limits = {});
+
+/// What a late device takes as a stream. It notes what it is given, and the queue runs that.
+struct LateStream {
+  bool is_capturing = false;
+  int lists = 0;
+  int waits_for_queue = 0;
+  std::vector<runtime::Work> graph;
+  std::vector<std::shared_ptr<void>> tokens;  ///< Clearing them stands for the graph's end.
+};
 
 /// For tests of what may happen while work is in flight. They run on the default device, and on a
 /// late one.

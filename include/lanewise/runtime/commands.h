@@ -49,12 +49,21 @@ struct Argument {
   std::optional<Scalar> scalar;
 };
 
+/// Lets a list take memory from the caller, such as a framework with an allocator of its own. Each
+/// function gives a row-major tensor on the list's device. Without one, the device's pool serves.
+struct Allocators {
+  using Allocate = std::function<Tensor(DType, const Dims&)>;
+
+  Allocate results;
+  Allocate scratch;
+};
+
 /// An ordered list of launches and copies for one device. Nothing runs until `submit`. Each call
 /// checks its arguments at once, and a refused call records nothing. One thread at a time may use
 /// a `Commands`; any number of them may share a device.
 class Commands {
  public:
-  explicit Commands(Device device);
+  explicit Commands(Device device, Allocators allocators = {});
   Commands(Commands&& other) noexcept;
   Commands& operator=(Commands&& other) noexcept;
   ~Commands();
@@ -77,6 +86,9 @@ class Commands {
 
   /// Records the zeroing of a contiguous tensor.
   void zero(const Tensor& tensor);
+
+  /// A new row-major tensor, for an op to write and return.
+  Tensor allocate(DType dtype, const Dims& shape);
 
   /// Temporary memory for the launches that are recorded while the tensor is held. Once it is
   /// dropped, later launches in this list reuse the memory.
@@ -110,6 +122,7 @@ class Commands {
   runtime::Recording& recording();
 
   Device device_;
+  Allocators allocators_;
   std::unique_ptr<runtime::Recording> recording_;
   std::vector<std::pair<std::string, int64_t>> tuning_;
 };

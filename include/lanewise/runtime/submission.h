@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <utility>
 
 namespace [[gnu::visibility("default")]] lanewise {
@@ -11,6 +12,9 @@ class Completion;
 
 struct SubmitOptions {
   bool timed = false;  ///< Measure the work on the device, for `Submission::seconds`.
+  /// A `cudaStream_t` of the caller's, on which the work runs, or into whose graph it is captured.
+  /// It needs a cuda device, and cannot be `timed`. docs/runtime.md says what is ordered then.
+  std::optional<void*> stream;
 };
 
 /// Work that a device has been given. Dropping this neither waits nor cancels.

@@ -4,6 +4,8 @@
 
 #include "backends/cuda/context.h"
 #include "backends/cuda/nvrtc.h"
+#include "backends/cuda/stream_writer.h"
+#include "backends/cuda/streams.h"
 #include "backends/cuda/tensor_map.h"
 #include "base/fail.h"
 #include "base/join.h"
@@ -16,14 +18,6 @@ namespace {
 
 /// Pinning takes longer than a copy from pageable memory, so it pays only for blocks that are kept.
 constexpr int64_t max_pinned_bytes = 256 << 20;
-
-struct CudaKernel final : runtime::LoadedKernel {
-  std::shared_ptr<void> module;
-  Handle function = nullptr;
-  /// Of its arguments in the packed block, if it has a tensor map. The driver places one by rules
-  /// of its own, so the block cannot be passed whole.
-  std::vector<int> offsets;
-};
 
 std::vector<int> offsets_to_pass(const ir::Function& lowered) {
   std::vector<int> offsets;
@@ -77,20 +71,19 @@ class CudaBuild final : public runtime::KernelBuild {
 
 class CudaEvent final : public runtime::Event {
  public:
-  CudaEvent(const Context& context, Handle stream, bool timed) : driver_(context.driver) {
-    const Context::Scope scope(context);
-    Handle event = nullptr;
-    driver_.check(driver_.create_event(&event, timed ? 0 : event_without_timing),
-                  "making an event");
-    event_ = context.own(event, driver_.destroy_event);
-    driver_.check(driver_.record_event(event, stream), "running submitted work");
+  CudaEvent(const Context& context, Handle stream, bool timed)
+      : context_(context), driver_(context.driver), event_(context.create_event(timed)) {
+    const Context::Scope scope(context_);
+    driver_.check(driver_.record_event(event_.get(), stream), "running submitted work");
   }
 
   void wait() const override {
+    const Context::Scope scope(context_);
     driver_.check(driver_.synchronize_event(event_.get()), "running submitted work");
   }
 
   bool is_done() const override {
+    const Context::Scope scope(context_);
     const Result result = driver_.query_event(event_.get());
     if (result != result_not_ready) driver_.check(result, "running submitted work");
     return result == 0;
@@ -104,62 +97,20 @@ class CudaEvent final : public runtime::Event {
   }
 
  private:
+  Context context_;
   const Driver& driver_;
   std::shared_ptr<void> event_;
-};
-
-/// Puts commands into one stream.
-struct StreamWriter {
-  const Driver& driver;
-  Handle stream;
-  const runtime::Work& work;
-
-  void write() const {
-    for (const auto& command : work.commands) std::visit(*this, command);
-  }
-
-  void operator()(const runtime::Launch& launch) const {
-    std::array<LaunchAttribute, 2> attributes;
-    unsigned count = 0;
-    if (launch.cluster_size > 1) {
-      attributes.at(count++) = {launch_cluster_dimension,
-                                {static_cast<uint32_t>(launch.cluster_size), 1, 1}};
-    }
-    if (launch.starts_early) attributes.at(count++) = {launch_programmatic_serialization, {1}};
-    const LaunchConfig config{launch.groups, {launch.threads, 1, 1}, launch.shared_bytes,
-                              stream,        attributes.data(),      count};
-    const auto& kernel = static_cast<const CudaKernel&>(*launch.kernel);
-    std::byte* block = const_cast<std::byte*>(work.arguments.data()) + launch.arguments_at;
-    std::vector<void*> each;
-    for (const int offset : kernel.offsets) each.push_back(block + offset);
-    // The driver takes a packed block as a list of tagged values: 1 its address, 2 its size.
-    size_t bytes = launch.argument_bytes;
-    std::array<void*, 5> packed{reinterpret_cast<void*>(1), block, reinterpret_cast<void*>(2),
-                                &bytes, nullptr};
-    driver.check(driver.launch(&config, kernel.function, each.empty() ? nullptr : each.data(),
-                               each.empty() && bytes > 0 ? packed.data() : nullptr),
-                 "launching a kernel");
-  }
-
-  void operator()(const runtime::Copy& copy) const {
-    driver.check(driver.copy(copy.to, copy.from, copy.bytes, stream), "copying memory");
-  }
-
-  void operator()(const runtime::Zero& zero) const {
-    driver.check(driver.set_bytes(zero.to, 0, zero.bytes, stream), "zeroing memory");
-  }
-
-  void operator()(const runtime::Discard& /*discard*/) const {}
 };
 
 class CudaBackend final : public runtime::Backend {
  public:
   CudaBackend(const Driver& driver, int device, Nvrtc nvrtc, Target target, std::string description)
       : driver_(driver),
-        context_{driver},
+        context_(Context::primary(driver, device)),
         nvrtc_(std::move(nvrtc)),
         target_(std::move(target)),
         description_(std::move(description)),
+        streams_(context_),
         pinned_({[this](size_t bytes) {
                    const Context::Scope scope(context_);
                    void* block = nullptr;
@@ -168,8 +119,6 @@ class CudaBackend final : public runtime::Backend {
                  [this](void* block) { context_.own(block, driver_.free_pinned); }},
                 max_pinned_bytes) {
     driver.check(driver.device_memory(&total_memory_, device), "asking for the memory's size");
-    driver.check(driver.retain_primary_context(&context_.handle, device), "opening the GPU");
-    stream_ = create_stream();
   }
 
   const std::string& description() const override { return description_; }
@@ -188,7 +137,7 @@ class CudaBackend final : public runtime::Backend {
 
   void free(void* memory) noexcept override {
     const Context::Scope scope(context_);
-    driver_.synchronize_stream(stream_.get());
+    driver_.synchronize_stream(streams_.own());
     driver_.free(memory);
   }
 
@@ -214,13 +163,15 @@ class CudaBackend final : public runtime::Backend {
     return std::make_unique<CudaBuild>(context_, nvrtc_, target_, lowered);
   }
 
+  runtime::Streams* streams() override { return &streams_; }
+
   void enqueue(const runtime::Work& work) override {
     const Context::Scope scope(context_);
-    StreamWriter{driver_, stream_.get(), work}.write();
+    write_to_stream(driver_, streams_.current(), work);
   }
 
   std::unique_ptr<runtime::Event> record_event(bool timed) override {
-    return std::make_unique<CudaEvent>(context_, stream_.get(), timed);
+    return std::make_unique<CudaEvent>(context_, streams_.own(), timed);
   }
 
   std::function<void()> make_replay(const runtime::Work& work) override {
@@ -230,7 +181,7 @@ class CudaBackend final : public runtime::Backend {
     driver_.check(driver_.instantiate_graph(&executable, graph.get(), 0), "building a graph");
     return [this, owned = context_.own(executable, driver_.destroy_executable)] {
       const Context::Scope launch_scope(context_);
-      driver_.check(driver_.launch_graph(owned.get(), stream_.get()), "replaying a graph");
+      driver_.check(driver_.launch_graph(owned.get(), streams_.current()), "replaying a graph");
     };
   }
 
@@ -243,20 +194,13 @@ class CudaBackend final : public runtime::Backend {
     return {block, [this, size](void* used) { pinned_.give_back(used, size); }};
   }
 
-  std::shared_ptr<void> create_stream() const {
-    const Context::Scope scope(context_);
-    Handle stream = nullptr;
-    driver_.check(driver_.create_stream(&stream, stream_non_blocking), "making a stream");
-    return context_.own(stream, driver_.destroy_stream);
-  }
-
   /// Records on a stream of its own, so that other threads can go on submitting.
   std::shared_ptr<void> capture(const runtime::Work& work) const {
-    const std::shared_ptr<void> stream = create_stream();
+    const std::shared_ptr<void> stream = context_.create_stream();
     driver_.check(driver_.begin_capture(stream.get(), capture_relaxed), "recording a graph");
     Handle graph = nullptr;
     try {
-      StreamWriter{driver_, stream.get(), work}.write();
+      write_to_stream(driver_, stream.get(), work);
     } catch (const Error&) {
       if (driver_.end_capture(stream.get(), &graph) == 0) driver_.destroy_graph(graph);
       throw;
@@ -271,7 +215,7 @@ class CudaBackend final : public runtime::Backend {
   Target target_;
   std::string description_;
   size_t total_memory_ = 0;
-  std::shared_ptr<void> stream_;
+  CudaStreams streams_;
   runtime::MemoryPool pinned_;
 };
 

@@ -22,6 +22,7 @@ inline constexpr int function_max_dynamic_shared_bytes = 8;
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_without_timing = 2;
 inline constexpr int capture_relaxed = 2;
+inline constexpr unsigned user_object_without_sync = 1;
 inline constexpr int launch_cluster_dimension = 4;
 inline constexpr int launch_programmatic_serialization = 6;
 
@@ -68,6 +69,7 @@ struct Driver {
   Result (*retain_primary_context)(Handle*, int) = library["cuDevicePrimaryCtxRetain"];
   Result (*get_context)(Handle*) = library["cuCtxGetCurrent"];
   Result (*set_context)(Handle) = library["cuCtxSetCurrent"];
+  Result (*synchronize_context)() = library["cuCtxSynchronize"];
 
   Result (*allocate)(void**, size_t) = library["cuMemAlloc_v2"];
   Result (*free)(void*) = library["cuMemFree_v2"];
@@ -90,6 +92,7 @@ struct Driver {
   Result (*create_stream)(Handle*, unsigned) = library["cuStreamCreate"];
   Result (*destroy_stream)(Handle) = library["cuStreamDestroy_v2"];
   Result (*synchronize_stream)(Handle) = library["cuStreamSynchronize"];
+  Result (*wait_for_event)(Handle stream, Handle event, unsigned) = library["cuStreamWaitEvent"];
 
   Result (*create_event)(Handle*, unsigned) = library["cuEventCreate"];
   Result (*destroy_event)(Handle) = library["cuEventDestroy_v2"];
@@ -104,6 +107,17 @@ struct Driver {
   Result (*instantiate_graph)(Handle*, Handle, uint64_t) = library["cuGraphInstantiateWithFlags"];
   Result (*destroy_executable)(Handle) = library["cuGraphExecDestroy"];
   Result (*launch_graph)(Handle, Handle) = library["cuGraphLaunch"];
+
+  Result (*is_capturing)(Handle, int*) = library["cuStreamIsCapturing"];
+  Result (*capture_info)(Handle stream, int* status, uint64_t* id, Handle* graph,
+                         const Handle** nodes,
+                         size_t* count) = library["cuStreamGetCaptureInfo_v2"];
+  Result (*exchange_capture_mode)(int*) = library["cuThreadExchangeStreamCaptureMode"];
+  Result (*create_user_object)(Handle*, void* data, void (*destroy)(void*), unsigned references,
+                               unsigned flags) = library["cuUserObjectCreate"];
+  Result (*retain_user_object)(Handle graph, Handle object, unsigned references,
+                               unsigned flags) = library["cuGraphRetainUserObject"];
+  Result (*release_user_object)(Handle, unsigned references) = library["cuUserObjectRelease"];
 };
 
 }  // namespace lanewise::cuda

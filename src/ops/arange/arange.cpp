@@ -63,7 +63,7 @@ void arange(Commands& commands, Scalar start, Scalar step, const Tensor& out) {
 }
 
 Tensor arange(Commands& commands, Scalar start, Scalar stop, Scalar step, DType dtype) {
-  Tensor out = Tensor::empty(commands.device(), dtype, {arange_size(start, stop, step)});
+  Tensor out = commands.allocate(dtype, {arange_size(start, stop, step)});
   arange(commands, start, step, out);
   return out;
 }

@@ -154,8 +154,7 @@ void find_extreme(Commands& commands, bool least, const Tensor& x, const ArgmaxR
 ArgmaxResult find_extreme(Commands& commands, bool least, const Tensor& x,
                           const ArgmaxOptions& options) {
   const Dims shape = result_shape({least ? "argmin" : "argmax", commands}, x, options);
-  ArgmaxResult out{Tensor::empty(x.device(), i64, shape),
-                   Tensor::empty(x.device(), x.dtype(), shape)};
+  ArgmaxResult out{commands.allocate(i64, shape), commands.allocate(x.dtype(), shape)};
   find_extreme(commands, least, x, out, options);
   return out;
 }

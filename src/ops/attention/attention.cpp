@@ -192,7 +192,7 @@ void attention(Commands& commands, const Tensor& q, const Tensor& k, const Tenso
 Tensor attention(Commands& commands, const Tensor& q, const Tensor& k, const Tensor& v,
                  const AttentionOptions& options) {
   const Dims shape = check_inputs({"attention", commands}, q, k, v);
-  Tensor out = Tensor::empty(commands.device(), q.dtype(), shape);
+  Tensor out = commands.allocate(q.dtype(), shape);
   attention(commands, q, k, v, out, options);
   return out;
 }

@@ -104,7 +104,7 @@ Tensor ElementwiseCall::into_new(std::optional<DType> dtype) const {
   if (!dtype) dtype = formula_.options().dtype;
   if (!dtype) dtype = common_dtype();
   if (!dtype) refuse("{}: with only numbers the result has no dtype; pass 'out'", checks_.op());
-  Tensor out = Tensor::empty(commands_.device(), *dtype, broadcast_shape());
+  Tensor out = commands_.allocate(*dtype, broadcast_shape());
   into(out);
   return out;
 }

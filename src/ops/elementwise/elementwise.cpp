@@ -134,7 +134,7 @@ void cast(Commands& commands, const Tensor& x, const Tensor& out) {
 }
 
 Tensor fill(Commands& commands, Scalar value, DType dtype, const Dims& shape) {
-  Tensor out = Tensor::empty(commands.device(), dtype, shape);
+  Tensor out = commands.allocate(dtype, shape);
   fill(commands, value, out);
   return out;
 }

@@ -152,7 +152,7 @@ void register_gather_kernels(Registry& registry) {
 
 Tensor gather(Commands& commands, const Tensor& x, const Tensor& indices, int axis) {
   const Dims shape = ops::checked_indices({"gather", commands}, x, indices, axis).shape();
-  Tensor out = Tensor::empty(x.device(), x.dtype(), shape);
+  Tensor out = commands.allocate(x.dtype(), shape);
   gather(commands, x, indices, axis, out);
   return out;
 }
@@ -169,7 +169,7 @@ void gather(Commands& commands, const Tensor& x, const Tensor& indices, int axis
 
 Tensor embedding(Commands& commands, const Tensor& table, const Tensor& ids) {
   const Dims shape = ops::embedded_shape({"embedding", commands}, table, ids);
-  Tensor out = Tensor::empty(table.device(), table.dtype(), shape);
+  Tensor out = commands.allocate(table.dtype(), shape);
   embedding(commands, table, ids, out);
   return out;
 }
@@ -190,7 +190,7 @@ void embedding(Commands& commands, const Tensor& table, const Tensor& ids, const
 Tensor scatter(Commands& commands, const Tensor& x, const Tensor& indices, const Tensor& values,
                int axis) {
   ops::Checks("scatter", commands).input({"x", x});
-  Tensor out = Tensor::empty(x.device(), x.dtype(), x.shape());
+  Tensor out = commands.allocate(x.dtype(), x.shape());
   scatter(commands, x, indices, values, axis, out);
   return out;
 }

@@ -148,7 +148,7 @@ void matmul(Commands& commands, const Tensor& a, const Tensor& b, const Tensor& 
 
 Tensor matmul(Commands& commands, const Tensor& a, const Tensor& b, const MatmulOptions& options) {
   const Extents extents = check_factors({"matmul", commands}, a, b);
-  Tensor out = Tensor::empty(commands.device(), a.dtype(), extents.result());
+  Tensor out = commands.allocate(a.dtype(), extents.result());
   matmul(commands, a, b, out, options);
   return out;
 }

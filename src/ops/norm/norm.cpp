@@ -83,7 +83,7 @@ void norm_into(Commands& commands, Norm norm, Tensor x, Tensor out, const NormOp
 
 Tensor norm_into_new(Commands& commands, Norm norm, const Tensor& x, const NormOptions& options) {
   Checks(name_of(norm), commands).float_input({"x", x});
-  Tensor out = Tensor::empty(x.device(), x.dtype(), x.shape());
+  Tensor out = commands.allocate(x.dtype(), x.shape());
   norm_into(commands, norm, x, out, options);
   return out;
 }

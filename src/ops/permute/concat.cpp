@@ -30,7 +30,7 @@ Dims joined_shape(const ops::Checks& checks, const std::vector<Tensor>& parts, i
 
 Tensor concat(Commands& commands, const std::vector<Tensor>& parts, int axis) {
   const Dims shape = joined_shape(ops::Checks("concat", commands), parts, axis);
-  Tensor out = Tensor::empty(commands.device(), parts[0].dtype(), shape);
+  Tensor out = commands.allocate(parts[0].dtype(), shape);
   concat(commands, parts, axis, out);
   return out;
 }

@@ -53,7 +53,7 @@ void copy_into(Commands& commands, const Source& source, const Tensor& out) {
 }
 
 Tensor copy_into_new(Commands& commands, const Source& source) {
-  Tensor out = Tensor::empty(commands.device(), source.view.dtype(), source.view.shape());
+  Tensor out = commands.allocate(source.view.dtype(), source.view.shape());
   ops::record_copy(commands, source.view, out);
   return out;
 }

@@ -114,19 +114,19 @@ void normal(Commands& commands, const Tensor& out, const NormalOptions& options)
 
 Tensor fill_random(Commands& commands, DType dtype, const Dims& shape,
                    const FillRandomOptions& options) {
-  Tensor out = Tensor::empty(commands.device(), dtype, shape);
+  Tensor out = commands.allocate(dtype, shape);
   fill_random(commands, out, options);
   return out;
 }
 
 Tensor uniform(Commands& commands, DType dtype, const Dims& shape, const UniformOptions& options) {
-  Tensor out = Tensor::empty(commands.device(), dtype, shape);
+  Tensor out = commands.allocate(dtype, shape);
   uniform(commands, out, options);
   return out;
 }
 
 Tensor normal(Commands& commands, DType dtype, const Dims& shape, const NormalOptions& options) {
-  Tensor out = Tensor::empty(commands.device(), dtype, shape);
+  Tensor out = commands.allocate(dtype, shape);
   normal(commands, out, options);
   return out;
 }

@@ -122,7 +122,7 @@ Reduction reduction_of(Scan kind) {
 Tensor reduce(Commands& commands, Reduction reduction, const Tensor& x,
               const ReduceOptions& options) {
   const DType dtype = ops::result_dtype({"reduce", commands}, reduction, x);
-  Tensor out = Tensor::empty(x.device(), dtype, ops::sort_axes(x, options).result_shape);
+  Tensor out = commands.allocate(dtype, ops::sort_axes(x, options).result_shape);
   reduce(commands, reduction, x, out, options);
   return out;
 }
@@ -147,7 +147,7 @@ void reduce(Commands& commands, Reduction reduction, const Tensor& x, const Tens
 
 Tensor scan(Commands& commands, Scan kind, const Tensor& x, const ScanOptions& options) {
   const DType dtype = ops::result_dtype({"scan", commands}, ops::reduction_of(kind), x);
-  Tensor out = Tensor::empty(x.device(), dtype, x.shape());
+  Tensor out = commands.allocate(dtype, x.shape());
   scan(commands, kind, x, out, options);
   return out;
 }

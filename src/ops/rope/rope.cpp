@@ -89,7 +89,7 @@ void register_rope_kernels(Registry& registry) {
 
 Tensor rope(Commands& commands, const Tensor& x, const Tensor& positions, const RopeTable& table) {
   ops::Checks("rope", commands).float_input({"x", x});
-  Tensor out = Tensor::empty(x.device(), x.dtype(), x.shape());
+  Tensor out = commands.allocate(x.dtype(), x.shape());
   rope(commands, x, positions, table, out);
   return out;
 }

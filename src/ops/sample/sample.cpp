@@ -146,7 +146,7 @@ void sample(Commands& commands, const Tensor& logits, const Tensor& out,
 
 Tensor sample(Commands& commands, const Tensor& logits, const SampleOptions& options) {
   const Dims shape = ops::result_shape({"sample", commands}, logits);
-  Tensor out = Tensor::empty(logits.device(), i64, shape);
+  Tensor out = commands.allocate(i64, shape);
   sample(commands, logits, out, options);
   return out;
 }

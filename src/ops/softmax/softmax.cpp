@@ -62,7 +62,7 @@ void softmax_into(Commands& commands, bool is_log, const Tensor& x, const Tensor
 Tensor softmax_into_new(Commands& commands, bool is_log, const Tensor& x,
                         const SoftmaxOptions& options) {
   Checks(name_of_op(is_log), commands).float_input({"x", x});
-  Tensor out = Tensor::empty(x.device(), x.dtype(), x.shape());
+  Tensor out = commands.allocate(x.dtype(), x.shape());
   softmax_into(commands, is_log, x, out, options);
   return out;
 }

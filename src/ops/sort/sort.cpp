@@ -81,9 +81,7 @@ void run_into(Commands& commands, const Call& call, const KeysAndValues& in,
 KeysAndValues run_into_new(Commands& commands, const Call& call, const KeysAndValues& in,
                            const SortOptions& options) {
   check_inputs({call.op, commands}, call, in);
-  const auto make = [&](DType dtype) {
-    return Tensor::empty(commands.device(), dtype, in.keys.shape());
-  };
+  const auto make = [&](DType dtype) { return commands.allocate(dtype, in.keys.shape()); };
   KeysAndValues out;
   if (call.form != Form::indices) out.keys = make(in.keys.dtype());
   if (call.form != Form::keys) out.values = make(in.values.defined() ? in.values.dtype() : i64);

@@ -57,8 +57,7 @@ void topk(Commands& commands, const Tensor& x, int64_t k, const TopkResult& out,
 
 TopkResult topk(Commands& commands, const Tensor& x, int64_t k, const TopkOptions& options) {
   const Dims shape = ops::result_shape({"topk", commands}, x, k, options);
-  TopkResult out{Tensor::empty(x.device(), x.dtype(), shape),
-                 Tensor::empty(x.device(), i64, shape)};
+  TopkResult out{commands.allocate(x.dtype(), shape), commands.allocate(i64, shape)};
   topk(commands, x, k, out, options);
   return out;
 }

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "backends/cuda/driver.h"
+#include "runtime/backend.h"
+
+namespace lanewise::cuda {
+
+struct CudaKernel final : runtime::LoadedKernel {
+  std::shared_ptr<void> module;
+  Handle function = nullptr;
+  /// Of its arguments in the packed block, if it has a tensor map. The driver places one by rules
+  /// of its own, so the block cannot be passed whole.
+  std::vector<int> offsets;
+};
+
+/// Puts the commands into a stream of the current context.
+void write_to_stream(const Driver& driver, Handle stream, const runtime::Work& work);
+
+}  // namespace lanewise::cuda
