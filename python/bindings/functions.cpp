@@ -120,11 +120,7 @@ void add_vectors(nb::module_& dsl) {
       "dtype"_a, "width"_a, "0, 1, 2 and so on.");
   dsl.def(
       "pack",
-      [](const std::vector<OperandLike>& parts) {
-        std::vector<Val> values;
-        for (const OperandLike& part : parts) values.push_back(part.value());
-        return pack(values, python_line());
-      },
+      [](const std::vector<OperandLike>& parts) { return pack(values_of(parts), python_line()); },
       "parts"_a, "The elements of all the parts, in order.");
 }
 

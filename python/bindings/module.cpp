@@ -57,6 +57,7 @@ NB_MODULE(_core, core) {  // NOLINT: the macro's own names and parameters
   bind_functions(dsl);
   bind_control(dsl);
   bind_views(dsl);
+  bind_units(dsl);
 
   bind_definitions(core);
   bind_calls(core);

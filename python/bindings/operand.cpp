@@ -49,4 +49,10 @@ Val OperandLike::value() const {
   return {own_dtype(object, number), number, python_line()};
 }
 
+std::vector<Val> values_of(const std::vector<OperandLike>& operands) {
+  std::vector<Val> values;
+  for (const OperandLike& operand : operands) values.push_back(operand.value());
+  return values;
+}
+
 }  // namespace lanewise::python

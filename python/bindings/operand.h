@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <type_traits>
+#include <vector>
 
 #include <lanewise/dsl/val.h>
 
@@ -22,6 +23,8 @@ struct OperandLike {
   operator Operand() const;  // NOLINT(google-explicit-constructor)
   Val value() const;
 };
+
+std::vector<Val> values_of(const std::vector<OperandLike>& operands);
 
 /// The type in which Python passes a parameter of the language.
 template <class T>

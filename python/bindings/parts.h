@@ -17,5 +17,6 @@ void bind_values(nb::module_& dsl);
 void bind_functions(nb::module_& dsl);
 void bind_control(nb::module_& dsl);
 void bind_views(nb::module_& dsl);
+void bind_units(nb::module_& dsl);
 
 }  // namespace lanewise::python

@@ -180,6 +180,7 @@ void add_contract(nb::class_<CurrentKernel>& kernel) {
   add_count("max_threads", &Kernel::max_threads, "Limits the group size that a launch may choose.");
   add_count("resident_groups", &Kernel::resident_groups,
             "Advice to use few enough registers for so many groups to share a multiprocessor.");
+  add_count("cluster", &Kernel::cluster, "Makes so many consecutive groups along x run together.");
   kernel
       .def(
           "index_type",
@@ -199,6 +200,10 @@ void add_contract(nb::class_<CurrentKernel>& kernel) {
 }
 
 void add_target(nb::module_& dsl) {
+  nb::enum_<MatrixAtom>(dsl, "MatrixAtom", "The shape of a target's mma.")
+      .value("none", MatrixAtom::none)
+      .value("m8n8", MatrixAtom::m8n8)
+      .value("m16n8", MatrixAtom::m16n8);
   nb::class_<Target>(dsl, "Target", "What a kind of processor can do.")
       .def_ro("name", &Target::name)
       .def_ro("simt", &Target::simt, "Whether speed comes from many threads, or from wide vectors.")
@@ -208,7 +213,10 @@ void add_target(nb::module_& dsl) {
       .def_ro("has_f64", &Target::has_f64)
       .def_ro("has_64_bit_atomics", &Target::has_64_bit_atomics)
       .def_ro("has_ordered_atomics", &Target::has_ordered_atomics)
-      .def_ro("has_forward_progress", &Target::has_forward_progress);
+      .def_ro("has_forward_progress", &Target::has_forward_progress)
+      .def_ro("matrix_atom", &Target::matrix_atom)
+      .def_ro("has_async_copy", &Target::has_async_copy)
+      .def_ro("has_async_units", &Target::has_async_units);
 }
 
 }  // namespace

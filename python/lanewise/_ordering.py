@@ -48,6 +48,11 @@ def sort_with_indices(
     return ValuesAndIndices(*results)
 
 
+def _by_key(op: str, out: tuple[ArrayT, ArrayT] | None, **arguments: Any) -> tuple[ArrayT, ArrayT]:
+    keys, values = run_many(op, out, **arguments)
+    return keys, values
+
+
 def sort_by_key(
     keys: ArrayT,
     values: Array,
@@ -57,10 +62,56 @@ def sort_by_key(
     out: tuple[ArrayT, ArrayT] | None = None,
 ) -> tuple[ArrayT, ArrayT]:
     """The sorted keys, and values of any dtype in the same order. It is stable."""
-    sorted_keys, moved_values = run_many(
-        "sort_by_key", out, keys=keys, values=values, axis=axis, descending=descending
+    return _by_key("sort_by_key", out, keys=keys, values=values, axis=axis, descending=descending)
+
+
+def sort_blocks(
+    x: ArrayT, axis: int = -1, *, descending: bool = False, out: ArrayT | None = None
+) -> ArrayT:
+    """Sorts each block of 1024 elements along an axis by itself."""
+    return run("sort_blocks", out, x=x, axis=axis, descending=descending)
+
+
+def sort_blocks_by_key(
+    keys: ArrayT,
+    values: Array,
+    axis: int = -1,
+    *,
+    descending: bool = False,
+    out: tuple[ArrayT, ArrayT] | None = None,
+) -> tuple[ArrayT, ArrayT]:
+    """`sort_blocks`, with values that move with the keys."""
+    return _by_key(
+        "sort_blocks_by_key", out, keys=keys, values=values, axis=axis, descending=descending
     )
-    return sorted_keys, moved_values
+
+
+def merge_runs(
+    x: ArrayT, length: int, axis: int = -1, *, descending: bool = False, out: ArrayT | None = None
+) -> ArrayT:
+    """Merges sorted runs of `length` elements into runs of twice that. `out` may not be x."""
+    return run("merge_runs", out, x=x, run=length, axis=axis, descending=descending)
+
+
+def merge_runs_by_key(
+    keys: ArrayT,
+    values: Array,
+    length: int,
+    axis: int = -1,
+    *,
+    descending: bool = False,
+    out: tuple[ArrayT, ArrayT] | None = None,
+) -> tuple[ArrayT, ArrayT]:
+    """`merge_runs`, with values that move with the keys. It is stable."""
+    return _by_key(
+        "merge_runs_by_key",
+        out,
+        keys=keys,
+        values=values,
+        run=length,
+        axis=axis,
+        descending=descending,
+    )
 
 
 def topk(
