@@ -1,7 +1,11 @@
 """Ranks fill shards of one random stream, and agree on its top k with a single process.
 
-Run it with `torchrun --standalone --nproc-per-node 2 distributed_topk.py`.
+Run it with `torchrun --standalone --nproc-per-node 2 distributed_topk.py [gloo|nccl]`. It takes
+NCCL by default if each rank has a GPU. With gloo, the ranks compute on a GPU if there is any.
 """
+
+import os
+import sys
 
 import torch
 import torch.distributed as dist
@@ -33,7 +37,12 @@ def global_top() -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def main() -> None:
-    dist.init_process_group("gloo")
+    gpus = torch.cuda.device_count()
+    if gpus > 0:
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % gpus)
+        torch.set_default_device("cuda")
+    usual = "nccl" if gpus >= int(os.environ["LOCAL_WORLD_SIZE"]) else "gloo"
+    dist.init_process_group(sys.argv[1] if len(sys.argv) > 1 else usual)
     values, indices = global_top()
     alone_values, alone_indices = top_of_shard(0, SIZE)
     assert torch.equal(values.view(torch.int16), alone_values.view(torch.int16))

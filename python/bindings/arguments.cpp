@@ -1,13 +1,15 @@
 #include "bindings/arguments.h"
 
+#include <utility>
+
 #include <nanobind/stl/string_view.h>
 
 #include <lanewise/ops/elementwise.h>
 #include <lanewise/ops/matmul.h>
 
-#include "base/environment.h"
 #include "base/fail.h"
 #include "bindings/conversions.h"
+#include "bindings/places.h"
 #include "bindings/unlocked.h"
 #include "calls/by_name.h"
 
@@ -17,15 +19,6 @@ namespace {
 bool is_list(nb::handle object) {
   return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
 }
-
-/// Quicker than looking for an attribute that is not there.
-bool is_plain(nb::handle object) {
-  PyObject* pointer = object.ptr();
-  return object.is_none() || PyLong_Check(pointer) || PyFloat_Check(pointer) ||
-         PyUnicode_Check(pointer);
-}
-
-bool is_array(nb::handle object) { return !is_plain(object) && nb::hasattr(object, "__dlpack__"); }
 
 void refuse_nested_list(nb::handle item, std::string_view name) {
   if (is_list(item)) raise_type_error(fmt::format("'{}' may not be a list of lists", name));
@@ -46,51 +39,62 @@ const RopeTable& RopeTables::on(const Device& device) {
   return tables.emplace_back(device, std::move(table)).second;
 }
 
-Device host_device(const std::optional<Device>& chosen) {
-  if (chosen && chosen->target().is_checked) return *chosen;
-  const bool checks = !chosen && environment("LANEWISE_DEVICE").value_or("").starts_with("check");
-  const Unlocked unlocked;
-  return checks ? Device::open_default() : Device::open("cpu");
-}
-
 CallArguments::CallArguments(const nb::dict& arguments, const std::optional<Device>& chosen) {
-  for (const nb::handle object : arguments.values()) {
+  constexpr size_t usual_arrays = 4;
+  arrays_.reserve(usual_arrays);
+  for (const auto [key, object] : arguments) {
+    if (object.is_none()) continue;
+    const auto name = nb::cast<std::string_view>(key);
     if (!is_list(object)) {
-      survey(object);
+      survey(object, name);
       continue;
     }
-    for (const nb::handle item : object) survey(item);
+    for (const nb::handle item : object) survey(item, name);
   }
-  if (!device_) device_ = first_array_.is_valid() ? host_device(chosen) : chosen;
+  if (!device_) device_ = has_arrays_ ? host_device(chosen) : chosen;
   if (!device_) {
     const Unlocked unlocked;
     device_ = Device::open_default();
   }
   values_.reserve(arguments.size());
   for (const auto [key, object] : arguments) {
+    if (object.is_none()) continue;
     const auto name = nb::cast<std::string_view>(key);
-    if (!object.is_none()) values_.push_back({name, value_of(object, name)});
+    values_.push_back({name, value_of(object, name)});
   }
 }
 
-void CallArguments::survey(nb::handle object) {
-  if (!is_array(object)) return;
-  if (!first_array_.is_valid()) first_array_ = object;
-  if (!device_ && nb::isinstance<Tensor>(object)) device_ = nb::cast<Tensor&>(object).device();
+void CallArguments::survey(nb::handle object, std::string_view name) {
+  const Kind* kind = kind_of(object);
+  if (kind == nullptr) return;
+  const bool is_first = !std::exchange(has_arrays_, true);
+  if (nb::isinstance<Tensor>(object)) {
+    if (!device_) device_ = nb::cast<Tensor&>(object).device();
+    return;
+  }
+  if (is_first) result_kind_ = kind;
+  const ForeignArray& array = arrays_.emplace_back(object, *kind, name);
+  const std::optional<int> gpu = array.gpu();
+  if (!gpu) return;
+  if (!device_) device_ = cuda_device(*gpu);
+  if (cuda_) return cuda_->add(array);
+  cuda_.emplace(array);
+}
+
+/// `survey` has met the arrays in the same order.
+Tensor CallArguments::next_array(std::string_view name) {
+  const ForeignArray& array = arrays_.at(arrays_taken_++);
+  const std::optional<int> gpu = array.gpu();
+  if (gpu ? cuda_device(*gpu) == device() : runs_on_host(device())) return array.borrowed(device());
+  refuse("'{}' is {}, but the call runs on {}; asarray(x, device=...) copies it there", name,
+         gpu ? "on " + cuda_device(*gpu).name() : "in host memory", device().name());
 }
 
 calls::Value CallArguments::value_of(nb::handle object, std::string_view name) {
   if (object.is_none()) return {};
   if (nb::isinstance<Tensor>(object)) return {nb::cast<Tensor&>(object)};
   if (nb::isinstance<nb::str>(object)) return {nb::cast<std::string_view>(object)};
-  if (is_array(object)) {
-    const ForeignArray& array = arrays_.emplace_back(object, name);
-    const Target& target = device_->target();
-    if (target.is_checked || !target.simt) return {array.borrowed(*device_)};
-    refuse(
-        "'{}' is in host memory, but the call runs on {}; asarray(x, device=...) copies it there",
-        name, device_->name());
-  }
+  if (kind_of(object) != nullptr) return {next_array(name)};
   if (const std::optional<Scalar> number = number_of(object)) return {*number};
   if (is_list(object)) {
     calls::Value::List items;
@@ -108,10 +112,21 @@ calls::Value CallArguments::value_of(nb::handle object, std::string_view name) {
                                name, type_name_of(object)));
 }
 
+Commands CallArguments::commands() {
+  return Commands(device(), cuda_ ? cuda_->allocators(result_kind_ != nullptr) : Allocators{});
+}
+
+void CallArguments::submit(Commands& commands) const {
+  if (cuda_) return cuda_->submit(commands);
+  const Submission submission = commands.submit();
+  if (runs_on_host(device())) submission.wait();
+}
+
 nb::object CallArguments::result(const Tensor& tensor) const {
+  if (const nb::handle lent = cuda_ ? cuda_->array_of(tensor) : nb::handle())
+    return nb::borrow(lent);
   nb::object own = nb::cast(tensor);
-  if (!first_array_.is_valid() || nb::isinstance<Tensor>(first_array_)) return own;
-  return kind_of(first_array_).attr("adopt")(own);
+  return result_kind_ != nullptr ? result_kind_->adopt(own) : own;
 }
 
 }  // namespace lanewise::python

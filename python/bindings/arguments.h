@@ -7,6 +7,7 @@
 
 #include <lanewise/ops/rope.h>
 
+#include "bindings/cuda_caller.h"
 #include "bindings/dlpack.h"
 #include "calls/value.h"
 
@@ -20,30 +21,37 @@ struct RopeTables {
   const RopeTable& on(const Device& device);
 };
 
-/// The device on which arrays in host memory run: the check device if `chosen` or LANEWISE_DEVICE
-/// names it, and else the cpu.
-Device host_device(const std::optional<Device>& chosen);
-
 /// The keyword arguments of one call, which must outlive this.
 class CallArguments {
  public:
-  /// The call runs where its first `Tensor` lives, or else where its arrays do. Without either it
-  /// runs on `chosen`, or on the default device.
+  /// The call runs where its first `Tensor` or CUDA array lives, or else where its other arrays do.
+  /// Without any it runs on `chosen`, or on the default device.
   CallArguments(const nb::dict& arguments, const std::optional<Device>& chosen);
 
   const Device& device() const { return *device_; }
   std::span<const calls::NamedValue> values() const { return values_; }
 
+  // These two need no GIL.
+
+  /// An empty list, which this must outlive.
+  Commands commands();
+  /// Work on host memory has finished when this returns, and what it has to say has arrived.
+  void submit(Commands& commands) const;
+
   /// As an array of the library that the first array came from.
   nb::object result(const Tensor& tensor) const;
 
  private:
-  void survey(nb::handle object);
+  void survey(nb::handle object, std::string_view name);
+  Tensor next_array(std::string_view name);
   calls::Value value_of(nb::handle object, std::string_view name);
 
   std::optional<Device> device_;
-  nb::handle first_array_;
+  bool has_arrays_ = false;
+  const Kind* result_kind_ = nullptr;  ///< Null for a `Tensor`.
   std::vector<ForeignArray> arrays_;
+  size_t arrays_taken_ = 0;
+  std::optional<CudaCaller> cuda_;
   std::vector<calls::NamedValue> values_;
 };
 

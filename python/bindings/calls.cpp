@@ -18,22 +18,15 @@ namespace {
 
 using namespace nb::literals;
 
-/// Work on host memory has finished when this returns, and what it has to say has arrived.
-void submit(Commands& commands) {
-  const Submission submission = commands.submit();
-  const Target& target = commands.device().target();
-  if (target.is_checked || !target.simt) submission.wait();
-}
-
 /// Gives no results if the caller has named its own.
 nb::list call(std::string_view op, const nb::dict& keywords, const std::optional<Device>& chosen) {
-  const CallArguments arguments(keywords, chosen);
+  CallArguments arguments(keywords, chosen);
   std::vector<Tensor> tensors;
   {
     const Unlocked unlocked(arguments.device());
-    Commands commands(arguments.device());
+    Commands commands = arguments.commands();
     tensors = calls::record(commands, op, arguments.values());
-    submit(commands);
+    arguments.submit(commands);
   }
   nb::list results;
   if (std::ranges::count(arguments.values(), "out", &calls::NamedValue::name) > 0) return results;
@@ -50,15 +43,15 @@ Argument kernel_argument(const KernelDef& kernel, const calls::NamedValue& given
 
 void launch(const KernelDef& kernel, const std::array<int64_t, 3>& groups, int threads,
             int shared_bytes, const nb::dict& keywords, const std::optional<Device>& chosen) {
-  const CallArguments given(keywords, chosen);
+  CallArguments given(keywords, chosen);
   const Unlocked unlocked(given.device());
   std::vector<Argument> arguments;
   for (const calls::NamedValue& each : given.values()) {
     arguments.push_back(kernel_argument(kernel, each));
   }
-  Commands commands(given.device());
+  Commands commands = given.commands();
   commands.launch(kernel, {{groups[0], groups[1], groups[2]}, threads, shared_bytes}, arguments);
-  submit(commands);
+  given.submit(commands);
 }
 
 Scalar required_number(nb::handle object) {
@@ -73,7 +66,6 @@ void bind_calls(nb::module_& core) {
   core.def("launch", &launch, "kernel"_a, "groups"_a, "threads"_a, "shared_bytes"_a, "arguments"_a,
            "device"_a.none());
   core.def("op_names", &calls::op_names);
-  core.def("host_device", &host_device, "chosen"_a.none());
   core.def("arange_size", [](nb::handle start, nb::handle stop, nb::handle step) {
     return arange_size(required_number(start), required_number(stop), required_number(step));
   });

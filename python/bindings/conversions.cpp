@@ -52,6 +52,12 @@ nb::tuple tuple_of(const Dims& dims) {
   return nb::tuple(list);
 }
 
+void* address_from(nb::handle integer) {
+  void* address = PyLong_AsVoidPtr(integer.ptr());
+  if (address == nullptr && PyErr_Occurred() != nullptr) throw nb::python_error();
+  return address;
+}
+
 std::string type_name_of(nb::handle object) { return nb::inst_name(object).c_str(); }
 
 void raise_type_error(const std::string& message) { throw nb::type_error(message.c_str()); }

@@ -19,6 +19,7 @@ std::optional<Scalar> number_of(nb::handle object);
 DType dtype_from(nb::handle object);
 
 nb::tuple tuple_of(const Dims& dims);
+void* address_from(nb::handle integer);
 
 std::string type_name_of(nb::handle object);
 

@@ -9,15 +9,15 @@
 #include "base/fail.h"
 #include "base/join.h"
 #include "bindings/conversions.h"
+#include "bindings/places.h"
 #include "bindings/unlocked.h"
+#include "runtime/buffer.h"
 #include "runtime/layout.h"
 
 namespace lanewise::python {
 namespace {
 
 using Code = nb::dlpack::dtype_code;
-
-constexpr std::string_view cuda_prefix = "cuda:";
 
 nb::dlpack::dtype dlpack_dtype(DType dtype) {
   Code code = is_signed_integer(dtype) ? Code::Int : Code::UInt;
@@ -63,21 +63,17 @@ nb::object array_at(void* data, DType dtype, const Dims& shape, const Dims& stri
 
 }  // namespace
 
-nb::object kind_of(nb::handle array) {
-  // Never released, since the interpreter may be gone when static objects are destroyed.
-  static const nb::handle kinds = nb::module_::import_("lanewise._kinds").release();
-  return kinds.attr("kind_of")(array.type());
-}
-
-ForeignArray::ForeignArray(nb::handle array, std::string_view role) {
-  const nb::object kind = kind_of(array);
-  if (const nb::object objection = kind.attr("objection")(array); !objection.is_none()) {
-    throw nb::buffer_error(fmt::format("'{}' {}", role, nb::str(objection).c_str()).c_str());
+ForeignArray::ForeignArray(nb::handle array, const Kind& kind, std::string_view role)
+    : kind_(&kind) {
+  if (const nb::object reason = kind.objection ? kind.objection(array) : nb::none();
+      !reason.is_none()) {
+    throw nb::buffer_error(fmt::format("'{}' {}", role, nb::str(reason).c_str()).c_str());
   }
-  memory_.is_read_only = nb::cast<bool>(kind.attr("is_immutable"));
+  memory_.is_read_only = kind.is_immutable;
   std::optional<DType> dtype;
-  if (!import(array, array_, memory_.is_read_only)) {
-    if (nb::cast<bool>(kind.attr("hides_bf16")(array))) dtype = bf16;
+  const nb::object source = kind.capsule_of ? kind.capsule_of(array) : nb::borrow(array);
+  if (!import(source, array_, memory_.is_read_only)) {
+    if (kind.hides_bf16 && nb::cast<bool>(kind.hides_bf16(array))) dtype = bf16;
     memory_.is_read_only = false;
     if (!dtype || !import(array.attr("view")("uint16"), array_, memory_.is_read_only)) {
       array.attr("__dlpack__")();  // This raises the reason, which nanobind has dropped.
@@ -91,14 +87,20 @@ ForeignArray::ForeignArray(nb::handle array, std::string_view role) {
                                  join(all_dtypes, ", ", name_of)));
   }
   const int device = array_.device_type();
-  if (device != nb::device::cpu::value && device != nb::device::cuda_host::value) {
-    fail(ErrorCode::unsupported, "'{}' is not in host memory, and only such arrays are taken",
-         role);
+  if (device == nb::device::cuda::value || device == nb::device::cuda_managed::value) {
+    gpu_ = array_.device_id();
+  } else if (device != nb::device::cpu::value && device != nb::device::cuda_host::value) {
+    fail(ErrorCode::unsupported, "'{}' is neither in host memory nor on a CUDA device", role);
   }
   memory_.data = const_cast<void*>(array_.data());
   memory_.dtype = *dtype;
   memory_.shape = Dims(std::span(array_.shape_ptr(), array_.ndim()));
   memory_.strides = Dims(std::span(array_.stride_ptr(), array_.ndim()));
+}
+
+void* ForeignArray::stream() const {
+  // Without an argument, `__dlpack__` orders an array on the default stream.
+  return kind_->current_stream ? address_from(kind_->current_stream(gpu_.value_or(0))) : nullptr;
 }
 
 Tensor ForeignArray::owned(const Device& device) const {
@@ -108,9 +110,10 @@ Tensor ForeignArray::owned(const Device& device) const {
 }
 
 std::pair<int, int> dlpack_device(const Tensor& tensor) {
-  const std::string& name = tensor.device().name();
-  if (!name.starts_with(cuda_prefix)) return {nb::device::cpu::value, 0};
-  return {nb::device::cuda::value, std::stoi(name.substr(cuda_prefix.size()))};
+  if (const std::optional<int> gpu = cuda_ordinal(tensor.device())) {
+    return {nb::device::cuda::value, *gpu};
+  }
+  return {nb::device::cpu::value, 0};
 }
 
 nb::object exported(const Tensor& tensor) {
@@ -119,6 +122,7 @@ nb::object exported(const Tensor& tensor) {
     const Unlocked unlocked(tensor.device());
     tensor.device().synchronize();
   }
+  if (cuda_ordinal(tensor.device())) tensor.buffer()->note_exported();
   const auto describe = tensor.is_read_only() ? array_at<nb::ro> : array_at<>;
   return describe(tensor.data(), tensor.dtype(), tensor.shape(), tensor.strides(),
                   dlpack_device(tensor), keeper_of(std::make_unique<Tensor>(tensor)));

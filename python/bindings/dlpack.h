@@ -1,12 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include <nanobind/ndarray.h>
 
 #include <lanewise/runtime/tensor.h>
 
-#include "bindings/parts.h"
+#include "bindings/kinds.h"
 
 namespace lanewise::python {
 
@@ -14,7 +15,13 @@ namespace lanewise::python {
 class ForeignArray {
  public:
   /// `role` names the argument in errors.
-  ForeignArray(nb::handle array, std::string_view role);
+  ForeignArray(nb::handle array, const Kind& kind, std::string_view role);
+
+  const Kind& kind() const { return *kind_; }
+  /// The number of its GPU, unless it is in host memory.
+  std::optional<int> gpu() const { return gpu_; }
+  /// The CUDA stream on which it is ready.
+  void* stream() const;
 
   /// The tensor must not outlive this.
   Tensor borrowed(const Device& device) const { return Tensor::wrap(device, memory_); }
@@ -22,12 +29,11 @@ class ForeignArray {
   Tensor owned(const Device& device) const;
 
  private:
+  const Kind* kind_;
+  std::optional<int> gpu_;
   nb::ndarray<nb::ro> array_;
   ForeignMemory memory_;
 };
-
-/// The `lanewise._kinds.Kind` of an array.
-nb::object kind_of(nb::handle array);
 
 /// DLPack's type and number of the device on which others see the tensor.
 std::pair<int, int> dlpack_device(const Tensor& tensor);

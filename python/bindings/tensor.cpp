@@ -1,15 +1,18 @@
 #include <algorithm>
 #include <utility>
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <lanewise/runtime/commands.h>
 #include <lanewise/runtime/tensor.h>
 
 #include "base/fail.h"
 #include "bindings/conversions.h"
 #include "bindings/dlpack.h"
+#include "bindings/places.h"
 #include "bindings/unlocked.h"
 
 namespace lanewise::python {
@@ -75,6 +78,23 @@ Extents spread(const nb::args& given) {
   raise_type_error(fmt::format("integers are needed, but got {}", nb::repr(given).c_str()));
 }
 
+Tensor wrap(nb::handle object, const std::optional<Device>& chosen) {
+  const Kind* kind = kind_of(object);
+  if (kind == nullptr) {
+    raise_type_error("asarray needs an array with DLPack, but got a " + type_name_of(object));
+  }
+  const ForeignArray array(object, *kind, "x");
+  const std::optional<int> gpu = array.gpu();
+  if (!gpu) return array.owned(host_device(chosen));
+  const Device& device = cuda_device(*gpu);
+  void* stream = array.stream();
+  {
+    const Unlocked unlocked(device);
+    Commands(device).submit({.stream = stream});  // The device's queue now waits for the stream.
+  }
+  return array.owned(device);
+}
+
 void add_properties(nb::class_<Tensor>& tensor) {
   tensor.def_prop_ro("device", [](const Tensor& self) { return self.device(); })
       .def_prop_ro("dtype", &Tensor::dtype)
@@ -125,9 +145,7 @@ void bind_tensor(nb::module_& core) {
     const Unlocked unlocked(device);
     return Tensor::empty(device, dtype, shape);
   });
-  core.def("wrap", [](nb::handle array, const Device& host) {
-    return ForeignArray(array, "x").owned(host);
-  });
+  core.def("wrap", &wrap, "array"_a.none(), "chosen"_a.none());
 }
 
 }  // namespace lanewise::python

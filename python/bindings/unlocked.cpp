@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/thread.h"
+#include "bindings/places.h"
 
 namespace lanewise::python {
 namespace {
@@ -36,8 +37,7 @@ void wait_until(const Condition& is_met) {
 }
 
 void check_not_inherited(const Device& device) {
-  const Target& target = device.target();
-  if (!target.simt || target.is_checked) return;
+  if (runs_on_host(device)) return;
   std::optional<int>& generation = traffic().gpu_generation;
   if (!generation) generation = fork_generation();
   if (*generation == fork_generation()) return;

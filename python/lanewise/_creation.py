@@ -42,12 +42,10 @@ def _output(
 def asarray(x: Array, *, device: DeviceLike | None = None) -> Tensor:
     """A `Tensor` of the same memory as `x`, or a copy if `device` is another than its own."""
     if not isinstance(x, Tensor):
-        if not hasattr(x, "__dlpack__"):
-            raise TypeError(f"asarray needs an array with DLPack, but got a {type(x).__name__}")
         chosen = chosen_device.get() if device is None else as_device(device)
         # The check device needs no libLLVM, which a machine with a GPU may lack.
         is_for_gpu = device is not None and chosen is not None and chosen.name != "cpu"
-        x = _core.wrap(x, as_device("check") if is_for_gpu else _core.host_device(chosen))
+        x = _core.wrap(x, as_device("check") if is_for_gpu else chosen)
     return x if device is None else x.to(device)
 
 

@@ -4,6 +4,7 @@ import functools
 import importlib
 import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lanewise._core import DType, Tensor
@@ -12,15 +13,47 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
+class Cuda(NamedTuple):
+    """A library that orders its work and its memory on a current stream."""
+
+    #: The stream's handle on a GPU, which is given by its number.
+    current_stream: Callable[[int], int]
+    #: A new array of a shape and dtype on a GPU, and its address.
+    empty: Callable[[tuple[int, ...], DType, int], tuple[Any, int]]
+    #: Whether an array that is dropped during a capture stays reserved for the graph.
+    lends_scratch: bool
+
+
 class Kind(NamedTuple):
     #: Makes a result one of the library's arrays, without a copy.
     adopt: Callable[[Tensor], Any]
+    #: Exports an array without ordering any streams, which `__dlpack__()` would do.
+    capsule_of: Callable[[Any], object] | None = None
+    #: Whether an array holds bf16 and has to be passed as its bits.
+    hides_bf16: Callable[[Any], bool] | None = None
+    #: Says why, if an array stands for other values than those in its memory.
+    objection: Callable[[Any], str | None] | None = None
     #: Whether no array may be written, though DLPack does not say so.
     is_immutable: bool = False
-    #: Whether an array holds bf16 and has to be passed as its bits.
-    hides_bf16: Callable[[Any], bool] = lambda array: False
-    #: Says why, if an array stands for other values than those in its memory.
-    objection: Callable[[Any], str | None] = lambda array: None
+    #: Without this, CUDA arrays are ready on the default stream, and a call waits for its work.
+    cuda: Cuda | None = None
+
+
+def _long_name(dtype: DType) -> str:
+    """What the other libraries call it."""
+    family = dtype.name.rstrip("0123456789")
+    spelled = {"i": "int", "u": "uint", "f": "float", "bf": "bfloat", "bool": "bool"}[family]
+    return spelled + dtype.name.removeprefix(family)
+
+
+@functools.cache
+def _numpy_dtype(dtype: DType) -> Any:  # noqa: ANN401
+    if dtype is not DType.bf16:
+        return _long_name(dtype)
+    try:
+        return importlib.import_module("ml_dtypes").bfloat16
+    except ModuleNotFoundError:
+        raise TypeError("NumPy has no bf16 without `pip install ml_dtypes`") from None
 
 
 def to_numpy(tensor: Tensor) -> "NDArray[Any]":
@@ -28,17 +61,55 @@ def to_numpy(tensor: Tensor) -> "NDArray[Any]":
     import numpy  # Only its users need it.
 
     if tensor.dtype is DType.bf16:
-        try:
-            bfloat16 = importlib.import_module("ml_dtypes").bfloat16
-        except ModuleNotFoundError:
-            raise TypeError("NumPy has no bf16 without `pip install ml_dtypes`") from None
-        array: NDArray[Any] = to_numpy(tensor.view(DType.u16)).view(bfloat16)
+        array: NDArray[Any] = to_numpy(tensor.view(DType.u16)).view(_numpy_dtype(DType.bf16))
         return array
     is_on_gpu = tensor.device.name.startswith("cuda")
     return numpy.from_dlpack(tensor._exported_copy() if is_on_gpu else tensor._exported())
 
 
 @functools.cache
+def _torch_kind(torch: ModuleType) -> Kind:
+    dtypes = {dtype: getattr(torch, _long_name(dtype), None) for dtype in DType}
+    to_dlpack = importlib.import_module("torch.utils.dlpack").to_dlpack
+
+    def capsule_of(array: Any) -> object:  # noqa: ANN401
+        try:
+            return to_dlpack(array)
+        except RuntimeError as error:  # Such as for a sparse tensor.
+            raise BufferError(str(error)) from None
+
+    def empty(shape: tuple[int, ...], dtype: DType, gpu: int) -> tuple[Any, int]:
+        array = torch.empty(shape, dtype=dtypes[dtype], device=gpu)
+        return array, array.data_ptr()
+
+    def public_stream(gpu: int) -> int:
+        return int(torch.cuda.current_stream(gpu).cuda_stream)
+
+    # The public way takes microseconds, so PyTorch's own compiler calls this one too.
+    current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", public_stream)
+    negated = "is negated lazily; call its resolve_neg() first"
+    return Kind(
+        torch.from_dlpack,
+        capsule_of,
+        objection=lambda array: negated if array.is_neg() else None,
+        cuda=Cuda(current_stream, empty, lends_scratch=True),
+    )
+
+
+@functools.cache
+def _cupy_kind(cupy: ModuleType) -> Kind:
+    def empty(shape: tuple[int, ...], dtype: DType, gpu: int) -> tuple[Any, int]:
+        with cupy.cuda.Device(gpu):
+            array = cupy.empty(shape, _numpy_dtype(dtype))
+        return array, array.data.ptr
+
+    return Kind(
+        cupy.from_dlpack,
+        lambda array: array.__dlpack__(stream=-1),
+        cuda=Cuda(lambda gpu: cupy.cuda.get_current_stream(gpu).ptr, empty, lends_scratch=False),
+    )
+
+
 def kind_of(array_type: type) -> Kind:
     packages = [base.__module__.partition(".")[0] for base in array_type.__mro__]
     if "numpy.ma" in sys.modules and issubclass(array_type, sys.modules["numpy.ma"].MaskedArray):
@@ -48,9 +119,9 @@ def kind_of(array_type: type) -> Kind:
     if "jax" in packages or "jaxlib" in packages:
         return Kind(importlib.import_module("jax.dlpack").from_dlpack, is_immutable=True)
     if "torch" in packages:
-        negated = "is negated lazily; call its resolve_neg() first"
-        adopt = sys.modules["torch"].from_dlpack
-        return Kind(adopt, objection=lambda array: negated if array.is_neg() else None)
+        return _torch_kind(sys.modules["torch"])
+    if "cupy" in packages:
+        return _cupy_kind(sys.modules["cupy"])
     for package in reversed(packages):
         if from_dlpack := getattr(sys.modules.get(package), "from_dlpack", None):
             return Kind(from_dlpack)

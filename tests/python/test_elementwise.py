@@ -12,6 +12,8 @@ import lanewise as lw
 from lanewise import dsl
 from support.arrays import Array, assert_identical, random_array
 
+pytestmark = pytest.mark.usefixtures("on_each_kind")
+
 erf = np.vectorize(math.erf)
 
 

@@ -1,7 +1,5 @@
 """With PyTorch and JAX, whose results are also the reference."""
 
-import importlib
-import importlib.util
 import sys
 from types import ModuleType
 from typing import Any
@@ -11,15 +9,10 @@ import pytest
 
 import lanewise as lw
 from support.command import ROOT
+from support.frameworks import framework
 from support.python import start_python
 
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
-
-
-def framework(name: str) -> ModuleType:
-    if importlib.util.find_spec(name) is None:
-        pytest.skip(f"{name} is not installed; `make test-frameworks` installs it")
-    return importlib.import_module(name)
 
 
 @pytest.fixture(scope="module")
@@ -52,12 +45,15 @@ def test_a_lazily_negated_tensor_is_refused(torch: Any) -> None:
 
 
 @pytest.mark.parametrize("name", ["float32", "bfloat16"])
-def test_a_transformer_layer_agrees_with_pytorch(torch: Any, name: str) -> None:
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_transformer_layer_agrees_with_pytorch(torch: Any, device: str, name: str) -> None:
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("PyTorch finds no GPU")
     torch.manual_seed(0)
     dtype, functional = getattr(torch, name), torch.nn.functional
-    x = torch.randn(9, 64).to(dtype)
-    weight, bias = torch.randn(2, 64).to(dtype)
-    q, k, v = torch.randn(3, 1, 4, 9, 32).to(dtype)
+    x = torch.randn(9, 64).to(device, dtype)
+    weight, bias = torch.randn(2, 64).to(device, dtype)
+    q, k, v = torch.randn(3, 1, 4, 9, 32).to(device, dtype)
     wide = [each.double() for each in (x, weight, bias)]
     attended = functional.scaled_dot_product_attention(
         q.double(), k[:, :2].double(), v[:, :2].double(), is_causal=True, enable_gqa=True
@@ -93,13 +89,23 @@ def test_jax_arrays_are_shared_and_never_written(jax: Any, name: str) -> None:
     assert np.asarray(x).tolist() == [3, 1, 2]
 
 
-@pytest.mark.usefixtures("torch")
-def test_two_ranks_agree_on_the_top_k() -> None:
-    launcher = "-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node 2"
+@pytest.mark.parametrize("backend", ["gloo", "nccl"])
+def test_the_ranks_agree_on_the_top_k(torch: Any, backend: str) -> None:
+    count = 2 if backend == "gloo" else min(torch.cuda.device_count(), 2)
+    if count == 0:
+        pytest.skip("PyTorch finds no GPU")
+    launcher = (
+        f"-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node {count}"
+    )
     example = ROOT / "examples" / "distributed_topk.py"
     lines = start_python(
-        *launcher.split(), example, GLOO_SOCKET_IFNAME=LOOPBACK
+        *launcher.split(),
+        example,
+        backend,
+        GLOO_SOCKET_IFNAME=LOOPBACK,
+        NCCL_SOCKET_IFNAME=LOOPBACK,
     ).stdout.splitlines()
-    ranks, findings = zip(*(line.split(":") for line in sorted(lines)), strict=True)
-    assert ranks == ("rank 0 agrees", "rank 1 agrees")
-    assert findings[0] == findings[1]
+    reports = sorted(line.split(":") for line in lines if line.startswith("rank"))
+    ranks, findings = zip(*reports, strict=True)
+    assert ranks == ("rank 0 agrees", "rank 1 agrees")[:count]
+    assert len(set(findings)) == 1

@@ -9,6 +9,8 @@ import lanewise as lw
 from lanewise import dsl
 from support.arrays import Array, assert_identical, random_array
 
+pytestmark = pytest.mark.usefixtures("on_each_kind")
+
 
 def assert_close(actual: Array, expected: Any, tolerance: float = 2e-5) -> None:
     assert actual.dtype == np.float32

@@ -8,6 +8,8 @@ import pytest
 import lanewise as lw
 from support.arrays import Array, assert_identical, random_array
 
+pytestmark = pytest.mark.usefixtures("on_each_kind")
+
 
 def with_ties(shape: tuple[int, ...]) -> Array:
     return random_array("i4", shape) % 20
@@ -39,6 +41,16 @@ def test_sorts(axis: int, descending: bool) -> None:
     sorted_keys, moved = lw.sort_by_key(x, payload, axis, descending=descending)
     assert_identical(sorted_keys, keys)
     assert_identical(moved, np.take_along_axis(payload, order, axis))
+
+
+def test_the_stages_of_a_merge_sort() -> None:
+    x, places = with_ties((1500,)), np.arange(1500)
+    in_blocks = np.lexsort((x, places // 1024))
+    assert_identical(lw.sort_blocks(x), x[in_blocks])
+    assert_identical(lw.merge_runs(x[in_blocks], 1024), np.sort(x))
+    keys, moved = lw.sort_blocks_by_key(x, places)
+    assert_identical(moved, in_blocks)
+    assert_identical(lw.merge_runs_by_key(keys, moved, 1024)[1], np.argsort(x, stable=True))
 
 
 def test_topk() -> None:

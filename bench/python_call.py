@@ -1,0 +1,92 @@
+#!/usr/bin/env python3
+"""The host time of a small op on PyTorch's CUDA tensors, beside that of a Triton launch.
+
+Exit status: 0 if Lanewise takes no longer than Triton in any row, and 1 otherwise.
+"""
+
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import triton
+import triton.language as tl
+
+import lanewise as lw
+
+Call = Callable[[], Any]
+
+SIZE = 1024
+CALLS = 200  # Few enough that the driver's queue never fills.
+ROUNDS = 101
+
+
+@triton.jit
+def add_kernel(a: Any, b: Any, out: Any, size: Any, block: tl.constexpr) -> None:  # noqa: ANN401
+    at = tl.program_id(0) * block + tl.arange(0, block)
+    tl.store(out + at, tl.load(a + at, at < size) + tl.load(b + at, at < size), at < size)
+
+
+@triton.jit
+def norm_kernel(x: Any, weight: Any, out: Any, eps: Any, size: tl.constexpr) -> None:  # noqa: ANN401
+    at = tl.arange(0, size)
+    row = tl.load(x + at)
+    tl.store(out + at, row * tl.rsqrt(tl.sum(row * row) / size + eps) * tl.load(weight + at))
+
+
+def rows() -> dict[str, tuple[Call, Call, Call]]:
+    """Lanewise, Triton and PyTorch, each of which gives its result."""
+    a, b, out = (torch.randn(SIZE, device="cuda") for _ in range(3))
+
+    def triton_add(result: torch.Tensor) -> torch.Tensor:
+        add_kernel[(1,)](a, b, result, SIZE, SIZE)
+        return result
+
+    def triton_norm(result: torch.Tensor) -> torch.Tensor:
+        norm_kernel[(1,)](a, b, result, 1e-6, SIZE)
+        return result
+
+    return {
+        "add into out": (
+            lambda: lw.add(a, b, out=out),
+            lambda: triton_add(out),
+            lambda: torch.add(a, b, out=out),
+        ),
+        "add": (lambda: lw.add(a, b), lambda: triton_add(torch.empty_like(a)), lambda: a + b),
+        "rms_norm": (
+            lambda: lw.rms_norm(a, b),
+            lambda: triton_norm(torch.empty_like(a)),
+            lambda: torch.nn.functional.rms_norm(a, (SIZE,), b, 1e-6),
+        ),
+    }
+
+
+def microseconds(call: Call) -> float:
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    for _ in range(CALLS):
+        call()
+    return (time.perf_counter() - start) / CALLS * 1e6
+
+
+def main() -> int:
+    print(
+        f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, Triton {triton.__version__}"
+    )
+    print(f"{'':14}{'Lanewise':>11}{'Triton':>11}{'ratio':>7}{'PyTorch':>11}")
+    is_met = True
+    for name, calls in rows().items():
+        results = [call().clone() for call in calls]
+        for result in results[:2]:
+            torch.testing.assert_close(result, results[2])
+        rounds = [[microseconds(call) for call in calls] for _ in range(ROUNDS)]
+        ours, peer, eager = map(statistics.median, zip(*rounds, strict=True))
+        print(f"{name:14}{ours:8.2f} us{peer:8.2f} us{peer / ours:7.2f}{eager:8.2f} us")
+        is_met &= ours <= peer
+    return 0 if is_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

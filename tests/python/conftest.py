@@ -1,0 +1,11 @@
+import pytest
+
+from lanewise import _core
+from support.mirror import mirrored, torch_device
+
+
+@pytest.fixture(params=["numpy", *filter(None, [torch_device()])])
+def on_each_kind(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> None:
+    """Runs a test on its NumPy arrays and, where there is a GPU, on CUDA tensors for them."""
+    if request.param != "numpy":
+        monkeypatch.setattr(_core, "call", mirrored(_core.call, request.param))

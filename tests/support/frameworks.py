@@ -1,0 +1,13 @@
+"""Libraries that the usual test environment lacks."""
+
+import importlib
+import importlib.util
+from types import ModuleType
+
+import pytest
+
+
+def framework(name: str) -> ModuleType:
+    if importlib.util.find_spec(name) is None:
+        pytest.skip(f"{name} is not installed; see test-frameworks in docs/building.md")
+    return importlib.import_module(name)
