@@ -24,13 +24,15 @@ ROUNDS = 101
 
 
 @triton.jit
-def add_kernel(a: Any, b: Any, out: Any, size: Any, block: tl.constexpr) -> None:  # noqa: ANN401
+def add_kernel(a: tl.tensor, b: tl.tensor, out: tl.tensor, size: int, block: tl.constexpr) -> None:
     at = tl.program_id(0) * block + tl.arange(0, block)
     tl.store(out + at, tl.load(a + at, at < size) + tl.load(b + at, at < size), at < size)
 
 
 @triton.jit
-def norm_kernel(x: Any, weight: Any, out: Any, eps: Any, size: tl.constexpr) -> None:  # noqa: ANN401
+def norm_kernel(
+    x: tl.tensor, weight: tl.tensor, out: tl.tensor, eps: float, size: tl.constexpr
+) -> None:
     at = tl.arange(0, size)
     row = tl.load(x + at)
     tl.store(out + at, row * tl.rsqrt(tl.sum(row * row) / size + eps) * tl.load(weight + at))

@@ -43,6 +43,16 @@ bool import(nb::handle source, nb::ndarray<nb::ro>& array, bool& is_read_only) {
   return nb::try_cast(source, array, false);
 }
 
+/// CuPy 14 divides a negative stride by the element's size as if it were unsigned. Multiplying
+/// undoes that, and changes no other stride.
+Dims strides_of(const nb::ndarray<nb::ro>& array, int size) {
+  Dims strides(std::span(array.stride_ptr(), array.ndim()));
+  for (int axis = 0; axis < strides.size(); ++axis) {
+    strides[axis] = static_cast<int64_t>(static_cast<uint64_t>(strides[axis]) * size) / size;
+  }
+  return strides;
+}
+
 /// A Python object that owns `value`.
 template <class T>
 nb::capsule keeper_of(std::unique_ptr<T> value) {
@@ -95,7 +105,7 @@ ForeignArray::ForeignArray(nb::handle array, const Kind& kind, std::string_view 
   memory_.data = const_cast<void*>(array_.data());
   memory_.dtype = *dtype;
   memory_.shape = Dims(std::span(array_.shape_ptr(), array_.ndim()));
-  memory_.strides = Dims(std::span(array_.stride_ptr(), array_.ndim()));
+  memory_.strides = strides_of(array_, size_of(*dtype));
 }
 
 void* ForeignArray::stream() const {

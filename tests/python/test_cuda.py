@@ -136,7 +136,7 @@ def test_exported_memory_is_not_reused_while_pytorch_reads_it(torch: Any, gpu: l
 def decode_step(logits: Any, table: lw.RopeTable, counter: Any, embeddings: Any) -> list[Any]:
     """Ops with scratch, zeroed scratch, an index check and a table of Lanewise's own."""
     token = lw.sample(logits, top_p=0.9, seed=3, offset=counter)
-    hidden = lw.rope(lw.rms_norm(lw.embedding(embeddings, token.reshape(1))), counter, table)
+    hidden = lw.rope(lw.rms_norm(lw.embedding(token.reshape(1), embeddings)), counter, table)
     return [token, hidden, lw.sort(logits), lw.argmax(logits), lw.cumsum(lw.softmax(logits))]
 
 
@@ -194,8 +194,8 @@ def test_a_bad_index_is_raised_by_synchronize(torch: Any, gpu: lw.Device) -> Non
     table, ids = torch.ones(4, 8, device="cuda"), torch.tensor([4], device="cuda")
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        lw.embedding(table, ids)
-    for run in (lambda: lw.embedding(table, ids), graph.replay, graph.replay):
+        lw.embedding(ids, table)
+    for run in (lambda: lw.embedding(ids, table), graph.replay, graph.replay):
         gpu.synchronize()
         run()
         torch.cuda.synchronize()
