@@ -136,8 +136,8 @@ class CudaBackend final : public runtime::Backend {
   }
 
   void free(void* memory) noexcept override {
+    streams_.drain();
     const Context::Scope scope(context_);
-    driver_.synchronize_stream(streams_.own());
     driver_.free(memory);
   }
 

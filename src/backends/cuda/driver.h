@@ -91,6 +91,7 @@ struct Driver {
 
   Result (*create_stream)(Handle*, unsigned) = library["cuStreamCreate"];
   Result (*destroy_stream)(Handle) = library["cuStreamDestroy_v2"];
+  Result (*stream_id)(Handle, uint64_t*) = library["cuStreamGetId"];
   Result (*synchronize_stream)(Handle) = library["cuStreamSynchronize"];
   Result (*wait_for_event)(Handle stream, Handle event, unsigned) = library["cuStreamWaitEvent"];
 

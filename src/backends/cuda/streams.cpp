@@ -5,12 +5,37 @@
 #include "backends/cuda/stream_writer.h"
 
 namespace lanewise::cuda {
+namespace {
+
+constexpr const char* ordering = "ordering two streams";
+
+}  // namespace
 
 CudaStreams::CudaStreams(const Context& context)
     : context_(context),
       own_(context.create_stream()),
-      fence_(context.create_event(false)),
-      current_(own()) {}
+      own_end_(context.create_event(false)),
+      diverted_end_(context.create_event(false)) {}
+
+Handle CudaStreams::own() {
+  catch_up();
+  return own_.get();
+}
+
+void CudaStreams::catch_up() {
+  if (!ahead_) return;
+  const Context::Scope scope(context_);
+  const Driver& driver = context_.driver;
+  driver.check(driver.wait_for_event(own_.get(), diverted_end_.get(), 0), ordering);
+  ahead_.reset();
+}
+
+void CudaStreams::drain() const noexcept {
+  const Context::Scope scope(context_);
+  // In this order, since the event moves to another stream only after the queue has caught up.
+  context_.driver.synchronize_event(diverted_end_.get());
+  context_.driver.synchronize_stream(own_.get());
+}
 
 bool CudaStreams::is_capturing(void* stream) const {
   const Context::Scope scope(context_);
@@ -19,20 +44,22 @@ bool CudaStreams::is_capturing(void* stream) const {
   return status != 0;
 }
 
-void CudaStreams::make_wait(Handle waiting, Handle awaited) const {
-  const Driver& driver = context_.driver;
-  driver.check(driver.record_event(fence_.get(), awaited), "ordering two streams");
-  driver.check(driver.wait_for_event(waiting, fence_.get(), 0), "ordering two streams");
-}
-
 void CudaStreams::divert(void* stream, bool follows_queue, const std::function<void()>& enqueue) {
   const Context::Scope scope(context_);
-  if (follows_queue) make_wait(stream, own());
+  const Driver& driver = context_.driver;
+  uint64_t id = 0;
+  driver.check(driver.stream_id(stream, &id), "asking about a stream");
+  if (ahead_ != id) catch_up();
+  if (follows_queue) {
+    driver.check(driver.record_event(own_end_.get(), own_.get()), ordering);
+    driver.check(driver.wait_for_event(stream, own_end_.get(), 0), ordering);
+  }
   const auto come_back = [&] {
-    current_ = own();
-    make_wait(own(), stream);
+    diverted_to_.reset();
+    driver.check(driver.record_event(diverted_end_.get(), stream), ordering);
+    ahead_ = id;
   };
-  current_ = stream;
+  diverted_to_ = stream;
   try {
     enqueue();
   } catch (...) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "backends/cuda/context.h"
 #include "runtime/backend.h"
@@ -8,13 +10,22 @@
 namespace lanewise::cuda {
 
 /// The stream that is the device's queue, and its dealings with the caller's streams.
+///
+/// A wait between streams costs the host about as much as a launch. So the queue is told to wait
+/// for diverted work only once it is needed itself, or when the caller turns to another stream.
 class CudaStreams final : public runtime::Streams {
  public:
   explicit CudaStreams(const Context& context);
 
-  Handle own() const { return own_.get(); }
-  /// Where work goes now. It needs the queue's lock.
-  Handle current() const { return current_; }
+  // These two need the queue's lock.
+
+  /// What is put on it runs after all work so far.
+  Handle own();
+  /// Where work goes now.
+  Handle current() { return diverted_to_ ? *diverted_to_ : own(); }
+
+  /// Waits for all work so far, without the queue's lock. It ignores a failed device.
+  void drain() const noexcept;
 
   bool is_capturing(void* stream) const override;
   void divert(void* stream, bool follows_queue, const std::function<void()>& enqueue) override;
@@ -22,12 +33,17 @@ class CudaStreams final : public runtime::Streams {
   void synchronize_all() const override;
 
  private:
-  void make_wait(Handle waiting, Handle awaited) const;
+  /// Has the queue wait for the work that `diverted_end_` marks.
+  void catch_up();
 
   Context context_;
   std::shared_ptr<void> own_;
-  std::shared_ptr<void> fence_;  ///< An event. A wait keeps the state that it found, so one serves.
-  Handle current_;
+  // Events. A wait keeps the state that it found, so they can be recorded again and again.
+  std::shared_ptr<void> own_end_;
+  std::shared_ptr<void> diverted_end_;
+  std::optional<Handle> diverted_to_;
+  /// The id of the stream that the queue has yet to wait for. A handle can stand for several.
+  std::optional<uint64_t> ahead_;
 };
 
 }  // namespace lanewise::cuda
