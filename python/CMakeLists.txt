@@ -10,7 +10,7 @@ find_package(nanobind 3.1 CONFIG REQUIRED)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/lanewise)
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
-nanobind_add_module(lanewise_python NB_SUPPRESS_WARNINGS NB_DOMAIN lanewise ${sources})
+nanobind_add_module(lanewise_python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN lanewise ${sources})
 lanewise_configure(lanewise_python)
 target_include_directories(lanewise_python PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lanewise_python PRIVATE lanewise_internal)

@@ -12,14 +12,16 @@ from lanewise._core import DType, Tensor
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+Sizes = tuple[int, ...]
+
 
 class Cuda(NamedTuple):
     """A library that orders its work and its memory on a current stream."""
 
     #: The stream's handle on a GPU, which is given by its number.
     current_stream: Callable[[int], int]
-    #: A new array of a shape and dtype on a GPU, and its address.
-    empty: Callable[[tuple[int, ...], DType, int], tuple[Any, int]]
+    #: A new array and its address, from its shape, row-major strides, dtype and GPU.
+    empty: Callable[[Sizes, Sizes, DType, int], tuple[Any, int]]
     #: Whether an array that is dropped during a capture stays reserved for the graph.
     lends_scratch: bool
 
@@ -67,9 +69,29 @@ def to_numpy(tensor: Tensor) -> "NDArray[Any]":
     return numpy.from_dlpack(tensor._exported_copy() if is_on_gpu else tensor._exported())
 
 
+def _torch_cuda(torch: ModuleType) -> Cuda:
+    """The public calls take microseconds, so this prefers those that PyTorch's compiler uses."""
+    dtypes = {dtype: getattr(torch, _long_name(dtype), None) for dtype in DType}
+    guards = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
+    quick_empty = getattr(guards, "_empty_strided_cuda", None)
+    current_gpu = getattr(torch._C, "_cuda_getDevice", torch.cuda.current_device)
+
+    def empty(shape: Sizes, strides: Sizes, dtype: DType, gpu: int) -> tuple[Any, int]:
+        if quick_empty and gpu == current_gpu():
+            array = quick_empty(shape, strides, dtypes[dtype])
+        else:
+            array = torch.empty(shape, dtype=dtypes[dtype], device=gpu)
+        return array, array.data_ptr()
+
+    def public_stream(gpu: int) -> int:
+        return int(torch.cuda.current_stream(gpu).cuda_stream)
+
+    current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", public_stream)
+    return Cuda(current_stream, empty, lends_scratch=True)
+
+
 @functools.cache
 def _torch_kind(torch: ModuleType) -> Kind:
-    dtypes = {dtype: getattr(torch, _long_name(dtype), None) for dtype in DType}
     to_dlpack = importlib.import_module("torch.utils.dlpack").to_dlpack
 
     def capsule_of(array: Any) -> object:  # noqa: ANN401
@@ -78,27 +100,18 @@ def _torch_kind(torch: ModuleType) -> Kind:
         except RuntimeError as error:  # Such as for a sparse tensor.
             raise BufferError(str(error)) from None
 
-    def empty(shape: tuple[int, ...], dtype: DType, gpu: int) -> tuple[Any, int]:
-        array = torch.empty(shape, dtype=dtypes[dtype], device=gpu)
-        return array, array.data_ptr()
-
-    def public_stream(gpu: int) -> int:
-        return int(torch.cuda.current_stream(gpu).cuda_stream)
-
-    # The public way takes microseconds, so PyTorch's own compiler calls this one too.
-    current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", public_stream)
     negated = "is negated lazily; call its resolve_neg() first"
     return Kind(
         torch.from_dlpack,
         capsule_of,
         objection=lambda array: negated if array.is_neg() else None,
-        cuda=Cuda(current_stream, empty, lends_scratch=True),
+        cuda=_torch_cuda(torch),
     )
 
 
 @functools.cache
 def _cupy_kind(cupy: ModuleType) -> Kind:
-    def empty(shape: tuple[int, ...], dtype: DType, gpu: int) -> tuple[Any, int]:
+    def empty(shape: Sizes, _strides: Sizes, dtype: DType, gpu: int) -> tuple[Any, int]:
         with cupy.cuda.Device(gpu):
             array = cupy.empty(shape, _numpy_dtype(dtype))
         return array, array.data.ptr
