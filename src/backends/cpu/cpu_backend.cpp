@@ -18,6 +18,15 @@ namespace lanewise::cpu {
 namespace {
 
 struct CpuKernel final : runtime::LoadedKernel {
+  /// Clang's UBSan would look for the function's type in the bytes before it, which are not mapped.
+  template <class... Arguments>
+#if defined(__clang__)
+  [[clang::no_sanitize("function")]]
+#endif
+  void run(Arguments... arguments) const {
+    entry(arguments...);
+  }
+
   codegen::CpuEntry entry = nullptr;
   int saved_bytes = 0;
 };
@@ -110,8 +119,8 @@ class CpuBackend final : public runtime::Backend {
     const std::array<int32_t, 3>& groups = launch.groups;
     const auto run_groups = [&](int worker, int64_t first, int64_t last) {
       auto* workspace = static_cast<std::byte*>(workspaces_[worker].get());
-      kernel.entry(work.arguments.data() + launch.arguments_at, groups[0], groups[1], groups[2],
-                   launch.threads, first, last, workspace, workspace + shared_bytes);
+      kernel.run(work.arguments.data() + launch.arguments_at, groups[0], groups[1], groups[2],
+                 launch.threads, first, last, workspace, workspace + shared_bytes);
     };
     pool_.run(int64_t{groups[0]} * groups[1] * groups[2], std::ref(run_groups));
   }
