@@ -98,9 +98,9 @@ TEST(Messages, NeedAFormatThatFitsTheValues) {
     return error_of(ErrorCode::invalid_kernel,
                     [&] { launch(kernel, {1, 1}, {{"x", upload(counting(1))}}); });
   };
-  EXPECT_THAT(mistake([](Kernel&) { print("{} {}", {1}); }),
-              AllOf(HasSubstr("messages_test.cpp:" + std::to_string(__LINE__ - 1)),
-                    HasSubstr("more fields")));
+  const std::string report = mistake([](Kernel&) { print("{} {}", {1}); });
+  const std::string place = "messages_test.cpp:" + std::to_string(__LINE__ - 1);
+  EXPECT_THAT(report, AllOf(HasSubstr(place), HasSubstr("more fields")));
   EXPECT_THAT(mistake([](Kernel&) { print("%d", {1}); }), HasSubstr("fewer fields"));
   EXPECT_THAT(mistake([](Kernel&) { print("{:x}", {1.F}); }), HasSubstr("does not fit"));
   for (const char* format : {"{", "}", "{0}", "{:{}}"}) {

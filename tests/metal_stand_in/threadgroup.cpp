@@ -26,8 +26,11 @@ void (*const volatile jump_to)(Context&) = [](Context& context) {
   __builtin_longjmp(context.registers.data(), 1);
 };
 
+/// The trap keeps clang from a tail call, which would give up the frame that a jump returns to.
 [[gnu::noinline]] void switch_between(Context& from, Context& to) {
-  if (__builtin_setjmp(from.registers.data()) == 0) jump_to(to);
+  if (__builtin_setjmp(from.registers.data()) != 0) return;
+  jump_to(to);
+  __builtin_trap();
 }
 
 enum class State : uint8_t { ready, at_simd_call, at_barrier, finished };
@@ -91,7 +94,9 @@ void serve() {
   scheduler.running = &fiber;
   if (std::exchange(fiber.has_started, true))
     return switch_between(scheduler.context, fiber.context);
-  if (__builtin_setjmp(scheduler.context.registers.data()) == 0) start_fiber();
+  if (__builtin_setjmp(scheduler.context.registers.data()) != 0) return;
+  start_fiber();
+  __builtin_trap();
 }
 
 /// Until each lane is at a threadgroup barrier or has finished.
