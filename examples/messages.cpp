@@ -7,7 +7,7 @@
 
 using namespace lanewise;
 
-void look_up(Kernel& k) {
+void fetch(Kernel& k) {
   const View ids = k.in("ids", i32), table = k.in("table", f32), out = k.out("out", f32);
   const Val i = global_id();
   const Val id = ids.load(i);
@@ -20,7 +20,7 @@ void look_up(Kernel& k) {
 
 int main() {
   const Device device = Device::open_default();
-  const KernelDef kernel = define_kernel("look_up", look_up);
+  const KernelDef kernel = define_kernel("fetch", fetch);
   const Tensor table = Tensor::from(device, std::vector{0.5F, 1.5F, 2.5F});
   const auto run = [&](const std::vector<int32_t>& ids) {
     const Tensor out = Tensor::empty(device, f32, {3});

@@ -1,5 +1,6 @@
 #include "base/arithmetic.h"
 
+#include <bit>
 #include <cmath>
 
 #include <lanewise/dsl/arithmetic.h>
@@ -184,6 +185,18 @@ Val insert_bits(const Operand& x, const Operand& field, const Operand& first,
 
 Val byte_permute(const Operand& low, const Operand& high, const Operand& selector) {
   return apply(Op::byte_permute, {&low, &high, &selector});
+}
+
+Val look_up(const Operand& places, const std::array<uint8_t, 16>& table) {
+  Trace& trace = Trace::at(places);
+  ir::Builder& builder = trace.builder();
+  const ir::Id id = trace.resolve(places);
+  const ir::Type type = builder.type_of(id);
+  const auto [low, high] = std::bit_cast<std::array<uint64_t, 2>>(table);
+  return trace.wrap(builder.add(
+      {Op::look_up,
+       type,
+       {id, builder.constant(type.with(u64), low), builder.constant(type.with(u64), high)}}));
 }
 
 Val dot4(const Operand& a, const Operand& b, const Operand& sum) {

@@ -89,7 +89,8 @@ Val mma(const Operand& a, const Operand& b, const Operand& sums) {
   const bool is_large = result.width == 4 && left.bytes() == 16 && right.bytes() == 8;
   const bool has_dtypes = result.dtype == f32 && left.dtype == right.dtype &&
                           (is_half(left.dtype) || left.dtype == f32);
-  if (!has_dtypes || !(is_small || is_large)) {
+  const bool has_bytes = is_large && result.dtype == i32 && left.dtype == u8 && right.dtype == i8;
+  if (!has_bytes && (!has_dtypes || !(is_small || is_large))) {
     trace.reject(fmt::format("no matrix atom adds {} times {} to {}", ir::to_string(left),
                              ir::to_string(right), ir::to_string(result)));
   }

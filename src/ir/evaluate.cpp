@@ -43,6 +43,25 @@ uint64_t byte_permute(uint64_t low, uint64_t high, uint64_t selector) {
   return result;
 }
 
+uint64_t byte_or_sign(uint64_t low, uint64_t high, uint64_t selector) {
+  uint64_t result = byte_permute(low, high, selector);
+  for (int i = 0; i < 4; ++i) {
+    if ((selector >> (4 * i) & 8) == 0) continue;
+    const uint64_t byte = uint64_t{0xff} << (8 * i);
+    result = (result >> (8 * i) & 0x80) != 0 ? result | byte : result & ~byte;
+  }
+  return result;
+}
+
+uint64_t look_up(uint64_t places, uint64_t low, uint64_t high) {
+  uint64_t result = 0;
+  for (int i = 0; i < 4; ++i) {
+    const uint64_t place = (places >> (8 * i)) & 15;
+    result |= (((place < 8 ? low : high) >> (place % 8 * 8)) & 0xff) << (8 * i);
+  }
+  return result;
+}
+
 uint64_t dot4(const Elements& in) {
   const auto byte = [&](int operand, int i) {
     return whole(in.dtypes[operand] == i32 ? i8 : u8, (in.bits[operand] >> (8 * i)) & 0xff);
@@ -80,6 +99,8 @@ Result evaluate_integer(Op op, const Elements& in) {
     case Op::leading_zeros: return std::countl_zero(x) - (64 - bits_of(dtype));
     case Op::reverse_bits: return reverse_bits(dtype, x);
     case Op::byte_permute: return byte_permute(x, y, z);
+    case Op::byte_or_sign: return byte_or_sign(x, y, z);
+    case Op::look_up: return look_up(x, y, z);
     case Op::dot4: return dot4(in);
     default: return compare(op, a, b);
   }

@@ -1,6 +1,12 @@
 #include <algorithm>
 #include <charconv>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
 #include <lanewise/ir/target.h>
 
 #include "base/fail.h"
@@ -45,10 +51,13 @@ Target metal() {
           .matrix_atom = MatrixAtom::m8n8};
 }
 
-Target cpu(std::string_view name, int vector_bytes) {
+Target cpu(std::string_view name, int vector_bytes, ByteUnit byte_unit) {
   // Shared memory is ordinary memory here. The limit is that of the largest GPU, rounded up, so
   // that every kernel fits.
-  return {.name = std::string(name), .vector_bytes = vector_bytes, .max_shared_bytes = 256 * kib};
+  return {.name = std::string(name),
+          .vector_bytes = vector_bytes,
+          .max_shared_bytes = 256 * kib,
+          .byte_unit = byte_unit};
 }
 
 int host_vector_bytes() {
@@ -57,6 +66,24 @@ int host_vector_bytes() {
   if (__builtin_cpu_supports("avx2")) return 32;
 #endif
   return 16;
+}
+
+ByteUnit host_byte_unit() {
+#if defined(__x86_64__)
+  if (host_vector_bytes() == 16) return ByteUnit::none;
+  if (host_vector_bytes() == 64)
+    return __builtin_cpu_supports("avx512vnni") ? ByteUnit::vnni : ByteUnit::avx;
+  constexpr unsigned avx_vnni = 1 << 4;  // Older compilers have no name for it.
+  std::array<unsigned, 4> words{};
+  __get_cpuid_count(7, 1, &words[0], &words[1], &words[2], &words[3]);
+  return (words[0] & avx_vnni) != 0 ? ByteUnit::vnni : ByteUnit::avx;
+#elif defined(__aarch64__) && defined(__linux__)
+  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0 ? ByteUnit::neon_dot : ByteUnit::none;
+#elif defined(__aarch64__)
+  return ByteUnit::neon_dot;  // Every Mac with this processor has it.
+#else
+  return ByteUnit::none;
+#endif
 }
 
 /// The number in "sm_86" or "sm_90a", or 0.
@@ -72,10 +99,10 @@ int nvidia_architecture(std::string_view name) {
 }  // namespace
 
 Target Target::named(std::string_view name) {
-  if (name == "cpu") return cpu(name, host_vector_bytes());
-  if (name == "avx2") return cpu(name, 32);
-  if (name == "avx512") return cpu(name, 64);
-  if (name == "neon") return cpu(name, 16);
+  if (name == "cpu") return cpu(name, host_vector_bytes(), host_byte_unit());
+  if (name == "avx2") return cpu(name, 32, ByteUnit::avx);
+  if (name == "avx512") return cpu(name, 64, ByteUnit::avx);
+  if (name == "neon") return cpu(name, 16, ByteUnit::neon_dot);
   if (name == "metal") return metal();
   if (const int architecture = nvidia_architecture(name); architecture >= 80) {
     return nvidia(name, architecture);

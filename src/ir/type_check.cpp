@@ -65,6 +65,9 @@ class TypeCheck {
                  "needs four bytes for each element of its sum");
         }
         return expect_type(operand(2), operand(0).with(i32), "sum");
+      case Op::look_up:
+        for (int i = 1; i < 3; ++i) expect_type(operand(i), operand(0).with(u64), "table");
+        return expect_same(operand(0), node_.type);
       case Op::select:
         expect_type(operand(0), node_.type.with(boolean), "condition");
         expect_same(operand(1), operand(2));

@@ -37,8 +37,9 @@ TEST(RandomKernels, UseEveryExactOpAndEveryDtype) {
   for (int number = 0; number <= static_cast<int>(Op::return_if); ++number) {
     const auto op = static_cast<Op>(number);
     const bool is_approximate = op >= Op::exp && op <= Op::fast_rsqrt;
+    const bool is_internal = op == Op::locate || op == Op::byte_or_sign;
     const bool is_expected =
-        !is_approximate && op != Op::message && op != Op::locate && !ir::is_extension(op);
+        !is_approximate && !is_internal && op != Op::message && !ir::is_extension(op);
     EXPECT_EQ(ops.contains(op), is_expected) << ir::info(op).name;
   }
   EXPECT_THAT(computed, testing::ElementsAreArray(all_dtypes));
@@ -71,7 +72,7 @@ TEST(RandomKernels, AreTheSameWithEveryHostCompiler) {
     }
   }
   // Any change to the generator changes this, and what each seed means.
-  EXPECT_EQ(digest(results), "08b346d94bc34170dd8b3e6a735e74bc");
+  EXPECT_EQ(digest(results), "0b3c1d3d069bed098263e31c4c7324d5");
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ Val lane_column() { return lane_id() % 4 * 2; }
 
 /// What a lane holds of the blocks of a matrix of this size, down then across.
 Val load_blocks(const View& matrix, int rows, int columns, const Val& top = Val(0)) {
-  const int width = matrix.dtype() == f32 ? 1 : 2;
+  const int width = 4 / size_of(matrix.dtype());
   std::vector<Val> blocks;
   for (int left = 0; left < columns; left += 4 * width) {
     for (int down = 0; down < rows; down += 8) {
@@ -60,6 +60,27 @@ TEST(ExtensionsMma, MultipliesSixteenByEight) {
               plus(product_of(a, b), 100))
         << name_of(dtype);
   }
+}
+
+TEST(ExtensionsMma, MultipliesBytesExactly) {
+  const Device device = device_with(MatrixAtom::m16n8);
+  const std::vector<int32_t> numbers = random_below(256, 24 * 32, 1);
+  const std::vector<uint8_t> a(numbers.begin(), numbers.begin() + 16 * 32);
+  const std::vector<int8_t> b(numbers.begin() + 16 * 32, numbers.end());
+  const auto kernel = [&](Kernel& k) {
+    k.threads(32);
+    const Val left = load_blocks(k.in("a", u8, aligned_matrix), 16, 32);
+    const Val right = load_blocks(k.in("b", i8, aligned_matrix), 8, 32);
+    store_sums(k.out("c", i32, aligned_matrix), Val(0), 0, mma(left, right, splat(1 << 30, 4)));
+  };
+  const Tensor c = poisoned(i32, {16, 8}, device);
+  launch(kernel, {1},
+         {{"a", Tensor::from(device, a, {16, 32})},
+          {"b", Tensor::from(device, b, {8, 32})},
+          {"c", c}});
+  std::vector<int32_t> expected(16 * 8, 1 << 30);
+  for (int i = 0; i < 16 * 8 * 32; ++i) expected[i / 32] += a[i / 256 * 32 + i % 32] * b[i % 256];
+  EXPECT_EQ(c.to_vector<int32_t>(), expected);
 }
 
 TEST(ExtensionsMma, TruncatesTf32) {

@@ -45,6 +45,24 @@ TEST(Miscompiles, AWholeZeroOverAConstantZeroIsNaN) {
   }
 }
 
+TEST(Miscompiles, AByteOfARoundedFloatIsItsBits) {
+  for (const DType dtype : {f16, bf16}) {
+    const Tensor bytes = poisoned(u8, {4});
+    const auto kernel = [&](Kernel& k) {
+      k.threads(1);
+      const Val both = bitcast(cast(k.in("x", f32).load(0, {.width = 2}), dtype), u8);
+      const View out = k.out("bytes", u8, {.alignment = 2});
+      out.store(0, both.element(0));
+      out.store(1, both.element(1));
+      out.store(2, swizzle(both, {0, 2}));
+    };
+    launch(kernel, {1}, {{"x", upload<float>({3.125F, 5.25F})}, {"bytes", bytes}});
+    const std::vector<uint8_t> of_f16{0x40, 0x42, 0x40, 0x40};
+    const std::vector<uint8_t> of_bf16{0x48, 0x40, 0x48, 0xa8};
+    EXPECT_EQ(bytes.to_vector<uint8_t>(), dtype == f16 ? of_f16 : of_bf16);
+  }
+}
+
 constexpr int32_t highest_word = std::numeric_limits<int32_t>::max();
 
 TEST(Miscompiles, ASumWrapsBeforeItIsWidened) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
+
 #include <lanewise/dsl/val.h>
 #include <lanewise/ir/attributes.h>
 
@@ -97,8 +100,11 @@ Val insert_bits(const Operand& x, const Operand& field, const Operand& first, co
 /// For u32. Byte i of the result is byte `(selector >> 4 i) & 7` of the eight in high:low.
 Val byte_permute(const Operand& low, const Operand& high, const Operand& selector);
 
+/// For u32. Each byte of the result is the table's entry for the low four bits of that byte.
+Val look_up(const Operand& places, const std::array<uint8_t, 16>& table);
+
 /// Adds to each i32 of `sum` the dot product of four elements of `a` and `b`, which are vectors
-/// of i8 or u8 four times as wide.
+/// of i8 or u8 four times as wide. A CPU is quickest with u8 below 128 times i8.
 Val dot4(const Operand& a, const Operand& b, const Operand& sum);
 
 }  // namespace lanewise

@@ -14,14 +14,17 @@
 namespace [[gnu::visibility("default")]] lanewise {
 
 /// `sums` + a b, in f32. The order of the additions is unspecified, and they may round toward zero.
+/// With bytes, a is u8, b is i8, and the sums are exact in i32.
 ///
 /// | Atom  | Elements       | Shape       | a                          | b           | sums       |
 /// |-------|----------------|-------------|----------------------------|-------------|------------|
 /// | m16n8 | f16, bf16      | 16 x 8 x 16 | 4 blocks, down then across | 2 of b^T    | 2, down    |
 /// | m16n8 | f32, as TF32   | 16 x 8 x 8  | the same, of 8 x 4         | 2 of 8 x 4  | 2, down    |
+/// | m16n8 | bytes          | 16 x 8 x 32 | the same, of 8 x 16        | 2 of 8 x 16 | 2, down    |
 /// | m8n8  | f16, bf16, f32 | 8 x 8 x 8   | 1 block                    | 1 of b      | 1          |
 ///
-/// Of a block of 8 x 4, lane l holds column l % 4. TF32 ignores the low 13 bits of an element.
+/// Of a block of 8 x 4, lane l holds column l % 4, and of one of 8 x 16 the four from 4 (l % 4).
+/// TF32 ignores the low 13 bits of an element.
 Val mma(const Operand& a, const Operand& b, const Operand& sums);
 
 /// Loads 1, 2 or 4 blocks of 16-bit elements from a shared array. Lane 8 i + r gives the index of

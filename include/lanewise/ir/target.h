@@ -17,6 +17,9 @@ enum class SourceLanguage : uint8_t { cuda, metal, llvm };
 /// The shape of the product that a subgroup computes in one `mma`, as rows and columns.
 enum class MatrixAtom : uint8_t { none, m8n8, m16n8 };
 
+/// The SIMD instructions by which a CPU does `dot4` and `look_up`.
+enum class ByteUnit : uint8_t { none, avx, vnni, neon_dot };
+
 /// What a kind of processor can do. Kernels ask these fields and never look at the name.
 struct Target {
   std::string name;
@@ -53,6 +56,7 @@ struct Target {
   /// Whether one instruction rounds f32 to bf16.
   bool has_bf16_rounding = false;
   MatrixAtom matrix_atom = MatrixAtom::none;
+  ByteUnit byte_unit = ByteUnit::none;
   /// Whether it has `copy_async` and `load_matrices`.
   bool has_async_copy = false;
   /// Whether it has units that copy and multiply whole tiles while the threads go on, and what goes

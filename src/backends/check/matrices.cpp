@@ -1,9 +1,11 @@
 #include "backends/check/matrices.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "backends/check/accessor.h"
 #include "backends/check/factor.h"
+#include "ir/evaluate.h"
 
 namespace lanewise::check {
 namespace {
@@ -30,10 +32,42 @@ std::array<int64_t, subgroup_size> find_rows(const Step& step, int blocks) {
   return offsets;
 }
 
+/// Each sum is a chain of `dot4`, over the words of its row of a and its column of b.
+void multiply_bytes(const Step& step) {
+  Registers& registers = step.registers();
+  const auto word_of = [&](size_t operand, int word) {
+    return Register{step.operand(operand).row + word};
+  };
+  const auto taint_of = [&](Register word, int lane) {
+    return registers.has_taints() ? registers.taints(word)[lane] : Taint{0};
+  };
+  for (int at = 0; at < 4 * subgroup_size; ++at) {
+    const int element = at / subgroup_size;
+    const int lane = at % subgroup_size;
+    const Seat seat = seat_of(MatrixAtom::m16n8, lane);
+    uint64_t sum = registers[word_of(2, element)][lane];
+    Taint any = taint_of(word_of(2, element), lane);
+    for (int quad = 0; quad < 8; ++quad) {
+      const Register a = word_of(0, quad / 4 * 2 + element / 2);
+      const Register b = word_of(1, quad / 4);
+      const int a_lane = 4 * seat.row + quad % 4;
+      const int b_lane = 4 * (seat.column + element % 2) + quad % 4;
+      sum = ir::evaluate(ir::Op::dot4, i32,
+                         {{registers[a][a_lane], registers[b][b_lane], sum}, {u32, i32, i32}})
+                .value();
+      any = std::max({any, taint_of(a, a_lane), taint_of(b, b_lane)});
+    }
+    const Register result{step.instruction.result.row + element};
+    registers[result][lane] = sum;
+    if (registers.has_taints()) registers.taints(result)[lane] = remarked(any, all_bytes(i32));
+  }
+}
+
 }  // namespace
 
 void multiply(const Step& step) {
   const DType element = step.node().attributes.element;
+  if (element == u8) return multiply_bytes(step);
   const int blocks = step.node().type.width / 2;
   const MatrixAtom atom = blocks == 1 ? MatrixAtom::m8n8 : MatrixAtom::m16n8;
   const int depth = atom == MatrixAtom::m16n8 && element != f32 ? 2 * block_size : block_size;

@@ -159,6 +159,10 @@ class CpuBackend final : public runtime::Backend {
 }  // namespace
 
 std::unique_ptr<runtime::Backend> open_backend(Target target) {
+  // Another processor's vectors can be tried here, but not its instructions.
+  const bool is_for_arm = target.byte_unit == ByteUnit::neon_dot;
+  if (is_for_arm != (Target::named("cpu").byte_unit == ByteUnit::neon_dot))
+    target.byte_unit = ByteUnit::none;
   return std::make_unique<CpuBackend>(std::move(target));
 }
 

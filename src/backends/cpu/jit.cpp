@@ -48,7 +48,8 @@ Jit::Jit(const Target& target)
   if (target.vector_bytes < 64) features_ += ",-avx512f";
   if (target.vector_bytes < 32) features_ += ",-avx2";
 #else
-  static_cast<void>(target);
+  // LLVM does not look for this one on Linux.
+  if (target.byte_unit == ByteUnit::neon_dot) features_ += ",+dotprod";
 #endif
 }
 

@@ -17,6 +17,9 @@ std::string mma(const CExtension& call) {
   InlinePtx ptx;
   std::string operands = ptx.output(call.result);
   for (const CValue& value : call.in) operands += ", " + ptx.input(value);
+  if (element == u8)
+    return ptx.calculation(
+        fmt::format("mma.sync.aligned.m16n8k32.row.col.s32.u8.s8.s32 {};", operands));
   return ptx.calculation(fmt::format("mma.sync.aligned.m16n8k{0}.row.col.f32.{1}.{1}.f32 {2};",
                                      element == f32 ? 8 : 16,
                                      element == f32 ? "tf32" : name_of(element), operands));

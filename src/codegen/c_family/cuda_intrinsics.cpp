@@ -33,7 +33,10 @@ std::string convert(const CValue& x, DType to) {
   const DType from = x.type.dtype;
   if (from == f16) return fmt::format(R"(PTX(f32, "cvt.f32.f16 %0, %1;", "=f", "h"({})))", x.text);
   if (is_half(to)) {
-    return fmt::format(R"(PTX(u16, "cvt.rn.{}.f32 %0, %1;", "=h", "f"({})))", to, x.text);
+    // Without the move, the assembler stores a byte of the result by converting its value.
+    return fmt::format(
+        R"(PTX(u16, "{{ .reg .b16 t; cvt.rn.{}.f32 t, %1; mov.b16 %0, t; }}", "=h", "f"({})))", to,
+        x.text);
   }
   return is_float(from) && is_integer(to) ? float_to_integer(x, to) : "";
 }
@@ -84,6 +87,9 @@ std::string integer_intrinsic(Op op, const std::vector<CValue>& in) {
     case Op::leading_zeros: return counting("__clz");
     case Op::reverse_bits: return counting("__brev");
     case Op::byte_permute: return c_call("__byte_perm", in);
+    case Op::byte_or_sign:
+      return fmt::format(R"(PTX(u32, "prmt.b32 %0, %1, %2, %3;", "=r", "r"({}), "r"({}), "r"({})))",
+                         in[0].text, in[1].text, in[2].text);
     case Op::dot4:
       return fmt::format(
           R"(PTX(i32, "dp4a.{}32.{}32 %0, %1, %2, %3;", "=r", "r"({}), "r"({}), "r"({})))", sign(0),

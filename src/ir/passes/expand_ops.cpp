@@ -57,6 +57,61 @@ Id expand_dot4(Builder& b, const Node& node) {
   return sum;
 }
 
+/// Word `number` of a `look_up`'s table.
+Id table_word(Builder& b, const Node& node, int number) {
+  const uint64_t half = b.function().constant(node.operands[1 + number / 2]).value();
+  return b.constant(node.type, half >> (number % 2 * 32));
+}
+
+Id look_up_by_shifts(Builder& b, const Node& node) {
+  Id result = b.constant(node.type, 0);
+  for (int i = 0; i < 4; ++i) {
+    const Id place = b.apply_with(Op::shr, node.operands[0], 8 * i);
+    const auto pick = [&](int bit, Id if_clear, Id if_set) {
+      const Id is_clear = b.apply_with(Op::eq, b.apply_with(Op::bit_and, place, bit), 0);
+      return b.apply(Op::select, {is_clear, if_clear, if_set});
+    };
+    const Id low = pick(4, table_word(b, node, 0), table_word(b, node, 1));
+    const Id word = pick(8, low, pick(4, table_word(b, node, 2), table_word(b, node, 3)));
+    const Id shift = b.apply_with(Op::shl, b.apply_with(Op::bit_and, place, 3), 3);
+    const Id byte = b.apply_with(Op::bit_and, b.apply(Op::shr, {word, shift}), 0xff);
+    result = b.apply(Op::bit_or, {result, b.apply_with(Op::shl, byte, 8 * i)});
+  }
+  return result;
+}
+
+/// The entries for the four nibbles of `places` from bit `shift` on.
+Id look_up_nibbles(Builder& b, const Node& node, Id places, int shift) {
+  const auto half = [&](Op op, int first, Id selector) {
+    return b.apply(op, {table_word(b, node, first), table_word(b, node, first + 1),
+                        b.apply_with(Op::shr, selector, shift)});
+  };
+  const uint64_t entries = b.function().constant(node.operands[1]).value() |
+                           b.function().constant(node.operands[2]).value();
+  if ((entries & 0x8080808080808080) == 0) {
+    // The half that is not meant gives a sign, which is 0. An add does not compete with permutes.
+    return b.apply(Op::add,
+                   {half(Op::byte_or_sign, 0, places),
+                    half(Op::byte_or_sign, 2, b.apply_with(Op::bit_xor, places, 0x88888888))});
+  }
+  const Id in_half = b.apply_with(Op::bit_and, places, 0x77777777);
+  const Id which = b.apply_with(Op::bit_and, b.apply_with(Op::shr, places, 1), 0x44444444);
+  const Id of_half = b.apply_with(Op::shr, b.apply_with(Op::bit_or, which, 0x32103210), shift);
+  return b.apply(Op::byte_permute,
+                 {half(Op::byte_permute, 0, in_half), half(Op::byte_permute, 2, in_half), of_half});
+}
+
+/// A selector has four nibbles side by side, so this looks up all eight of a word and keeps every
+/// other. The look-ups of x and of x >> 4 then share all but their last step.
+Id look_up_by_permutes(Builder& b, const Node& node) {
+  const Node source = b[node.operands[0]];
+  const bool is_upper = source.op == Op::shr && b.function().constant(source.operands[1]) == 4;
+  const Id places = is_upper ? source.operands[0] : node.operands[0];
+  return b.apply(Op::byte_permute,
+                 {look_up_nibbles(b, node, places, 0), look_up_nibbles(b, node, places, 16),
+                  b.constant(node.type, is_upper ? 0x7531 : 0x6420)});
+}
+
 Id match_by_votes(Builder& b, const Node& node, Id lanes) {
   for (uint64_t bit = 0; bit < node.attributes.bits; ++bit) {
     const Id mask = b.constant(node.type, uint64_t{1} << bit);
@@ -181,8 +236,13 @@ Function expand_ops(const Function& function, const Target& target) {
     if (node.op == Op::shl || node.op == Op::shr) return mask_shift(b, node);
     if (target.language != SourceLanguage::cuda) {
       if (node.op == Op::byte_permute) return expand_byte_permute(b, node);
-      if (node.op == Op::dot4) return expand_dot4(b, node);
       if (node.op == Op::match) return expand_match(b, node);
+      if (target.byte_unit == ByteUnit::none) {
+        if (node.op == Op::dot4) return expand_dot4(b, node);
+        if (node.op == Op::look_up) return look_up_by_shifts(b, node);
+      }
+    } else if (node.op == Op::look_up) {
+      return look_up_by_permutes(b, node);
     }
     if (node.op == Op::cast && !target.simt && target.vector_bytes == 16)
       return expand_narrowing_cast(b, std::move(node));

@@ -62,7 +62,11 @@ Val bit_field(Generator& g, const Want& want) {
 Val word_arithmetic(Generator& g, const Want& want) {
   if (want.dtype == u32 && g.dice.one_in(3)) {
     const std::array in{expression(g, want), leaf(g, want), leaf(g, want)};
-    return byte_permute(in[0], in[1], in[2]);
+    if (g.dice.one_in(2)) return byte_permute(in[0], in[1], in[2]);
+    std::array<uint8_t, 16> table{};
+    const int limit = g.dice.pick({128, 256});
+    for (uint8_t& entry : table) entry = g.dice.below(limit);
+    return look_up(g.dice.one_in(2) ? in[0] : in[0] >> 4, table);
   }
   if (want.dtype == i32 && want.width <= 8 && g.dice.one_in(4)) {
     const auto bytes = [&] {
