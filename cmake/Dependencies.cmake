@@ -23,10 +23,10 @@ endif()
 set(FMT_INSTALL ${LANEWISE_INSTALL})  # Whoever links the installed library links fmt too.
 set(FMT_SYSTEM_HEADERS ON)
 lanewise_require(fmt 9 fmtlib/fmt 10.2.1)
+set(JSON_SystemInclude ON)
+lanewise_require(nlohmann_json 3.10 nlohmann/json v3.11.3)
 
 if(LANEWISE_BUILD_COMMAND OR LANEWISE_BUILD_TESTS)
-  set(JSON_SystemInclude ON)
-  lanewise_require(nlohmann_json 3.10 nlohmann/json v3.11.3)
   lanewise_require(CLI11 2.1 CLIUtils/CLI11 v2.4.2)
 endif()
 

@@ -9,6 +9,7 @@ add_executable(fuzzer ${fuzzer_sources} ${fuzzer_checks}
   src/runtime/host_array.cpp src/runtime/layout.cpp)
 lanewise_configure(fuzzer)
 target_include_directories(fuzzer PRIVATE include tests)
-# The two files of the runtime also have functions that need a device, which the linker drops.
+target_link_libraries(fuzzer PRIVATE nlohmann_json::nlohmann_json)
+# Some of these files also have functions that need a device, which the linker drops.
 target_compile_options(fuzzer PRIVATE -fsanitize=fuzzer -ffunction-sections)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer LINKER:--gc-sections,-z,start-stop-gc)

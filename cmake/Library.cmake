@@ -6,7 +6,7 @@ add_library(lanewise_objects OBJECT ${library_sources})
 lanewise_configure(lanewise_objects)
 lanewise_precompile_headers(lanewise_objects)
 target_include_directories(lanewise_objects PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(lanewise_objects PRIVATE Threads::Threads)
+target_link_libraries(lanewise_objects PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
 # g++ warns that TSan ignores a fence. This one only drains the streaming stores of kernels.
 set_source_files_properties(src/backends/cpu/thread_pool.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)

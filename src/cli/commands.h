@@ -15,6 +15,7 @@ namespace lanewise::cli {
 struct ReportedFailure {};
 
 void add_device_command(CLI::App& app);
+void add_info_command(CLI::App& app);
 void add_run_command(CLI::App& app);
 void add_test_command(CLI::App& app);
 void add_bench_command(CLI::App& app);

@@ -53,6 +53,7 @@ int parse_and_run(int argc, char** argv) {
   CLI::App app("Compute kernels that are written once and run on GPUs and CPUs.", "lanewise");
   app.set_version_flag("--version", "lanewise " LANEWISE_VERSION);
   add_device_command(app);
+  add_info_command(app);
   add_run_command(app);
   add_test_command(app);
   add_bench_command(app);

@@ -62,6 +62,10 @@ void swap_byte_order(HostArray& array) {
   });
 }
 
+void keep_bools_to_one_bit(std::span<std::byte> bools) {
+  for (std::byte& byte : bools) byte = static_cast<std::byte>(byte != std::byte{0});
+}
+
 HostArray from_column_major(HostArray stored) {
   Dims shape;
   for (const int64_t extent : stored.shape()) {

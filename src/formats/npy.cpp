@@ -7,6 +7,7 @@
 
 #include "base/fail.h"
 #include "formats/element_order.h"
+#include "formats/foreign_file.h"
 #include "formats/input_file.h"
 #include "formats/npy_header.h"
 #include "formats/output_file.h"
@@ -15,33 +16,22 @@ namespace lanewise {
 namespace {
 
 constexpr size_t max_header_bytes = size_t{1} << 24;  // Far more than any array of numbers needs.
-constexpr size_t sniffed_bytes = 256;
-
-struct Signature {
-  std::string_view start;
-  std::string_view meaning;
-};
 
 /// What people take for a .npy file.
-constexpr std::array<Signature, 8> signatures{{
+constexpr std::array<Signature, 6> signatures{{
     {"PK\x03\x04", "a zip archive, such as .npz or .pt; unzip a .npz to get its .npy files"},
-    {"\x1f\x8b", "compressed with gzip; unpack it first"},
     {"\x89HDF", "an HDF5 file; save its array with numpy.save"},
     {"\x80", "a Python pickle; save its array with numpy.save"},
-    {"version https://git-lfs", "a Git LFS pointer; fetch the data with 'git lfs pull'"},
-    {"<!", "a web page; the download has probably failed"},
+    {"GGUF", "a GGUF file, which 'lanewise info' lists"},
     {"\xef\xbf\xbdNUMPY", "one that was damaged by being treated as text; copy it as binary"},
     {"\xff\xfe", "UTF-16 text; convert a table with numpy.loadtxt and numpy.save"},
 }};
 
-std::string_view identify(std::string_view start) {
-  for (const Signature& signature : signatures) {
-    if (start.starts_with(signature.start)) return signature.meaning;
-  }
-  const bool is_text = std::ranges::all_of(
-      start, [](unsigned char c) { return c >= ' ' || c == '\t' || c == '\n' || c == '\r'; });
-  return is_text ? "text; convert a table such as CSV with numpy.loadtxt and numpy.save"
-                 : "other binary data; write it with numpy.save, not tofile";
+std::string_view describe_foreign(std::string_view start) {
+  return identify(start, signatures)
+      .value_or(is_text(start)
+                    ? "text; convert a table such as CSV with numpy.loadtxt and numpy.save"
+                    : "other binary data; write it with numpy.save, not tofile");
 }
 
 void read_magic(InputFile& file) {
@@ -50,7 +40,7 @@ void read_magic(InputFile& file) {
   // A part of the magic string passes here, and is found to be cut short next.
   if (!npy_magic.starts_with(start)) {
     fail(ErrorCode::bad_format, "this is not a .npy file, but {}",
-         identify(start + file.read(sniffed_bytes)));
+         describe_foreign(start + file.read(sniffed_bytes)));
   }
 }
 
@@ -114,10 +104,7 @@ HostArray read_array(InputFile& file) {
   HostArray array = read_data(file, header);
   require_end(file, header);
 
-  if (header.dtype == boolean) {
-    // To NumPy any byte but zero is true. Kernels take only 0 and 1.
-    for (std::byte& byte : array.bytes()) byte = static_cast<std::byte>(byte != std::byte{0});
-  }
+  if (header.dtype == boolean) keep_bools_to_one_bit(array.bytes());
   if (header.is_big_endian) swap_byte_order(array);
   if (header.is_fortran_order) return from_column_major(std::move(array));
   return array;

@@ -7,6 +7,7 @@
 
 #include "base/fail.h"
 #include "base/join.h"
+#include "formats/foreign_file.h"
 
 namespace lanewise {
 namespace {
@@ -19,13 +20,6 @@ std::string type_code(DType dtype) {
   if (dtype == bf16) return "V2";
   const char integer_kind = is_signed_integer(dtype) ? 'i' : 'u';
   return fmt::format("{}{}", is_float(dtype) ? 'f' : integer_kind, size_of(dtype));
-}
-
-/// `text`, cut short and made safe to put in a message.
-std::string excerpt(std::string_view text) {
-  std::string shown(text.substr(0, 24));
-  std::ranges::replace_if(shown, [](char c) { return c < ' ' || c > '~'; }, '?');
-  return shown;
 }
 
 std::string_view describe_foreign_kind(std::string_view code) {

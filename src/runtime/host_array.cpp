@@ -20,6 +20,14 @@ HostArray::HostArray(DType dtype, const Dims& shape, std::span<const std::byte> 
 HostArray::HostArray(const Tensor& tensor)
     : dtype_(tensor.dtype()), shape_(tensor.shape()), bytes_(tensor.to_vector<std::byte>()) {}
 
+Scalar HostArray::element(int64_t index) const {
+  if (index < 0 || index >= shape_.product())
+    refuse("HostArray::element: the index {} is outside the shape {}", index, shape_);
+  uint64_t bits = 0;
+  std::memcpy(&bits, &bytes_[index * size_of(dtype_)], size_of(dtype_));
+  return Scalar::from_bits(dtype_, bits);
+}
+
 Tensor HostArray::to(const Device& device) const {
   return Tensor::from_bytes(device, dtype_, shape_, bytes_);
 }

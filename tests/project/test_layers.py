@@ -20,7 +20,7 @@ USES: dict[str, list[str]] = {
     "ops": ["tile", "runtime"],
     "formats": ["runtime"],
     "calls": ["ops"],
-    "c_api": ["calls"],
+    "c_api": ["calls", "formats"],
     "text": ["base"],
     "models": ["ops", "formats", "text"],
     "suite": ["ops"],
@@ -30,7 +30,7 @@ USES: dict[str, list[str]] = {
 # Headers of dependencies, by their folder, and the layers that may include them.
 DEPENDENCIES: dict[str, set[str]] = {
     "fmt": set(USES),
-    "nlohmann": {"suite", "cli"},
+    "nlohmann": {"formats", "suite", "cli"},
     "CLI": {"cli"},
 }
 

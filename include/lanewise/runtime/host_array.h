@@ -7,6 +7,7 @@
 
 #include <lanewise/base/dims.h>
 #include <lanewise/base/dtype.h>
+#include <lanewise/base/scalar.h>
 #include <lanewise/runtime/tensor.h>
 
 namespace [[gnu::visibility("default")]] lanewise {
@@ -39,6 +40,9 @@ class HostArray {
     const auto* first = reinterpret_cast<const T*>(bytes_.data());
     return std::vector<T>(first, first + shape_.product());
   }
+
+  /// The element with that row-major index. A bool is 0 or 1.
+  Scalar element(int64_t index) const;
 
   Tensor to(const Device& device) const;
 
