@@ -6,13 +6,16 @@
 #include <lanewise/codegen/inspect.h>
 #include <lanewise/dsl.h>
 #include <lanewise/formats/npy.h>
+#include <lanewise/formats/weight_file.h>
 #include <lanewise/ops/arange.h>
 #include <lanewise/ops/argmax.h>
 #include <lanewise/ops/attention.h>
 #include <lanewise/ops/elementwise.h>
+#include <lanewise/ops/experts.h>
 #include <lanewise/ops/gather.h>
 #include <lanewise/ops/kv_cache.h>
 #include <lanewise/ops/library.h>
+#include <lanewise/ops/linear.h>
 #include <lanewise/ops/matmul.h>
 #include <lanewise/ops/norm.h>
 #include <lanewise/ops/permute.h>
@@ -23,6 +26,7 @@
 #include <lanewise/ops/softmax.h>
 #include <lanewise/ops/sort.h>
 #include <lanewise/ops/topk.h>
+#include <lanewise/ops/weights.h>
 #include <lanewise/runtime/commands.h>
 #include <lanewise/runtime/device.h>
 #include <lanewise/runtime/graph.h>

@@ -12,9 +12,12 @@ std::vector<DType> number_dtypes();
 void register_arange_kernels(Registry& registry);
 void register_argmax_kernels(Registry& registry);
 void register_attention_kernels(Registry& registry);
+void register_combine_kernels(Registry& registry);
 void register_elementwise_kernels(Registry& registry);
 void register_gather_kernels(Registry& registry);
+void register_grouping_kernels(Registry& registry);
 void register_kv_cache_kernels(Registry& registry);
+void register_linear_kernels(Registry& registry);
 void register_matmul_kernels(Registry& registry);
 void register_norm_kernels(Registry& registry);
 void register_permute_kernels(Registry& registry);
@@ -25,5 +28,6 @@ void register_sample_kernels(Registry& registry);
 void register_softmax_kernels(Registry& registry);
 void register_sort_kernels(Registry& registry);
 void register_topk_kernels(Registry& registry);
+void register_weights_kernels(Registry& registry);
 
 }  // namespace lanewise::ops

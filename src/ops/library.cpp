@@ -13,9 +13,12 @@ Registry library_kernels() {
   ops::register_arange_kernels(registry);
   ops::register_argmax_kernels(registry);
   ops::register_attention_kernels(registry);
+  ops::register_combine_kernels(registry);
   ops::register_elementwise_kernels(registry);
   ops::register_gather_kernels(registry);
+  ops::register_grouping_kernels(registry);
   ops::register_kv_cache_kernels(registry);
+  ops::register_linear_kernels(registry);
   ops::register_matmul_kernels(registry);
   ops::register_norm_kernels(registry);
   ops::register_permute_kernels(registry);
@@ -26,6 +29,7 @@ Registry library_kernels() {
   ops::register_softmax_kernels(registry);
   ops::register_sort_kernels(registry);
   ops::register_topk_kernels(registry);
+  ops::register_weights_kernels(registry);
   return registry;
 }
 

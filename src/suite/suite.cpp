@@ -6,8 +6,10 @@
 #include "suite/argmax/argmax.h"
 #include "suite/attention/attention.h"
 #include "suite/elementwise/elementwise.h"
+#include "suite/experts/experts.h"
 #include "suite/gather/gather.h"
 #include "suite/kv_cache/kv_cache.h"
+#include "suite/linear/linear.h"
 #include "suite/matmul/matmul.h"
 #include "suite/norm/norm.h"
 #include "suite/permute/permute.h"
@@ -18,6 +20,7 @@
 #include "suite/softmax/softmax.h"
 #include "suite/sort/sort.h"
 #include "suite/topk/topk.h"
+#include "suite/weights/weights.h"
 
 namespace lanewise::suite {
 
@@ -38,6 +41,9 @@ std::vector<Case> all_cases() {
   add_gather_cases(cases);
   add_kv_cache_cases(cases);
   add_matmul_cases(cases);
+  add_weights_cases(cases);
+  add_linear_cases(cases);
+  add_experts_cases(cases);
   add_attention_cases(cases);
   add_topk_cases(cases);
   add_sample_cases(cases);

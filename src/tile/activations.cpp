@@ -37,6 +37,13 @@ Val gelu_tanh(const Val& x) {
   return x * sigmoid(x * fma(x * x, 0.044715 * slope, slope));
 }
 
+Val limited_swiglu(const Val& gate, const Val& up, const Val& limit, const Val& alpha,
+                   const Val& offset) {
+  const Val g = select(gate > limit, limit, gate);
+  const Val u = select(up > limit, limit, select(up < -limit, -limit, up));
+  return g * sigmoid(alpha * g) * (u + offset);
+}
+
 Val softcap(const Val& x, const Operand& cap) { return cap * fast_tanh(x * (1 / cap)); }
 
 }  // namespace lanewise

@@ -13,6 +13,9 @@ Val relu(const Val& x);
 Val silu(const Val& x);
 Val gelu(const Val& x);
 Val gelu_tanh(const Val& x);
+/// With g = min(gate, limit): g * sigmoid(alpha * g) * (clamp(up, -limit, limit) + offset).
+Val limited_swiglu(const Val& gate, const Val& up, const Val& limit, const Val& alpha,
+                   const Val& offset);
 /// cap * tanh(x / cap), with the bound of `fast_tanh` times the cap.
 Val softcap(const Val& x, const Operand& cap);
 

@@ -51,12 +51,6 @@ Val floor_divide(In a, In b) {
 Val minimum(In a, In b) { return select(a != a, a, select(b != b, b, min(a, b))); }
 Val maximum(In a, In b) { return select(a != a, a, select(b != b, b, max(a, b))); }
 
-Val clamped_swiglu(In gate, In up, In limit, In alpha, In offset) {
-  const Val g = select(gate > limit, limit, gate);
-  const Val u = select(up > limit, limit, select(up < -limit, -limit, up));
-  return g * sigmoid(alpha * g) * (u + offset);
-}
-
 void register_builtin(Registry& registry, const Builtin& listed, const std::string& summary,
                       const std::function<OperandForm(int position, DType dtype)>& form_of) {
   const auto define = [=](DType dtype, const Target& target) {
@@ -168,7 +162,7 @@ const Builtin& clamp_builtin() {
 }
 
 const Builtin& clamped_swiglu_builtin() {
-  static const Builtin only = builtin("clamped_swiglu", narrow_floats(), clamped_swiglu);
+  static const Builtin only = builtin("clamped_swiglu", narrow_floats(), limited_swiglu);
   return only;
 }
 

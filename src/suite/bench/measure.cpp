@@ -50,7 +50,7 @@ Benchmark::Benchmark(Case measured, Device device)
   require_memory(case_, device_);
   jobs_.push_back(case_.prepare(checked_));
   for (int set = 1; set < sets_for(case_, device_); ++set) {
-    Fixture fixture(device_);
+    Fixture fixture = Fixture::like(checked_);
     jobs_.push_back(case_.prepare(fixture));
   }
 }

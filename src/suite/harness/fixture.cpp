@@ -56,6 +56,12 @@ Fixture Fixture::for_recording(Device device) {
   return fixture;
 }
 
+Fixture Fixture::like(const Fixture& original) {
+  Fixture fixture(original.device_, original.poison_);
+  fixture.original_ = &original;
+  return fixture;
+}
+
 Fixture::Operand& Fixture::add(DType dtype, const Dims& shape, Layout layout) {
   if (dtype == f64 && !device_.target().has_f64) throw Skip(device_.name() + " has no f64");
   const Placement placement(shape, layout);
@@ -68,13 +74,15 @@ Fixture::Operand& Fixture::add(DType dtype, const Dims& shape, Layout layout) {
 
 Tensor Fixture::input(DType dtype, const Dims& shape, const Data& data, Layout layout) {
   if (!has_values_) return add(dtype, shape, layout).view;
-  if (data.bits) return input(data.generate(dtype, shape), layout);
+  if (data.bits && original_ == nullptr) return input(data.generate(dtype, shape), layout);
 
   Operand& operand = add(dtype, shape, layout);
   operand.is_input = true;
   fill_bytes(operand.buffer, poison_);
   Commands commands(device_);
-  if (is_float(dtype)) {
+  if (data.bits) {
+    commands.copy(original_->operands_.at(operands_.size() - 1).buffer, operand.buffer);
+  } else if (is_float(dtype)) {
     uniform(commands, operand.view, {.low = -1, .high = 1, .seed = operands_.size()});
   } else {
     const Tensor words = operand.view.reshaped({-1}).viewed_as(u32);

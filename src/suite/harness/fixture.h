@@ -31,8 +31,12 @@ class Fixture {
   explicit Fixture(Device device, std::byte poison = positive_poison);
   /// Its inputs get no values. That saves making them where a case is recorded but never run.
   static Fixture for_recording(Device device);
+  /// For preparing the case of `original` again, while that lives. Inputs that the host would make
+  /// are copied from there on the device.
+  static Fixture like(const Fixture& original);
 
   const Device& device() const { return device_; }
+  bool has_values() const { return has_values_; }
 
   // Each of these throws `Skip` if the device lacks the dtype.
   Tensor input(DType dtype, const Dims& shape, const Data& data = data::random(),
@@ -65,6 +69,7 @@ class Fixture {
   Device device_;
   std::byte poison_;
   bool has_values_ = true;
+  const Fixture* original_ = nullptr;
   std::vector<Operand> operands_;
 };
 

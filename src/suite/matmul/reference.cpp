@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <span>
 
 #include "base/float_bits.h"
 #include "suite/harness/parallel.h"
 #include "suite/harness/tolerance.h"
 #include "suite/matmul/matmul.h"
+#include "suite/matmul/steps.h"
 
 namespace lanewise::suite {
 namespace {
@@ -18,11 +18,6 @@ constexpr int64_t most_of_b = int64_t{1} << 24;
 
 /// A product of two numbers that are each cut to 10 bits of fraction, as a share of it.
 constexpr double tf32_error = 0x1p-9;
-/// Of silu and gelu, as a share of the larger of their argument and 1.
-constexpr double activation_error = 0x1p-20;
-/// None of the activations is steeper.
-constexpr double steepest_slope = 1.13;
-constexpr double f32_error = 0x1p-24;
 
 /// Appends the `depth` numbers of one of the `count` rows of a, or columns of b, of a matrix.
 void read_line(const Array& factor, bool is_dense, int64_t matrix, int64_t line, int64_t count,
@@ -50,29 +45,6 @@ Estimate dot(const MatmulSpec& spec, std::span<const double> row, std::span<cons
     error += tf32_error * std::min(magnitudes, std::abs(sum) + 2 * std::sqrt(squares));
   }
   return {sum, error};
-}
-
-Estimate rounded(const Estimate& exact) {
-  return {exact.value, exact.error + f32_error * (std::abs(exact.value) + exact.error)};
-}
-
-Estimate plus(const Estimate& x, double addend) { return rounded({x.value + addend, x.error}); }
-
-Estimate activated(const Estimate& before, Activation activation) {
-  const double x = before.value;
-  const double error =
-      steepest_slope * before.error + activation_error * std::max(std::abs(x), 1.0);
-  switch (activation) {
-    case Activation::none: break;
-    case Activation::relu: return {std::max(x, 0.0), before.error};
-    case Activation::silu: return {x / (1 + std::exp(-x)), error};
-    case Activation::gelu: return {x / 2 * std::erfc(-x / std::numbers::sqrt2), error};
-    case Activation::gelu_tanh: {
-      const double inner = std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x);
-      return {x / 2 * (1 + std::tanh(inner)), error};
-    }
-  }
-  return before;
 }
 
 class Checker {

@@ -1,0 +1,50 @@
+#include <lanewise/ops/experts.h>
+#include <lanewise/ops/softmax.h>
+#include <lanewise/ops/topk.h>
+
+#include "base/fail.h"
+#include "ops/checks.h"
+
+namespace lanewise {
+namespace {
+
+Dims routing_shape(const ops::Checks& checks, const Tensor& logits, int64_t k) {
+  checks.float_input({"logits", logits});
+  if (logits.rank() != 2)
+    refuse("route: 'logits' has the shape {}, but must be [T, E]", logits.shape());
+  if (k < 1 || k > logits.extent(1))
+    refuse("route: k is {}, but must be from 1 to the {} experts", k, logits.extent(1));
+  return {logits.extent(0), k};
+}
+
+}  // namespace
+
+Routing route(Commands& commands, const Tensor& logits, int64_t k, const RouteOptions& options) {
+  const Dims shape = routing_shape({"route", commands}, logits, k);
+  Routing out{commands.allocate(i32, shape), commands.allocate(f32, shape)};
+  route(commands, logits, k, out, options);
+  return out;
+}
+
+void route(Commands& commands, const Tensor& logits, int64_t k, const Routing& out,
+           const RouteOptions& options) {
+  const ops::Checks checks("route", commands);
+  const Dims shape = routing_shape(checks, logits, k);
+  checks.output({"experts", out.experts}, i32, shape);
+  checks.output({"weights", out.weights}, f32, shape);
+  checks.apart({"experts", out.experts}, {"weights", out.weights});
+  checks.apart({"logits", logits}, {"experts", out.experts});
+  checks.apart({"logits", logits}, {"weights", out.weights});
+  commands.all_or_nothing([&] {
+    if (options.softmax_first) {
+      const Tensor chances = commands.scratch(f32, logits.shape());
+      softmax(commands, logits, chances);
+      return topk(commands, chances, k, {out.weights, out.experts});
+    }
+    const Tensor chosen = commands.scratch(logits.dtype(), shape);
+    topk(commands, logits, k, {chosen, out.experts});
+    softmax(commands, chosen, out.weights);
+  });
+}
+
+}  // namespace lanewise

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include <lanewise/ops/weight_format.h>
+
+#include "ops/matmul/result.h"
+
+namespace lanewise::ops {
+
+/// How a group finds its matrix and its rows of "out", which are called tokens here. With experts,
+/// a row is one of a token's choices.
+enum class Pairing : uint8_t {
+  dense,    ///< All the rows go with the one matrix.
+  indexed,  ///< The group's y is a row, and "experts" names its matrix.
+  grouped,  ///< The group's y is a matrix. "order" lists its rows, from "starts" on.
+};
+
+/// What all the kernels of `linear` need to know.
+struct LinearSpec {
+  WeightFormat format;
+  ViewForm x;
+  int x_rank = 2;
+  DType index_type = i32;
+  Pairing pairing = Pairing::dense;
+  DType experts_dtype = i32;
+  std::optional<ViewForm> bias;  ///< [matrices, N]
+  bool has_swiglu = false;
+  ResultSpec result;
+
+  bool operator==(const LinearSpec&) const = default;
+};
+
+}  // namespace lanewise::ops
