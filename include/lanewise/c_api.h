@@ -24,6 +24,8 @@ typedef struct lanewise_commands lanewise_commands;
 typedef struct lanewise_submission lanewise_submission;
 typedef struct lanewise_graph lanewise_graph;
 typedef struct lanewise_rope_table lanewise_rope_table;
+typedef struct lanewise_weight_file lanewise_weight_file;
+typedef struct lanewise_packed_weights lanewise_packed_weights;
 
 /// After any but LANEWISE_DEVICE_FAILED, the device works on. Later releases may add to them.
 typedef int32_t lanewise_status;
@@ -121,6 +123,30 @@ lanewise_status lanewise_tensor_read(const lanewise_tensor* tensor, void* values
 lanewise_status lanewise_tensor_write(const lanewise_tensor* tensor, const void* values,
                                       size_t bytes);
 
+// Files of weights
+
+/// `path` is a safetensors file or its index, a GGUF file, or their folder. This reads the headers.
+lanewise_status lanewise_weight_file_open(const char* path, lanewise_weight_file** file);
+void lanewise_weight_file_release(lanewise_weight_file* file);
+
+/// Its pointers last as long as the file's handle.
+typedef struct lanewise_stored_tensor {
+  const char* name;
+  const char* type;  ///< A dtype's name, or the file's own, such as "q4_k".
+  int32_t rank;
+  const int64_t* shape;
+  size_t bytes;
+} lanewise_stored_tensor;
+
+/// The number of its tensors, or 0 for NULL.
+size_t lanewise_weight_file_count(const lanewise_weight_file* file);
+lanewise_status lanewise_weight_file_describe(const lanewise_weight_file* file, size_t position,
+                                              lanewise_stored_tensor* stored);
+/// A tensor whose type is no dtype comes as u8, with the bytes of a row along its last axis.
+lanewise_status lanewise_weight_file_load(const lanewise_weight_file* file,
+                                          const lanewise_device* device, const char* name,
+                                          lanewise_tensor** tensor);
+
 // Arguments, which are passed by name. Make them with the functions below, or fill in the struct.
 
 typedef int32_t lanewise_kind;
@@ -134,6 +160,7 @@ enum {
   LANEWISE_KIND_INTEGERS = 7,
   LANEWISE_KIND_REALS = 8,
   LANEWISE_KIND_ROPE_TABLE = 9,
+  LANEWISE_KIND_PACKED_WEIGHTS = 10,
 };
 
 typedef struct lanewise_argument {
@@ -157,6 +184,8 @@ lanewise_argument lanewise_with_tensors(const char* name, lanewise_tensor* const
 lanewise_argument lanewise_with_integers(const char* name, const int64_t* values, size_t count);
 lanewise_argument lanewise_with_reals(const char* name, const double* values, size_t count);
 lanewise_argument lanewise_with_rope_table(const char* name, const lanewise_rope_table* table);
+lanewise_argument lanewise_with_packed_weights(const char* name,
+                                               const lanewise_packed_weights* weights);
 
 /// The frequencies of a model, for the op "rope". Make one and keep it.
 lanewise_status lanewise_rope_table_create(const lanewise_device* device,
@@ -177,6 +206,13 @@ void lanewise_commands_release(lanewise_commands* commands);
 lanewise_status lanewise_commands_record(lanewise_commands* commands, const char* op,
                                          const lanewise_argument* arguments, size_t count,
                                          lanewise_tensor** results, size_t result_count);
+
+/// Records the packing of the tensors that store weights in a format such as "q4_k", for the ops
+/// "linear", "expert_linear", "embedding" and "dequantize".
+lanewise_status lanewise_commands_pack_weights(lanewise_commands* commands, const char* format,
+                                               lanewise_tensor* const* stored, size_t count,
+                                               lanewise_packed_weights** weights);
+void lanewise_packed_weights_release(lanewise_packed_weights* weights);
 
 /// Hands the list to the device and empties it, ready for more. `submission` may be NULL.
 lanewise_status lanewise_commands_submit(lanewise_commands* commands,

@@ -6,6 +6,7 @@
 
 #include <lanewise/ops/elementwise.h>
 #include <lanewise/ops/matmul.h>
+#include <lanewise/ops/weights.h>
 
 #include "base/fail.h"
 #include "bindings/conversions.h"
@@ -66,7 +67,11 @@ CallArguments::CallArguments(const nb::dict& arguments, const std::optional<Devi
 
 void CallArguments::survey(nb::handle object, std::string_view name) {
   const Kind* kind = kind_of(object);
-  if (kind == nullptr) return;
+  if (kind == nullptr) {
+    if (!device_ && nb::isinstance<PackedWeights>(object))
+      device_ = nb::cast<PackedWeights&>(object).device();
+    return;
+  }
   const bool is_first = !std::exchange(has_arrays_, true);
   if (nb::isinstance<Tensor>(object)) {
     if (!device_) device_ = nb::cast<Tensor&>(object).device();
@@ -105,6 +110,7 @@ calls::Value CallArguments::value_of(nb::handle object, std::string_view name) {
     return {std::move(items)};
   }
   if (DType dtype{}; nb::try_cast(object, dtype, false)) return {name_of(dtype)};
+  if (nb::isinstance<PackedWeights>(object)) return {nb::cast<const PackedWeights*>(object)};
   if (nb::isinstance<Formula>(object)) return {nb::cast<const Formula*>(object)};
   if (nb::isinstance<Epilogue>(object)) return {nb::cast<const Epilogue*>(object)};
   if (nb::isinstance<RopeTables>(object)) return {&nb::cast<RopeTables&>(object).on(*device_)};

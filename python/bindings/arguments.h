@@ -24,8 +24,8 @@ struct RopeTables {
 /// The keyword arguments of one call, which must outlive this.
 class CallArguments {
  public:
-  /// The call runs where its first `Tensor` or CUDA array lives, or else where its other arrays do.
-  /// Without any it runs on `chosen`, or on the default device.
+  /// The call runs where its first `Tensor`, `PackedWeights` or CUDA array lives, or else where its
+  /// other arrays do. Without any it runs on `chosen`, or on the default device.
   CallArguments(const nb::dict& arguments, const std::optional<Device>& chosen);
 
   const Device& device() const { return *device_; }

@@ -1,5 +1,6 @@
 #include <initializer_list>
 
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -75,6 +76,12 @@ void add_arithmetic(nb::module_& dsl) {
             {"extract_bits", extract_bits, "(x, first, count)."},
             {"byte_permute", byte_permute, "(low, high, selector), of u32."},
             {"dot4", dot4, "(a, b, sum): adds to each i32 the dot product of four bytes."}});
+  dsl.def(
+      "look_up",
+      [](OperandLike places, const std::array<uint8_t, 16>& table) {
+        return look_up(places, table);
+      },
+      "places"_a, "table"_a, "For u32: one of 16 bytes for the low four bits of each byte.");
   add<Val, In, In, In, In>(dsl, {{"insert_bits", insert_bits, "(x, field, first, count)."}});
   dsl.def(
       "cast", [](OperandLike x, DTypeLike dtype) { return cast(x, dtype); }, "x"_a, "dtype"_a,

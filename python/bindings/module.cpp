@@ -61,4 +61,5 @@ NB_MODULE(_core, core) {  // NOLINT: the macro's own names and parameters
 
   bind_definitions(core);
   bind_calls(core);
+  bind_weights(core);
 }

@@ -10,6 +10,7 @@ namespace nb = nanobind;
 void bind_device(nb::module_& core);
 void bind_tensor(nb::module_& core);
 void bind_calls(nb::module_& core);
+void bind_weights(nb::module_& core);
 void bind_definitions(nb::module_& core);
 
 // `lanewise.dsl`

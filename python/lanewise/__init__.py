@@ -9,7 +9,7 @@ from lanewise import _core, _tensor  # noqa: F401
 
 # isort: split
 import lanewise.dsl as dsl
-from lanewise._core import Device, DType, Tensor
+from lanewise._core import Device, DType, PackedWeights, Tensor
 from lanewise._creation import arange, asarray, empty, fill_random, full, normal, uniform, zeros
 from lanewise._devices import DeviceStatus, default_device, list_devices, use_device
 from lanewise._elementwise import (
@@ -87,6 +87,7 @@ from lanewise._elementwise import (
     where,
 )
 from lanewise._errors import InvalidKernelError, KernelFaultError, UnavailableError
+from lanewise._files import FileInfo, StoredTensor, file_info, load, save
 from lanewise._kernels import Epilogue, Formula, KernelDef, define_kernel
 from lanewise._layers import RopeTable, l2_norm, layer_norm, log_softmax, rms_norm, rope, softmax
 from lanewise._layout import (
@@ -129,6 +130,18 @@ from lanewise._reductions import (
     sum,
 )
 from lanewise._types import Array
+from lanewise._weights import (
+    Routing,
+    Swiglu,
+    combine_experts,
+    dequantize,
+    expert_linear,
+    linear,
+    pack_weights,
+    quantize,
+    route,
+    weight_formats,
+)
 
 __version__ = _core.version
 
@@ -152,11 +165,16 @@ __all__ = [
     "Device",
     "DeviceStatus",
     "Epilogue",
+    "FileInfo",
     "Formula",
     "InvalidKernelError",
     "KernelDef",
     "KernelFaultError",
+    "PackedWeights",
     "RopeTable",
+    "Routing",
+    "StoredTensor",
+    "Swiglu",
     "Tensor",
     "UnavailableError",
     "ValuesAndIndices",
@@ -187,6 +205,7 @@ __all__ = [
     "ceil",
     "clamped_swiglu",
     "clip",
+    "combine_experts",
     "concat",
     "copy",
     "copysign",
@@ -198,6 +217,7 @@ __all__ = [
     "cumulative_min",
     "default_device",
     "define_kernel",
+    "dequantize",
     "divide",
     "dsl",
     "embedding",
@@ -208,10 +228,12 @@ __all__ = [
     "erfinv",
     "exp",
     "exp2",
+    "expert_linear",
     "expm1",
     "f16",
     "f32",
     "f64",
+    "file_info",
     "fill_random",
     "floor",
     "floor_divide",
@@ -235,7 +257,9 @@ __all__ = [
     "layer_norm",
     "less",
     "less_equal",
+    "linear",
     "list_devices",
+    "load",
     "log",
     "log1p",
     "log2",
@@ -255,17 +279,21 @@ __all__ = [
     "negative",
     "normal",
     "not_equal",
+    "pack_weights",
     "permute",
     "pow",
     "prod",
+    "quantize",
     "reciprocal",
     "relu",
     "remainder",
     "rms_norm",
     "rope",
     "round",
+    "route",
     "rsqrt",
     "sample",
+    "save",
     "scatter",
     "sigmoid",
     "sign",
@@ -295,6 +323,7 @@ __all__ = [
     "u64",
     "uniform",
     "use_device",
+    "weight_formats",
     "where",
     "zeros",
 ]

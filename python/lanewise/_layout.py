@@ -1,9 +1,11 @@
 """Ops that move elements. A bad index touches no other memory, and raises `KernelFaultError`."""
 
 from collections.abc import Sequence
+from typing import Any, overload
 
 from lanewise._call import run, run_many
-from lanewise._types import Array, ArrayT
+from lanewise._core import PackedWeights, as_dtype
+from lanewise._types import Array, ArrayT, DTypeLike
 
 
 def copy(x: ArrayT, /, *, out: ArrayT | None = None) -> ArrayT:
@@ -48,9 +50,17 @@ def scatter(
     return run("scatter", out, x=x, indices=indices, values=values, axis=axis)
 
 
-def embedding(ids: Array, weight: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
-    """The rows of a [vocabulary, size] table for ids of any shape."""
-    return run("embedding", out, table=weight, ids=ids)
+@overload
+def embedding(ids: Array, weight: ArrayT, *, out: ArrayT | None = None) -> ArrayT: ...
+@overload
+def embedding(
+    ids: ArrayT, weight: PackedWeights, *, dtype: DTypeLike = None, out: ArrayT | None = None
+) -> ArrayT: ...
+def embedding(ids: Any, weight: Any, *, dtype: DTypeLike = None, out: Any = None) -> Any:
+    """The rows of a [vocabulary, size] table for ids of any shape. Packed ones become `dtype`."""
+    return run(
+        "embedding", out, table=weight, ids=ids, dtype=None if dtype is None else as_dtype(dtype)
+    )
 
 
 def append_kv(

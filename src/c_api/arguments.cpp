@@ -43,6 +43,9 @@ Value value_of(const char* call, const lanewise_argument& argument) {
     case LANEWISE_KIND_ROPE_TABLE:
       if (pointer == nullptr) return {};
       return {&static_cast<const lanewise_rope_table*>(pointer)->value};
+    case LANEWISE_KIND_PACKED_WEIGHTS:
+      if (pointer == nullptr) return {};
+      return {&static_cast<const lanewise_packed_weights*>(pointer)->value};
     default: refuse("{}: '{}' is of kind {}, which is none", call, argument.name, argument.kind);
   }
 }
@@ -99,4 +102,9 @@ lanewise_argument lanewise_with_reals(const char* name, const double* values, si
 
 lanewise_argument lanewise_with_rope_table(const char* name, const lanewise_rope_table* table) {
   return {.name = name, .kind = LANEWISE_KIND_ROPE_TABLE, .pointer = table};
+}
+
+lanewise_argument lanewise_with_packed_weights(const char* name,
+                                               const lanewise_packed_weights* weights) {
+  return {.name = name, .kind = LANEWISE_KIND_PACKED_WEIGHTS, .pointer = weights};
 }

@@ -4,7 +4,9 @@
 #include <utility>
 
 #include <lanewise/c_api.h>
+#include <lanewise/formats/weight_file.h>
 #include <lanewise/ops/rope.h>
+#include <lanewise/ops/weights.h>
 #include <lanewise/runtime/graph.h>
 
 #include "base/fail.h"
@@ -27,6 +29,12 @@ struct lanewise_graph {
 };
 struct lanewise_rope_table {
   lanewise::RopeTable value;
+};
+struct lanewise_weight_file {
+  lanewise::WeightFile value;
+};
+struct lanewise_packed_weights {
+  lanewise::PackedWeights value;
 };
 // NOLINTEND(readability-identifier-naming)
 

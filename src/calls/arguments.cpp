@@ -39,7 +39,7 @@ void Arguments::check_all_known() const {
 }
 
 int Arguments::choice(std::string_view name, std::span<const std::string_view> choices) {
-  const std::string_view text = held<std::string_view>(name, require(name), "text");
+  const std::string_view text = get<std::string_view>(name);
   const auto found = std::ranges::find(choices, text);
   if (found == choices.end()) {
     refuse("{}: '{}' is '{}', but must be one of {}", call_, name, text, join(choices, ", "));
@@ -49,8 +49,8 @@ int Arguments::choice(std::string_view name, std::span<const std::string_view> c
 
 std::string_view Arguments::kind_of(const Value& value) {
   constexpr std::array<std::string_view, std::variant_size_v<decltype(value.held)>> kinds{
-      "nothing", "a tensor",     "a number",  "text",
-      "a list",  "a rope table", "a formula", "an epilogue"};
+      "nothing",      "a tensor",  "a number",    "text",          "a list",
+      "a rope table", "a formula", "an epilogue", "packed weights"};
   return kinds[value.held.index()];
 }
 
@@ -78,6 +78,11 @@ Tensor Arguments::convert(std::string_view name, const Value& value, Type<Tensor
 
 Scalar Arguments::convert(std::string_view name, const Value& value, Type<Scalar>) const {
   return held<Scalar>(name, value, "a number");
+}
+
+std::string_view Arguments::convert(std::string_view name, const Value& value,
+                                    Type<std::string_view>) const {
+  return held<std::string_view>(name, value, "text");
 }
 
 double Arguments::convert(std::string_view name, const Value& value, Type<double>) const {

@@ -21,6 +21,11 @@ class Arguments {
   bool has(std::string_view name) { return find(name) != nullptr; }
 
   template <class T>
+  bool holds(std::string_view name) {
+    return std::holds_alternative<T>(require(name).held);
+  }
+
+  template <class T>
   T get(std::string_view name) {
     return convert(name, require(name), Type<T>());
   }
@@ -59,6 +64,7 @@ class Arguments {
 
   Tensor convert(std::string_view name, const Value& value, Type<Tensor>) const;
   Scalar convert(std::string_view name, const Value& value, Type<Scalar>) const;
+  std::string_view convert(std::string_view name, const Value& value, Type<std::string_view>) const;
   double convert(std::string_view name, const Value& value, Type<double>) const;
   float convert(std::string_view name, const Value& value, Type<float>) const;
   DType convert(std::string_view name, const Value& value, Type<DType>) const;

@@ -14,7 +14,7 @@ const std::vector<Op>& all_ops() {
   static const std::vector<Op> sorted = [] {
     std::vector<Op> ops;
     for (const auto family : {creation_ops, elementwise_ops, layout_ops, ordering_ops, product_ops,
-                              rope_ops, row_ops}) {
+                              rope_ops, row_ops, weights_ops}) {
       for (const Op& op : family()) ops.push_back(op);
     }
     std::ranges::sort(ops, {}, &Op::name);

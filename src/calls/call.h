@@ -46,6 +46,13 @@ class Call : public Arguments {
     return has("out") ? write(op) : Results{op(get<DType>("dtype"), get<Dims>("shape"))};
   }
 
+  /// For an op whose allocating form takes "dtype", which is f32 by default, in place of "out".
+  template <class Op>
+  Results choose_dtype_or_write(const Op& op) {
+    if (has("out")) return write(op);
+    return {op(has("dtype") ? get<DType>("dtype") : f32)};
+  }
+
   template <class Op>
   Results write(const Op& op) {
     const Tensor out = tensor("out");

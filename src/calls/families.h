@@ -13,5 +13,6 @@ std::vector<Op> ordering_ops();
 std::vector<Op> product_ops();
 std::vector<Op> rope_ops();
 std::vector<Op> row_ops();
+std::vector<Op> weights_ops();
 
 }  // namespace lanewise::calls

@@ -1,6 +1,7 @@
 #include <lanewise/ops/gather.h>
 #include <lanewise/ops/kv_cache.h>
 #include <lanewise/ops/permute.h>
+#include <lanewise/ops/weights.h>
 
 #include "calls/families.h"
 
@@ -49,8 +50,13 @@ Results call_gather(Call& call) {
 }
 
 Results call_embedding(Call& call) {
-  const Tensor table = call.tensor("table");
   const Tensor ids = call.tensor("ids");
+  if (call.holds<const PackedWeights*>("table")) {
+    const PackedWeights& packed = *call.get<const PackedWeights*>("table");
+    return call.choose_dtype_or_write(
+        [&](const auto& result) { return embedding(call.commands(), packed, ids, result); });
+  }
+  const Tensor table = call.tensor("table");
   return call.allocate_or_write(
       [&](const auto&... out) { return embedding(call.commands(), table, ids, out...); });
 }

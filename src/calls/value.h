@@ -12,6 +12,7 @@ namespace lanewise {
 
 class Epilogue;
 class Formula;
+class PackedWeights;
 class RopeTable;
 
 namespace calls {
@@ -22,7 +23,7 @@ struct Value {
   using List = std::vector<Value>;
 
   std::variant<std::monostate, Tensor, Scalar, std::string_view, List, const RopeTable*,
-               const Formula*, const Epilogue*>
+               const Formula*, const Epilogue*, const PackedWeights*>
       held;
 
   bool is_given() const { return !std::holds_alternative<std::monostate>(held); }

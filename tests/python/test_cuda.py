@@ -266,3 +266,21 @@ def test_jax_arrays_are_read_when_they_are_ready(gpu: lw.Device, name: str) -> N
         assert result.tolist() == sorted(product.tolist())
     with pytest.raises(ValueError, match="read-only"):
         lw.sort(x, out=x)
+
+
+def test_quantized_experts_replay_with_other_choices(torch: Any) -> None:
+    matrices = torch.randn(4, 32, 64, device="cuda")
+    weights = lw.pack_weights("q8_0", *lw.quantize(matrices, "q8_0"))
+    floats = torch.from_dlpack(lw.dequantize(weights))
+    for tokens in (1, 30):
+        x, logits = torch.randn(tokens, 64, device="cuda"), torch.randn(tokens, 4, device="cuda")
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            result = lw.expert_linear(
+                x, weights, lw.route(logits, 2).experts, exact_activations=True
+            )
+        for _ in range(2):
+            logits.normal_()
+            graph.replay()
+            expected = (floats[logits.topk(2).indices] * x[:, None, None]).sum(-1)
+            torch.testing.assert_close(result, expected, rtol=0, atol=1e-4)

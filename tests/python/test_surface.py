@@ -19,7 +19,7 @@ def test_everything_public_has_a_docstring() -> None:
 def test_every_op_of_the_library_can_be_called_by_name() -> None:
     headers = "".join(file.read_text() for file in (ROOT / "include/lanewise/ops").glob("*.h"))
     ops = set(re.findall(r"^\w+ (\w+)\(Commands&", headers, re.M))
-    assert ops == set(_core.op_names())
+    assert ops - {"pack_weights"} == set(_core.op_names())  # It gives no tensor.
     assert [op for op in ops if f"`{op}`" not in (ROOT / "docs" / "c.md").read_text()] == []
 
 
@@ -43,6 +43,6 @@ def test_mypy_accepts_the_examples_and_finds_mistakes() -> None:
     assert f"def {dsl.when.__name__}(" in (BUILD / "python" / "lanewise" / "dsl.pyi").read_text()
 
 
-@pytest.mark.parametrize("name", ["arrays.py", "own_kernel.py"])
+@pytest.mark.parametrize("name", ["arrays.py", "own_kernel.py", "experts.py"])
 def test_an_example_runs(name: str) -> None:
     assert start_python(ROOT / "examples" / name).stderr == ""

@@ -8,6 +8,6 @@ import pytest
 
 
 def framework(name: str) -> ModuleType:
-    if importlib.util.find_spec(name) is None:
+    if importlib.util.find_spec(name.partition(".")[0]) is None:
         pytest.skip(f"{name} is not installed; see test-frameworks in docs/building.md")
     return importlib.import_module(name)
