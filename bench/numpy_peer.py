@@ -94,7 +94,7 @@ def normalising_call(row: Row) -> Call:
 
 
 def calls_for(row: Row) -> dict[str, Call]:
-    if row.op in ("rope", "embedding", "topk", "sample"):
+    if row.op in ("rope", "embedding", "topk", "sample", "linear"):
         return {}
     if row.op in ("reduce", "scan"):
         return {row.op: folding_call(row)}

@@ -19,8 +19,9 @@ DTYPES = {
     "i64": torch.int64,
 }
 SORT_BLOCK = 1024
+WITHOUT_PEER = ("rope", "append_kv", "expert_linear", "route", "combine_experts")
 # The libraries to which PyTorch hands these ops on a GPU.
-LIBRARIES = {"matmul": "cuBLAS", "attention": "cuDNN"}
+LIBRARIES = {"matmul": "cuBLAS", "linear": "cuBLAS", "attention": "cuDNN"}
 
 cuda: Any = torch.cuda  # Its streams and events have no type annotations.
 
@@ -41,7 +42,7 @@ def filling_call(row: Row, device: str) -> Call:
 def product_call(row: Row, device: str) -> Call:
     m, n, k = row.shape
     a = random_input(row, device, m, k)
-    is_transposed = row.detail("b") == "T"
+    is_transposed = row.detail("b") == "T" or row.op == "linear"
     b = random_input(row, device, n, k).T if is_transposed else random_input(row, device, k, n)
     out = a.new_empty(m, n)
     torch.backends.cuda.matmul.allow_tf32 = "tf32" in row.details
@@ -155,12 +156,13 @@ CALLS: dict[str, Callable[[Row, str], Call | None]] = {
     "topk": topk_call,
     "sample": sampling_call,
     "matmul": product_call,
+    "linear": product_call,  # With weights that are not quantized.
     "attention": attention_call,
 }
 
 
 def call_for(row: Row, device: str) -> Call | None:
-    if row.group == "views" or row.op in ("rope", "append_kv"):
+    if row.group == "views" or row.op in WITHOUT_PEER:
         return None
     if row.op in CALLS:
         return CALLS[row.op](row, device)
