@@ -90,7 +90,7 @@ def folding_call(row: Row, device: str) -> Call:
     if row.op == "scan":
         sums = torch.empty_like(x)
         return lambda: torch.cumsum(x, row.axes[0], out=sums)
-    function = {"sum": torch.sum, "max": torch.amax}[row.details[0]]
+    function: Any = {"sum": torch.sum, "max": torch.amax}[row.details[0]]
     axes = row.axes or list(range(x.dim()))
     out = function(x, axes)
     return lambda: function(x, axes, out=out)

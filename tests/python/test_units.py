@@ -24,7 +24,7 @@ def device(request: pytest.FixtureRequest) -> lw.Device:
 
 
 def small_integers(*shape: int) -> Array:
-    return (random_array("i4", shape, seed=shape[0]) % 5 - 2).astype("f2")
+    return np.asarray(random_array("i4", shape, seed=shape[0]) % 5 - 2, "f2")
 
 
 def product_by(function: Any, device: lw.Device, groups: int, a: Array, b: Array) -> Array:

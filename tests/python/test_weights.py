@@ -40,13 +40,14 @@ def bits_of(floats: Array) -> Array:
 
 @pytest.mark.parametrize("name", GGUF_TYPES)
 def test_a_gguf_tensor_dequantizes_to_the_packages_own_bits(name: str) -> None:
-    blocks = random_blocks(Kind[name], 3, 67, 512)
-    write_gguf("w.gguf", {"w": (blocks, Kind[name])})
+    kind = gguf.GGMLQuantizationType[name]
+    blocks = random_blocks(kind, 3, 67, 512)
+    write_gguf("w.gguf", {"w": (blocks, kind)})
     weights = lw.load("w.gguf", device=torch_device() or "cpu")["w"]
     assert (weights.format, weights.shape) == (name.lower(), (3, 67, 512))
     assert weights.nbytes == blocks.nbytes // 67 * 80
     with np.errstate(all="ignore"):
-        expected = gguf.dequantize(blocks, Kind[name])
+        expected = gguf.dequantize(blocks, kind)
     np.testing.assert_array_equal(bits_of(lw.dequantize(weights).numpy()), bits_of(expected))
 
 
@@ -57,7 +58,9 @@ def test_quantize_writes_the_packages_own_bytes(name: str) -> None:
     x[1] = np.round(normal(256) * 4) / 4  # Many ties.
     x[2] = np.arange(256) % 32 / 2 + 111.5
     [stored] = lw.quantize(x, name.lower())
-    np.testing.assert_array_equal(stored, gguf.quantize(x, Kind[name]), strict=True)
+    np.testing.assert_array_equal(
+        stored, gguf.quantize(x, gguf.GGMLQuantizationType[name]), strict=True
+    )
 
 
 def test_mxfp4_in_the_shapes_of_gpt_oss() -> None:

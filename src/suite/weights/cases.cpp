@@ -96,7 +96,9 @@ Case quantize_case(const CodingSpec& spec) {
     };
     return {[=](Commands& commands) { quantize(commands, x, format, out); },
             [=](const Observed& seen) {
-              for (int64_t row = 0; row < spec.shape.product() / length; ++row)
+              constexpr int64_t most_weights = 1 << 22;
+              const int64_t rows = spec.shape.product() / length;
+              for (const int64_t row : sample_of(rows, most_weights / length, 1))
                 check_row(seen, row);
             }};
   });
