@@ -47,9 +47,8 @@ bool import(nb::handle source, nb::ndarray<nb::ro>& array, bool& is_read_only) {
 /// undoes that, and changes no other stride.
 Dims strides_of(const nb::ndarray<nb::ro>& array, int size) {
   Dims strides(std::span(array.stride_ptr(), array.ndim()));
-  for (int axis = 0; axis < strides.size(); ++axis) {
-    strides[axis] = static_cast<int64_t>(static_cast<uint64_t>(strides[axis]) * size) / size;
-  }
+  for (int64_t& stride : strides)
+    stride = static_cast<int64_t>(static_cast<uint64_t>(stride) * size) / size;
   return strides;
 }
 

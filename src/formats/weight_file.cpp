@@ -54,7 +54,8 @@ Tensor WeightFile::load(const Device& device, std::string_view name,
     const std::string_view piece = data.substr(done, piece_bytes);
     const size_t end = piece.data() + piece.size() - file.contents().data();
     file.bring_in(piece);
-    const std::future<void> next = file.read_ahead(file.contents().substr(end, piece.size()));
+    [[maybe_unused]] const std::future<void> next =
+        file.read_ahead(file.contents().substr(end, piece.size()));
     device.state().queue.run(
         {{runtime::Copy{static_cast<char*>(tensor.data()) + done, piece.data(), piece.size()}}});
     file.let_go(piece);

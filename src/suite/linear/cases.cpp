@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <lanewise/ops/experts.h>
 
 #include "suite/harness/expectations.h"

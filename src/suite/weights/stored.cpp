@@ -1,5 +1,6 @@
 #include "suite/weights/stored.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <map>
