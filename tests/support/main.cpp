@@ -7,7 +7,9 @@
 
 // libLLVM is not instrumented, so the thread sanitizer sees it make its lazy singletons, but not
 // the atomics that publish them. NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" const char* __tsan_default_suppressions() { return "race:libLLVM"; }
+extern "C" [[gnu::visibility("default")]] const char* __tsan_default_suppressions() {
+  return "race:libLLVM";
+}
 
 int main(int argc, char** argv) {
   // Tests leave the user's kernel cache alone, also when they are not started by CTest.
