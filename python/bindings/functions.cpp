@@ -77,9 +77,9 @@ void add_arithmetic(nb::module_& dsl) {
             {"byte_permute", byte_permute, "(low, high, selector), of u32."},
             {"dot4", dot4, "(a, b, sum): adds to each i32 the dot product of four bytes."}});
   dsl.def(
-      "look_up",
+      "look_up_bytes",
       [](OperandLike places, const std::array<uint8_t, 16>& table) {
-        return look_up(places, table);
+        return look_up_bytes(places, table);
       },
       "places"_a, "table"_a, "For u32: one of 16 bytes for the low four bits of each byte.");
   add<Val, In, In, In, In>(dsl, {{"insert_bits", insert_bits, "(x, field, first, count)."}});

@@ -6,7 +6,7 @@ namespace lanewise::python {
 namespace {
 
 /// Nothing in it is ever released, since the interpreter may be gone when static objects are.
-Kind look_up(nb::handle type) {
+Kind look_up_bytes(nb::handle type) {
   const nb::handle kind = nb::module_::import_("lanewise._kinds").attr("kind_of")(type).release();
   const auto field = [](nb::handle owner, const char* name) {
     const nb::object value = owner.attr(name);
@@ -37,7 +37,7 @@ const Kind* kind_of(nb::handle object) {
   const nb::handle type = object.type();
   if (const auto found = known.find(type.ptr()); found != known.end()) return &found->second;
   if (!nb::hasattr(type, "__dlpack__")) return nullptr;
-  const Kind kind = look_up(type);
+  const Kind kind = look_up_bytes(type);
   return &known.emplace(type.inc_ref().ptr(), kind).first->second;
 }
 

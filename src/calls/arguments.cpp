@@ -107,6 +107,11 @@ Input Arguments::convert(std::string_view name, const Value& value, Type<Input>)
   return held<Tensor>(name, value, "a tensor or a number");
 }
 
+Weights Arguments::convert(std::string_view name, const Value& value, Type<Weights>) const {
+  if (const auto* packed = std::get_if<const PackedWeights*>(&value.held)) return **packed;
+  return held<Tensor>(name, value, "a tensor or packed weights");
+}
+
 SampleSetting Arguments::convert(std::string_view name, const Value& value,
                                  Type<SampleSetting>) const {
   const Input input = convert(name, value, Type<Input>());

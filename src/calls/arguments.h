@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <lanewise/ops/elementwise.h>
+#include <lanewise/ops/linear.h>
 #include <lanewise/ops/sample.h>
 
 #include "calls/value.h"
@@ -71,6 +72,7 @@ class Arguments {
   Dims convert(std::string_view name, const Value& value, Type<Dims>) const;
   Input convert(std::string_view name, const Value& value, Type<Input>) const;
   SampleSetting convert(std::string_view name, const Value& value, Type<SampleSetting>) const;
+  Weights convert(std::string_view name, const Value& value, Type<Weights>) const;
 
   template <std::integral T>
   T convert(std::string_view name, const Value& value, Type<T>) const {

@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include <lanewise/ops/kv_cache.h>
+
 #include "calls/call.h"
 
 namespace lanewise::calls {
@@ -14,5 +16,8 @@ std::vector<Op> product_ops();
 std::vector<Op> rope_ops();
 std::vector<Op> row_ops();
 std::vector<Op> weights_ops();
+
+/// "lengths", "ring" and "slots".
+AppendKvOptions cache_places(Call& call);
 
 }  // namespace lanewise::calls

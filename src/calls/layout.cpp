@@ -77,15 +77,19 @@ Results call_append_kv(Call& call) {
   call.read("v", v);
   KvCache cache{.keys = call.tensor("keys")};
   call.read("values", cache.values);
-  AppendKvOptions options;
-  call.read("lengths", options.lengths);
-  call.read("ring", options.ring);
-  call.read("slots", options.slots);
-  append_kv(call.commands(), k, v, cache, options);
+  append_kv(call.commands(), k, v, cache, cache_places(call));
   return {};
 }
 
 }  // namespace
+
+AppendKvOptions cache_places(Call& call) {
+  AppendKvOptions options;
+  call.read("lengths", options.lengths);
+  call.read("ring", options.ring);
+  call.read("slots", options.slots);
+  return options;
+}
 
 std::vector<Op> layout_ops() {
   return {{"copy", call_copy},           {"transpose", call_transpose},

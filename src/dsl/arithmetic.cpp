@@ -187,14 +187,14 @@ Val byte_permute(const Operand& low, const Operand& high, const Operand& selecto
   return apply(Op::byte_permute, {&low, &high, &selector});
 }
 
-Val look_up(const Operand& places, const std::array<uint8_t, 16>& table) {
+Val look_up_bytes(const Operand& places, const std::array<uint8_t, 16>& table) {
   Trace& trace = Trace::at(places);
   ir::Builder& builder = trace.builder();
   const ir::Id id = trace.resolve(places);
   const ir::Type type = builder.type_of(id);
   const auto [low, high] = std::bit_cast<std::array<uint64_t, 2>>(table);
   return trace.wrap(builder.add(
-      {Op::look_up,
+      {Op::look_up_bytes,
        type,
        {id, builder.constant(type.with(u64), low), builder.constant(type.with(u64), high)}}));
 }

@@ -53,7 +53,7 @@ uint64_t byte_or_sign(uint64_t low, uint64_t high, uint64_t selector) {
   return result;
 }
 
-uint64_t look_up(uint64_t places, uint64_t low, uint64_t high) {
+uint64_t look_up_bytes(uint64_t places, uint64_t low, uint64_t high) {
   uint64_t result = 0;
   for (int i = 0; i < 4; ++i) {
     const uint64_t place = (places >> (8 * i)) & 15;
@@ -100,7 +100,7 @@ Result evaluate_integer(Op op, const Elements& in) {
     case Op::reverse_bits: return reverse_bits(dtype, x);
     case Op::byte_permute: return byte_permute(x, y, z);
     case Op::byte_or_sign: return byte_or_sign(x, y, z);
-    case Op::look_up: return look_up(x, y, z);
+    case Op::look_up_bytes: return look_up_bytes(x, y, z);
     case Op::dot4: return dot4(in);
     default: return compare(op, a, b);
   }

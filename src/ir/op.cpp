@@ -49,7 +49,7 @@ constexpr auto table = std::to_array<OpInfo>({
     {Op::byte_permute, "byte_permute", 3, pure, same, only_u32},
     {Op::byte_or_sign, "byte_or_sign", 3, pure, same, only_u32},
     {Op::dot4, "dot4", 3, pure, own, words},
-    {Op::look_up, "look_up", 3, pure, own, only_u32},
+    {Op::look_up_bytes, "look_up_bytes", 3, pure, own, only_u32},
     {Op::eq, "eq", 2, pure, compare, any, commutes},
     {Op::ne, "ne", 2, pure, compare, any, commutes},
     {Op::lt, "lt", 2, pure, compare, numbers},

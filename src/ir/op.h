@@ -48,7 +48,7 @@ enum class Op : uint8_t {
   byte_permute,  // low word, high word, selector
   byte_or_sign,  // The same, but a selector's fourth bit repeats the byte's top bit. Only for CUDA.
   dot4,          // packed bytes, packed bytes, sum. An i32 word holds signed bytes.
-  look_up,       // packed bytes, and the two halves of the table as constants of u64
+  look_up_bytes,  // packed bytes, and the two halves of the table as constants of u64
   eq,
   ne,
   lt,

@@ -65,7 +65,7 @@ class TypeCheck {
                  "needs four bytes for each element of its sum");
         }
         return expect_type(operand(2), operand(0).with(i32), "sum");
-      case Op::look_up:
+      case Op::look_up_bytes:
         for (int i = 1; i < 3; ++i) expect_type(operand(i), operand(0).with(u64), "table");
         return expect_same(operand(0), node_.type);
       case Op::select:

@@ -86,6 +86,14 @@ Tensor Checks::broadcast(const NamedTensor& argument, const Dims& wanted) const 
   return argument.tensor.broadcast_to(wanted);
 }
 
+Tensor Checks::residual(const Tensor& given, const Tensor& out) const {
+  if (!given.defined()) return {};
+  float_input({"residual", given});
+  Tensor whole = broadcast({"residual", given}, out.shape());
+  apart_or_same({"residual", whole}, {"out", out});
+  return whole;
+}
+
 void Checks::apart(const NamedTensor& a, const NamedTensor& b) const {
   if (a.tensor.defined() && b.tensor.defined() && runtime::overlap(a.tensor, b.tensor)) {
     refuse("{}: '{}' and '{}' overlap in memory; give each its own", op_, a.name, b.name);

@@ -35,6 +35,9 @@ class Checks {
   void shape(const NamedTensor& argument, const Dims& wanted) const;
   /// Gives the view of that shape, by NumPy's rules.
   Tensor broadcast(const NamedTensor& argument, const Dims& wanted) const;
+  /// An optional input of floats that broadcasts to `out` and may be that very view. Gives it in
+  /// that shape.
+  Tensor residual(const Tensor& given, const Tensor& out) const;
 
   /// An undefined tensor overlaps nothing.
   void apart(const NamedTensor& a, const NamedTensor& b) const;

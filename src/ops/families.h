@@ -24,6 +24,7 @@ void register_permute_kernels(Registry& registry);
 void register_random_kernels(Registry& registry);
 void register_reduce_kernels(Registry& registry);
 void register_rope_kernels(Registry& registry);
+void register_route_kernels(Registry& registry);
 void register_sample_kernels(Registry& registry);
 void register_softmax_kernels(Registry& registry);
 void register_sort_kernels(Registry& registry);

@@ -25,6 +25,7 @@ Registry library_kernels() {
   ops::register_random_kernels(registry);
   ops::register_reduce_kernels(registry);
   ops::register_rope_kernels(registry);
+  ops::register_route_kernels(registry);
   ops::register_sample_kernels(registry);
   ops::register_softmax_kernels(registry);
   ops::register_sort_kernels(registry);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <span>
 #include <string_view>
 
 #include <lanewise/ir/attributes.h>
@@ -40,6 +41,11 @@ class Tuning {
   DType index_type(std::initializer_list<const Tensor*> tensors) const {
     const auto fits = [](const Tensor* tensor) { return runtime::fits_32_bit_index(*tensor); };
     return get("wide_index", 0) == 0 && std::ranges::all_of(tensors, fits) ? i32 : i64;
+  }
+  /// The same for a list, in which some may be undefined.
+  DType index_type_of(std::span<const Tensor> tensors) const {
+    const auto is_wide = [&](const Tensor& t) { return t.defined() && index_type({&t}) == i64; };
+    return std::ranges::any_of(tensors, is_wide) ? i64 : i32;
   }
 
   /// How to store an output of this size. A CPU reads a line before writing it, unless it is told

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include <lanewise/runtime/commands.h>
 
@@ -30,6 +31,14 @@ void check_contiguous(const char* call, const char* name, const Tensor& tensor,
 
 void check_writable(const char* call, const char* name, const Tensor& tensor) {
   if (tensor.is_read_only()) refuse("{}: '{}' is written, but it is read-only", call, name);
+}
+
+std::vector<std::string> names_of_tensors(std::span<const Argument> arguments) {
+  std::vector<std::string> names;
+  for (const Argument& argument : arguments) {
+    if (argument.tensor != nullptr && argument.tensor->defined()) names.emplace_back(argument.name);
+  }
+  return names;
 }
 
 Tensor take_from(const Allocators::Allocate& allocate, const Device& device, DType dtype,
@@ -91,6 +100,8 @@ runtime::Recording& Commands::recording() {
 
 void Commands::launch(const KernelDef& kernel, const LaunchShape& shape,
                       std::span<const Argument> arguments) {
+  if (recording_ && recording_->wanted != nullptr)
+    return recording_->wanted->push_back({kernel, names_of_tensors(arguments)});
   runtime::KernelCache& cache = device_.state().kernels;
   runtime::TracedKernel& traced = cache.trace(kernel);
   const ir::Signature& signature = traced.prepared->signature;
@@ -177,6 +188,25 @@ void Commands::all_or_nothing(const std::function<void()>& record) {
     recording().take_back_to(start);
     throw;
   }
+}
+
+void Commands::compile_ahead(const std::function<void()>& record) {
+  runtime::Recording& list = recording();
+  std::vector<runtime::WantedKernel> wanted;
+  const runtime::Recording::Mark start = list.mark();
+  std::vector<runtime::WantedKernel>* const outer = std::exchange(list.wanted, &wanted);
+  const auto take_back = [&] {
+    list.wanted = outer;
+    list.take_back_to(start);
+  };
+  try {
+    record();
+  } catch (...) {
+    take_back();
+    throw;
+  }
+  take_back();
+  device_.state().compile_in_parallel(std::move(wanted));
 }
 
 Submission Commands::submit(SubmitOptions options) {

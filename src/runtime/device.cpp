@@ -51,6 +51,27 @@ void runtime::DeviceState::trim_memory() {
   zeroed_memory.trim();
 }
 
+void runtime::DeviceState::compile_in_parallel(std::vector<WantedKernel> wanted) {
+  wanted = kernels.distinct(std::move(wanted));
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t i = next++; i < wanted.size(); i = next++)
+      with_room_for([&] { kernels.compile(wanted[i]); });
+  };
+  const size_t threads = std::min<size_t>(wanted.size(), std::thread::hardware_concurrency());
+  std::vector<std::packaged_task<void()>> shares;
+  for (size_t i = 1; i < threads; ++i) shares.emplace_back(work);
+  std::vector<Thread> helpers;
+  try {
+    for (std::packaged_task<void()>& share : shares) helpers.emplace_back(std::ref(share));
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the rest do the work
+  }
+  work();
+  const size_t started = helpers.size();
+  helpers.clear();
+  for (size_t i = 0; i < started; ++i) shares[i].get_future().get();
+}
+
 bool runtime::DeviceState::is_captured(const SubmitOptions& options) const {
   if (!options.stream) return false;
   const Streams* streams = backend->streams();
@@ -70,25 +91,9 @@ void Device::synchronize() const {
 }
 
 void Device::compile(std::span<const KernelDef> kernels) const {
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t i = next++; i < kernels.size(); i = next++) {
-      runtime::TracedKernel& traced = state_->kernels.trace(kernels[i]);
-      state_->with_room_for([&] { state_->kernels.compile(traced, {}); });
-    }
-  };
-  const size_t threads = std::min<size_t>(kernels.size(), std::thread::hardware_concurrency());
-  std::vector<std::packaged_task<void()>> shares;
-  for (size_t i = 1; i < threads; ++i) shares.emplace_back(work);
-  std::vector<Thread> helpers;
-  try {
-    for (std::packaged_task<void()>& share : shares) helpers.emplace_back(std::ref(share));
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the rest do the work
-  }
-  work();
-  const size_t started = helpers.size();
-  helpers.clear();
-  for (size_t i = 0; i < started; ++i) shares[i].get_future().get();
+  std::vector<runtime::WantedKernel> wanted;
+  for (const KernelDef& kernel : kernels) wanted.push_back({kernel});
+  state_->compile_in_parallel(std::move(wanted));
 }
 
 CompileStats Device::compile_stats() const { return state_->kernels.stats(); }

@@ -22,6 +22,7 @@ class [[gnu::visibility("hidden")]] DeviceState {
   ~DeviceState();
 
   void trim_memory();
+  void compile_in_parallel(std::vector<WantedKernel> wanted);
   /// Whether such a submission goes into a graph of the caller's. Refuses options that cannot
   /// serve.
   bool is_captured(const SubmitOptions& options) const;

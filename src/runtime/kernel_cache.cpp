@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <set>
 
 #include <lanewise/base/error.h>
 
@@ -92,6 +93,26 @@ const Program& KernelCache::compile(TracedKernel& kernel, const std::vector<int>
     program.log_offset = std::ranges::find(program.interface.slots, log, &ir::Slot::symbol)->offset;
   }
   return kernel.programs.emplace(loaded_scalars, std::move(program)).first->second;
+}
+
+void KernelCache::compile(const WantedKernel& wanted) {
+  TracedKernel& traced = trace(wanted.kernel);
+  const std::vector<ir::Symbol>& symbols = traced.prepared->signature.symbols;
+  std::vector<int> loaded_scalars;
+  for (int i = 0; i < std::ssize(symbols); ++i) {
+    if (symbols[i].kind == ir::SymbolKind::scalar &&
+        std::ranges::count(wanted.tensors, symbols[i].name) > 0)
+      loaded_scalars.push_back(i);
+  }
+  compile(traced, loaded_scalars);
+}
+
+std::vector<WantedKernel> KernelCache::distinct(std::vector<WantedKernel> wanted) {
+  std::set<std::pair<const TracedKernel*, std::vector<std::string>>> seen;
+  std::erase_if(wanted, [&](const WantedKernel& each) {
+    return !seen.emplace(&find(each.kernel), each.tensors).second;
+  });
+  return wanted;
 }
 
 std::shared_ptr<const LoadedKernel> KernelCache::load(const KernelBuild& build) {

@@ -46,6 +46,12 @@ struct TracedKernel {
   std::map<std::vector<int>, Program> programs;
 };
 
+/// A kernel to compile ahead of its launch.
+struct WantedKernel {
+  KernelDef kernel;
+  std::vector<std::string> tensors;  ///< The names of the arguments that will come as tensors.
+};
+
 /// Traces and compiles each kernel once. A thread waits only for the kernel that it needs itself.
 class KernelCache {
  public:
@@ -58,6 +64,9 @@ class KernelCache {
   /// Valid, with `prepared` set, for as long as `kernel` lives.
   TracedKernel& trace(const KernelDef& kernel);
   const Program& compile(TracedKernel& kernel, const std::vector<int>& loaded_scalars);
+  void compile(const WantedKernel& wanted);
+  /// Leaves out those that repeat an earlier one.
+  std::vector<WantedKernel> distinct(std::vector<WantedKernel> wanted);
 
   CompileStats stats() const;
 

@@ -9,6 +9,7 @@
 
 #include "runtime/backend.h"
 #include "runtime/buffer.h"
+#include "runtime/kernel_cache.h"
 #include "runtime/message_log.h"
 #include "runtime/overlap_chain.h"
 
@@ -33,6 +34,8 @@ struct [[gnu::visibility("hidden")]] Recording {
   std::vector<std::shared_ptr<Buffer>> scratch;
   std::vector<size_t> log_slots;  ///< The places in the arguments that take a log's address.
   OverlapChain chain;
+  /// If set, a launch is only noted here.
+  std::vector<WantedKernel>* wanted = nullptr;
   mutable bool has_been_in_queue = false;  ///< It spares a graph a pass over `uses` in each replay.
 
   bool needs_log() const { return !log_slots.empty(); }

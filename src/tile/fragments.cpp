@@ -176,6 +176,24 @@ void Fragments::set(const HeldRow& row, const Operand& values) {
   }
 }
 
+void Fragments::set_from_pairs(const HeldRow& row, const Val& values, SourceLocation where) {
+  const CalledFrom called(where);
+  if (array_) return set(row, values);
+  // A block here comes from two blocks there. Pair p of four needs the pairs 2 p and 2 p + 1 of
+  // those eight.
+  const auto [low, high] = LaneLayout::of(crew_).pair_bits;
+  const Val giver = (lane_id() & ~(1 << low | 1 << high)) | (((lane_id() >> low) & 1) << high);
+  const Val takes_second = ((lane_id() >> high) & 1) != 0;
+  const Val even = shuffle(values, giver);
+  const Val odd = shuffle(values, giver | (1 << low));
+  std::vector<Val> own;
+  for (int i = 0; i < values.width(); i += 2) {
+    for (const Val& given : {even, odd})
+      own.push_back(select(takes_second, given.element(i + 1), given.element(i)));
+  }
+  set(row, pack(own));
+}
+
 Val Fragments::across_row(const Operand& value, Combine combine) const {
   const CalledFrom called(value.where());
   if (crew_.across != 1) tile::reject("across_row() needs a crew with one subgroup across");

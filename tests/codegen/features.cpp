@@ -37,7 +37,7 @@ void use_arithmetic(Sink& sink, const Val& a, const Val& b) {
   sink.keep({a + b, a - b, a * b, a / b, -a, abs(a), min(a, b), max(a, 1), a < b, a <= b});
   if (is_integer(dtype)) sink.keep({a % b, a << b, a >> b});
   if (is_word(dtype)) sink.keep({mul_high(a, b), popcount(a), trailing_zeros(a)});
-  if (dtype == u32) sink.keep({byte_permute(a, b, a ^ b), look_up(a, {3, 200})});
+  if (dtype == u32) sink.keep({byte_permute(a, b, a ^ b), look_up_bytes(a, {3, 200})});
   if (!is_float(dtype)) return;
   sink.keep({fma(a, b, a), sqrt(a), floor(a), ceil(a), trunc(a), round(a)});
   sink.keep({exp(a), exp2(a), log(a), log2(a), sin(a), cos(a), pow(a, b)});

@@ -1,4 +1,4 @@
-// `dot4` and `look_up`, for which each kind of processor has instructions of its own.
+// `dot4` and `look_up_bytes`, for which each kind of processor has instructions of its own.
 
 #include <array>
 
@@ -76,7 +76,7 @@ void check(const Device& device, int threads, int width) {
       results[form].store(at, bitcast(dot, u32));
     }
     for (int i = 0; i < 4; ++i)
-      results[forms + i].store(at, look_up(left * right >> (i % 2 * 4), tables.at(i / 2)));
+      results[forms + i].store(at, look_up_bytes(left * right >> (i % 2 * 4), tables.at(i / 2)));
   };
   launch(kernel, {96 / threads},
          {{"a", upload(a, device)}, {"b", upload(b, device)}, {"out", out}});

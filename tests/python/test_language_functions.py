@@ -72,7 +72,7 @@ CASES: list[tuple[Callable[[Any], Any], Array, Any]] = [
     (lambda x: dsl.extract_bits(x, 4, 3), WORDS, WORDS >> 4 & 7),
     (lambda x: dsl.insert_bits(x, 5, 0, 3), WORDS, WORDS | 5),
     (lambda x: dsl.byte_permute(x, 0, 0x4441), WORDS, WORDS >> 8 & 255),
-    (lambda x: dsl.look_up(x, range(16, 32)), WORDS, WORDS & 0x0F0F0F0F | 0x10101010),
+    (lambda x: dsl.look_up_bytes(x, range(16, 32)), WORDS, WORDS & 0x0F0F0F0F | 0x10101010),
     (lambda x: dsl.dot4(dsl.bitcast(x, lw.u8), dsl.iota(lw.u8, 4), 1), WORDS,
      1 + WORDS.view("u1").reshape(32, 4) @ np.arange(4)),
     (lambda x: dsl.shuffle(x, 3), LANES, 3),

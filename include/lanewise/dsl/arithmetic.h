@@ -101,7 +101,7 @@ Val insert_bits(const Operand& x, const Operand& field, const Operand& first, co
 Val byte_permute(const Operand& low, const Operand& high, const Operand& selector);
 
 /// For u32. Each byte of the result is the table's entry for the low four bits of that byte.
-Val look_up(const Operand& places, const std::array<uint8_t, 16>& table);
+Val look_up_bytes(const Operand& places, const std::array<uint8_t, 16>& table);
 
 /// Adds to each i32 of `sum` the dot product of four elements of `a` and `b`, which are vectors
 /// of i8 or u8 four times as wide. A CPU is quickest with u8 below 128 times i8.

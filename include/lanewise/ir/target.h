@@ -17,7 +17,7 @@ enum class SourceLanguage : uint8_t { cuda, metal, llvm };
 /// The shape of the product that a subgroup computes in one `mma`, as rows and columns.
 enum class MatrixAtom : uint8_t { none, m8n8, m16n8 };
 
-/// The SIMD instructions by which a CPU does `dot4` and `look_up`.
+/// The SIMD instructions by which a CPU does `dot4` and `look_up_bytes`.
 enum class ByteUnit : uint8_t { none, avx, vnni, neon_dot };
 
 /// What a kind of processor can do. Kernels ask these fields and never look at the name.

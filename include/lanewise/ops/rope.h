@@ -13,6 +13,10 @@
 
 namespace [[gnu::visibility("default")]] lanewise {
 
+namespace ops {
+struct Rotation;
+}
+
 /// Divides every frequency by `factor`.
 struct LinearScaling {
   double factor = 1;
@@ -68,7 +72,7 @@ class RopeTable {
   const std::vector<double>& frequencies() const { return frequencies_; }
 
  private:
-  friend void rope(Commands&, const Tensor&, const Tensor&, const RopeTable&, const Tensor&);
+  friend struct ops::Rotation;
 
   std::vector<double> frequencies_;
   float magnitude_ = 1;

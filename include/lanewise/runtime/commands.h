@@ -101,6 +101,10 @@ class Commands {
   /// several launches is refused as a whole. `record` must not submit the list.
   void all_or_nothing(const std::function<void()>& record);
 
+  /// Calls `record` only to learn which kernels it launches, and compiles those in parallel. All
+  /// that it recorded is taken back, and it must not submit the list.
+  void compile_ahead(const std::function<void()>& record);
+
   /// Hands the list to the device and empties it, ready for more. Work runs in the order of
   /// submission. On the cpu and check devices it has finished when this returns, and the check
   /// device throws `kernel_fault` from here.

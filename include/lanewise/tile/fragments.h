@@ -78,6 +78,10 @@ class Fragments {
   Val get(const HeldRow& row, const HeldColumns& columns,
           SourceLocation where = SourceLocation::here()) const;
   void set(const HeldRow& row, const Operand& values);
+  /// From a value for each two adjacent columns that the thread holds of a matrix twice as wide.
+  /// The threads that share the row must call it together.
+  void set_from_pairs(const HeldRow& row, const Val& values,
+                      SourceLocation where = SourceLocation::here());
 
   /// Combines a scalar over the threads that share a row, and gives the result to all of them. It
   /// needs a crew with one subgroup across.

@@ -23,7 +23,7 @@ bool has_small_bytes(const ir::Function& function, ir::Id id, int depth = 4) {
   switch (node.op) {
     case Op::bit_and: return is_small(0) || is_small(1);
     case Op::bit_or: return is_small(0) && is_small(1);
-    case Op::look_up: return is_small(1) && is_small(2);
+    case Op::look_up_bytes: return is_small(1) && is_small(2);
     default: return false;
   }
 }
@@ -68,7 +68,7 @@ class Unit {
     return add_by_pairs(out_.binary("and", a.words, tops), b.words, low);
   }
 
-  Value look_up(const Value& words, uint64_t low, uint64_t high) {
+  Value look_up_bytes(const Value& words, uint64_t low, uint64_t high) {
     std::vector<std::string> entries;
     for (int i = 0; i < 4 * words_; ++i) {
       const auto entry = static_cast<int8_t>((i % 16 < 8 ? low : high) >> (i % 8 * 8));
@@ -119,9 +119,9 @@ Value compute_on_bytes(Assembler& out, const Target& target, const ir::Function&
       const ir::Id id = node.operands[operand];
       return Bytes{part(operand), function[id].type.dtype == i32, has_small_bytes(function, id)};
     };
-    if (node.op == Op::look_up) {
-      results.push_back(unit.look_up(part(0), function.constant(node.operands[1]).value(),
-                                     function.constant(node.operands[2]).value()));
+    if (node.op == Op::look_up_bytes) {
+      results.push_back(unit.look_up_bytes(part(0), function.constant(node.operands[1]).value(),
+                                           function.constant(node.operands[2]).value()));
     } else {
       const std::array factors{bytes(0), bytes(1)};
       results.push_back(unit.dot(factors[0], factors[1], part(2)));

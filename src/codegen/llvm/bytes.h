@@ -9,7 +9,7 @@
 
 namespace lanewise::codegen::llvm {
 
-/// A `dot4` or a `look_up`, by the target's `byte_unit`. `in` has the values of its operands.
+/// A `dot4` or a `look_up_bytes`, by the target's `byte_unit`. `in` has the values of its operands.
 Value compute_on_bytes(Assembler& out, const Target& target, const ir::Function& function,
                        const ir::Node& node, const std::vector<Value>& in);
 

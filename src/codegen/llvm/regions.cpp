@@ -62,7 +62,7 @@ Value RegionEmitter::value_of(Id id) {
 Value RegionEmitter::elementwise(const ir::Node& node, int lanes) {
   std::vector<Value> in;
   for (const Id operand : node.operands) in.push_back(subgroup_.get(operand, lanes));
-  if (node.op == Op::dot4 || node.op == Op::look_up)
+  if (node.op == Op::dot4 || node.op == Op::look_up_bytes)
     return compute_on_bytes(out_, subgroup_.target, subgroup_.function, node, in);
   const DType from = subgroup_.function[node.operands[0]].type.dtype;
   return compute(out_, node.op, from, node.type.dtype, in);

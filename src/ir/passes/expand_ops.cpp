@@ -57,7 +57,7 @@ Id expand_dot4(Builder& b, const Node& node) {
   return sum;
 }
 
-/// Word `number` of a `look_up`'s table.
+/// Word `number` of a `look_up_bytes`'s table.
 Id table_word(Builder& b, const Node& node, int number) {
   const uint64_t half = b.function().constant(node.operands[1 + number / 2]).value();
   return b.constant(node.type, half >> (number % 2 * 32));
@@ -239,9 +239,9 @@ Function expand_ops(const Function& function, const Target& target) {
       if (node.op == Op::match) return expand_match(b, node);
       if (target.byte_unit == ByteUnit::none) {
         if (node.op == Op::dot4) return expand_dot4(b, node);
-        if (node.op == Op::look_up) return look_up_by_shifts(b, node);
+        if (node.op == Op::look_up_bytes) return look_up_by_shifts(b, node);
       }
-    } else if (node.op == Op::look_up) {
+    } else if (node.op == Op::look_up_bytes) {
       return look_up_by_permutes(b, node);
     }
     if (node.op == Op::cast && !target.simt && target.vector_bytes == 16)

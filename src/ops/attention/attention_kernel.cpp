@@ -125,7 +125,7 @@ class Attention {
         finish_products(sums);
       });
     });
-    let_later_launches_start();
+    if (!s_.makes_way) let_later_launches_start();
     k.variant("splits", s_.splits) ? store_part(k, sums, softmax) : store(k, sums, softmax);
   }
 

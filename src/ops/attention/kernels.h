@@ -56,6 +56,8 @@ struct AttentionSpec {
   /// Whether the keys are split between groups, which write "parts" and "totals" for a later merge.
   bool splits = false;
   CacheHint cache = CacheHint::normal;  ///< For keys and values.
+  /// Whether later launches may start at once, and fetch their weights while this one waits.
+  bool makes_way = false;
 
   bool operator==(const AttentionSpec&) const = default;
 };

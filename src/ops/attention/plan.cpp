@@ -127,6 +127,9 @@ AttentionPlan plan_attention(const Tuning& tuning, const AttentionForm& form,
   spec.splits = plan.splits > 1;
   if (spec.splits) spec.form.output = {};
   if (spec.pipeline.boxes && plan.blocks == 1) spec.cache = CacheHint::streaming;
+  const bool leaves_room =
+      2 * facts.pairs * plan.blocks * plan.splits <= tuning.target().processors;
+  spec.makes_way = tuning.get("attention.makes_way", leaves_room && plan.blocks == 1) != 0;
   return plan;
 }
 

@@ -15,6 +15,7 @@ QueryBlock::Place QueryBlock::find_place(Kernel& k, const AttentionSpec& spec, c
   const Val pair = first_pair + group_id() - round * section;
   const Val key_heads = cast(keys.extent(1), i32);
   const Place place{pair / key_heads, pair % key_heads, (blocks - 1 - round % blocks) * spec.rows};
+  if (spec.makes_way) let_later_launches_start();
   wait_for_earlier_launches();
   return_if(place.sequence >= sequences);
   return place;

@@ -98,12 +98,7 @@ void combine_experts(Commands& commands, const Tensor& results, const Tensor& we
   checks.float_output({"out", out}, ops::combined_shape(checks, results, weights));
   checks.apart({"results", results}, {"out", out});
   checks.apart({"weights", weights}, {"out", out});
-  Tensor residual;
-  if (options.residual.defined()) {
-    checks.float_input({"residual", options.residual});
-    residual = checks.broadcast({"residual", options.residual}, out.shape());
-    checks.apart_or_same({"residual", residual}, {"out", out});
-  }
+  const Tensor residual = checks.residual(options.residual, out);
   if (out.size() == 0) return;
 
   const ops::Tuning tuning(commands);

@@ -2,8 +2,12 @@
 #include <lanewise/ops/softmax.h>
 #include <lanewise/ops/topk.h>
 
+#include "base/arithmetic.h"
 #include "base/fail.h"
 #include "ops/checks.h"
+#include "ops/experts/route_kernel.h"
+#include "ops/families.h"
+#include "ops/tuning.h"
 
 namespace lanewise {
 namespace {
@@ -18,6 +22,13 @@ Dims routing_shape(const ops::Checks& checks, const Tensor& logits, int64_t k) {
 }
 
 }  // namespace
+
+void ops::register_route_kernels(Registry& registry) {
+  registry.add({"experts_route",
+                "each token's best experts, and their weights",
+                {f32, f16, bf16},
+                [](DType dtype, const Target& /*target*/) { return route_kernel({dtype, 4}); }});
+}
 
 Routing route(Commands& commands, const Tensor& logits, int64_t k, const RouteOptions& options) {
   const Dims shape = routing_shape({"route", commands}, logits, k);
@@ -35,6 +46,15 @@ void route(Commands& commands, const Tensor& logits, int64_t k, const Routing& o
   checks.apart({"experts", out.experts}, {"weights", out.weights});
   checks.apart({"logits", logits}, {"experts", out.experts});
   checks.apart({"logits", logits}, {"weights", out.weights});
+  const int64_t per_lane = ceil_power_of_two(ceil_div(logits.extent(1), subgroup_size));
+  if (k <= subgroup_size && per_lane <= ops::RouteSpec::most_experts_per_lane) {
+    const ops::RouteSpec spec{
+        logits.dtype(), static_cast<int>(per_lane), options.softmax_first,
+        ops::Tuning(commands).index_type({&logits, &out.experts, &out.weights})};
+    return commands.launch(
+        ops::route_kernel(spec), {logits.extent(0)},
+        {{"logits", logits}, {"experts", out.experts}, {"weights", out.weights}});
+  }
   commands.all_or_nothing([&] {
     if (options.softmax_first) {
       const Tensor chances = commands.scratch(f32, logits.shape());

@@ -17,13 +17,13 @@ struct Move {
 
 CacheForm checked_form(const Checks& checks, const Tensor& k, const AppendKvOptions& options) {
   if (options.lengths.defined() == options.slots.defined())
-    refuse("append_kv: give either 'lengths' or 'slots'");
+    refuse("{}: give either 'lengths' or 'slots'", checks.op());
   if (options.lengths.defined()) {
     checks.input({"lengths", options.lengths}, i32);
     checks.shape({"lengths", options.lengths}, {k.extent(0)});
     return options.ring ? CacheForm::ring : CacheForm::linear;
   }
-  if (options.ring) refuse("append_kv: 'ring' goes with 'lengths', and not with 'slots'");
+  if (options.ring) refuse("{}: 'ring' goes with 'lengths', and not with 'slots'", checks.op());
   checks.index_input({"slots", options.slots});
   checks.shape({"slots", options.slots}, {k.extent(0), k.extent(2)});
   return CacheForm::paged;
@@ -32,7 +32,7 @@ CacheForm checked_form(const Checks& checks, const Tensor& k, const AppendKvOpti
 void check_rank(const Checks& checks, const NamedTensor& argument) {
   checks.float_input(argument);
   if (argument.tensor.rank() == 4) return;
-  refuse("append_kv: '{}' has the shape {}, but must be [batch, heads, positions, size]",
+  refuse("{}: '{}' has the shape {}, but must be [batch, heads, positions, size]", checks.op(),
          argument.name, argument.tensor.shape());
 }
 
@@ -47,7 +47,7 @@ void check_move(const Checks& checks, const Move& move, const Move& keys, bool i
   checks.shape(move.rows, {k.extent(0), k.extent(1), k.extent(2), size});
   checks.shape(move.cache, {(is_paged ? cache : k).extent(0), k.extent(1), cache.extent(2), size});
   if (move.rows.tensor.size() > 0 && move.cache.tensor.size() == 0)
-    refuse("append_kv: '{}' has the shape {}, and so no slot", move.cache.name,
+    refuse("{}: '{}' has the shape {}, and so no slot", checks.op(), move.cache.name,
            move.cache.tensor.shape());
 }
 
@@ -68,6 +68,25 @@ void record(Commands& commands, CacheForm form, const Tensor& places, const Tens
 
 }  // namespace
 
+CacheForm check_append(const Checks& checks, const Tensor& k, const Tensor& v, const KvCache& cache,
+                       const AppendKvOptions& options) {
+  const Move keys{{"k", k}, {"keys", cache.keys}};
+  const Move values{{"v", v}, {"values", cache.values}};
+  check_rank(checks, keys.rows);
+  const CacheForm form = checked_form(checks, k, options);
+  const bool is_paged = form == CacheForm::paged;
+  const NamedTensor places{is_paged ? "slots" : "lengths",
+                           is_paged ? options.slots : options.lengths};
+  check_move(checks, keys, keys, is_paged);
+  if (v.defined() || cache.values.defined()) check_move(checks, values, keys, is_paged);
+  checks.apart(keys.cache, values.cache);
+  for (const NamedTensor& input : {keys.rows, values.rows, places}) {
+    checks.apart(input, keys.cache);
+    checks.apart(input, values.cache);
+  }
+  return form;
+}
+
 void register_kv_cache_kernels(Registry& registry) {
   registry.add({"append_kv",
                 "new keys and values written into a cache",
@@ -84,28 +103,14 @@ void register_kv_cache_kernels(Registry& registry) {
 
 void append_kv(Commands& commands, const Tensor& k, const Tensor& v, const KvCache& cache,
                const AppendKvOptions& options) {
-  const ops::Checks checks("append_kv", commands);
-  const ops::Move keys{{"k", k}, {"keys", cache.keys}};
-  const ops::Move values{{"v", v}, {"values", cache.values}};
-  ops::check_rank(checks, keys.rows);
-  const ops::CacheForm form = ops::checked_form(checks, k, options);
-  const bool is_paged = form == ops::CacheForm::paged;
-  const ops::NamedTensor places{is_paged ? "slots" : "lengths",
-                                is_paged ? options.slots : options.lengths};
-  ops::check_move(checks, keys, keys, is_paged);
-  if (v.defined() || cache.values.defined()) ops::check_move(checks, values, keys, is_paged);
-  checks.apart(keys.cache, values.cache);
-  for (const ops::NamedTensor& input : {keys.rows, values.rows, places}) {
-    checks.apart(input, keys.cache);
-    checks.apart(input, values.cache);
-  }
-
+  const ops::CacheForm form = ops::check_append({"append_kv", commands}, k, v, cache, options);
+  const Tensor& places = form == ops::CacheForm::paged ? options.slots : options.lengths;
   if (!v.defined() || (v.shape() == k.shape() && v.dtype() == k.dtype() &&
                        cache.values.dtype() == cache.keys.dtype()))
-    return ops::record(commands, form, places.tensor, k, v, cache);
+    return ops::record(commands, form, places, k, v, cache);
   commands.all_or_nothing([&] {
-    ops::record(commands, form, places.tensor, k, {}, {cache.keys});
-    ops::record(commands, form, places.tensor, v, {}, {cache.values});
+    ops::record(commands, form, places, k, {}, {cache.keys});
+    ops::record(commands, form, places, v, {}, {cache.values});
   });
 }
 

@@ -1,10 +1,9 @@
 #pragma once
 
+#include "ops/kv_cache/place.h"
 #include "ops/row_walk.h"
 
 namespace lanewise::ops {
-
-enum class CacheForm : uint8_t { linear, ring, paged };
 
 /// It moves "k" into "keys" and, if `has_values`, "v" of the same shape and dtypes into "values".
 /// "places" holds the lengths, or the slots of a paged cache.

@@ -34,6 +34,8 @@ struct StripSpec {
   int width = 16;     ///< The rows of the strip that a thread holds.
   int in_flight = 1;  ///< The units that a thread loads before it uses one.
   CacheHint cache = CacheHint::normal;
+  /// That of the weight of an `InputNorm`, for one token that is rounded here.
+  std::optional<ViewForm> norm;
 
   bool operator==(const StripSpec&) const = default;
 };

@@ -1,22 +1,12 @@
 #include <lanewise/ops/experts.h>
 
 #include "base/fail.h"
-#include "ops/linear/recorder.h"
+#include "ops/linear/arguments.h"
 
 namespace lanewise {
 namespace {
 
 using ops::Checks;
-
-Dims dense_shape(const Checks& checks, const Tensor& x, const PackedWeights& weights,
-                 const LinearOptions& options) {
-  checks.float_input({"x", x});
-  checks.input({"weights", weights.codes()});
-  if (weights.shape().size() != 2)
-    refuse("linear: 'weights' has the shape {}, but must be [N, K]", weights.shape());
-  if (x.rank() == 0) refuse("linear: 'x' has the shape [], but must have an axis");
-  return ops::linear_shape(checks, x.shape().without(x.rank() - 1), weights, options);
-}
 
 Dims experts_shape(const Checks& checks, const Tensor& x, const PackedWeights& weights,
                    const Tensor& experts, const LinearOptions& options) {
@@ -42,24 +32,25 @@ Dims experts_shape(const Checks& checks, const Tensor& x, const PackedWeights& w
         "[T, k, K]",
         x.shape(), experts.shape());
   }
-  return ops::linear_shape(checks, experts.shape(), weights, options);
+  return ops::with_width(checks, experts.shape(), shape, options);
 }
 
 }  // namespace
 
-Tensor linear(Commands& commands, const Tensor& x, const PackedWeights& weights,
+Tensor linear(Commands& commands, const Tensor& x, const Weights& weights,
               const LinearOptions& options) {
-  const Dims shape = dense_shape({"linear", commands}, x, weights, options);
+  const Dims shape = ops::product_shape({"linear", commands}, x, weights, options);
   Tensor out = commands.allocate(x.dtype(), shape);
   linear(commands, x, weights, out, options);
   return out;
 }
 
-void linear(Commands& commands, const Tensor& x, const PackedWeights& weights, const Tensor& out,
+void linear(Commands& commands, const Tensor& x, const Weights& weights, const Tensor& out,
             const LinearOptions& options) {
   const Checks checks("linear", commands);
-  checks.float_output({"out", out}, dense_shape(checks, x, weights, options));
-  ops::record_linear(commands, checks, x, weights, {}, out, options);
+  checks.float_output({"out", out}, ops::product_shape(checks, x, weights, options));
+  const ops::LinearJob job = ops::checked_job(checks, x, weights, out, options);
+  commands.all_or_nothing([&] { ops::record_linear(commands, weights, job); });
 }
 
 Tensor expert_linear(Commands& commands, const Tensor& x, const PackedWeights& weights,
@@ -74,7 +65,10 @@ void expert_linear(Commands& commands, const Tensor& x, const PackedWeights& wei
                    const Tensor& experts, const Tensor& out, const LinearOptions& options) {
   const Checks checks("expert_linear", commands);
   checks.float_output({"out", out}, experts_shape(checks, x, weights, experts, options));
-  ops::record_linear(commands, checks, x, weights, experts, out, options);
+  checks.apart({"experts", experts}, {"out", out});
+  ops::LinearJob job = ops::checked_job(checks, x, weights, out, options);
+  job.experts = experts;
+  commands.all_or_nothing([&] { ops::record_linear(commands, weights, job); });
 }
 
 }  // namespace lanewise

@@ -1,17 +1,17 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "ops/linear/spec.h"
 
 namespace lanewise::ops {
 
-/// Declares "bias", the numbers of the SwiGLU, and those of a `Result`.
+/// Declares "bias", and the parameters of a `Result`.
 class LinearOutput {
  public:
   LinearOutput(Kernel& k, const LinearSpec& spec);
 
+  const Result& result() const { return result_; }
   Val rows() const { return result_.out().row_count(); }
 
   /// For `width` rows of the weights from `first` on: zeros unless `is_wanted`.
@@ -23,7 +23,6 @@ class LinearOutput {
 
  private:
   std::optional<View> bias_;
-  std::vector<Val> swiglu_;
   Result result_;
 };
 

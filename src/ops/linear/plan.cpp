@@ -97,7 +97,7 @@ DecodingTile choose_tile(const Tuning& tuning, MatrixUnit unit, const LinearSpec
 int64_t choose_splits(const Tuning& tuning, const DecodingSpec& spec, int64_t groups,
                       int64_t steps) {
   constexpr int64_t least_steps = 4;
-  if (spec.linear.pairing != Pairing::dense || spec.linear.has_swiglu) return 1;
+  if (spec.linear.pairing != Pairing::dense || spec.linear.result.has_swiglu) return 1;
   const int64_t resident = spec.pipeline.crew.is_async() ? 1 : 4;
   const int64_t room = resident * tuning.target().processors / groups;
   return std::max(tuning.get("linear.splits", std::min(room, steps / least_steps)), 1);
@@ -134,9 +134,8 @@ ByteSpec plan_bytes(const Tuning& tuning, const LinearSpec& linear, const Linear
   spec.prefetches = spec.strips == 1;
   spec.holds_records = spec.blocks * groups_in_unit(linear) <= 2;  // More would spill.
   const int64_t groups = ceil_div(facts.n, spec.strips * strip_rows);
-  const auto room =
-      static_cast<uint64_t>(resident_subgroups / ceil_div(groups, tuning.target().processors));
-  const auto subgroups = static_cast<int>(std::clamp<uint64_t>(room, 2, 16));
+  const int64_t room = resident_subgroups / ceil_div(groups, tuning.target().processors);
+  const auto subgroups = static_cast<int>(std::clamp<int64_t>(room, 2, 16));
   spec.subgroups =
       tuning.multiple("linear.threads", subgroups * subgroup_size, subgroup_size, 32, 512) /
       subgroup_size;

@@ -4,57 +4,46 @@
 #include <lanewise/ops/gather.h>
 
 #include "base/arithmetic.h"
-#include "base/fail.h"
 #include "ops/axes.h"
 #include "ops/linear/grouping.h"
 #include "ops/linear/plan.h"
 #include "ops/linear/rounding.h"
 #include "ops/matmul/kernels.h"
+#include "ops/matmul/multiplier.h"
 #include "ops/weights/packed_view.h"
 
 namespace lanewise::ops {
 namespace {
 
-/// The arguments of a call, as the kernels take them.
-struct Operands {
-  Tensor x;
-  Tensor experts;
-  Tensor bias;
-  Tensor residual;
-  Tensor out;
-};
-
 class Recorder {
  public:
-  Recorder(Commands& commands, const PackedWeights& weights, Operands operands,
-           const LinearOptions& options)
+  Recorder(Commands& commands, const PackedWeights& weights, LinearJob job)
       : commands_(commands),
         tuning_(commands),
         weights_(weights),
-        o_(std::move(operands)),
-        swiglu_(options.swiglu),
+        o_(std::move(job)),
         facts_{.rows = o_.out.size() / o_.out.extent(-1),
                .n = weights.shape().end()[-2],
                .k = weights.shape().back(),
                .matrices = weights.codes().extent(0),
                .has_experts = o_.experts.defined(),
-               .x_fits_boxes = o_.x.rank() == 2 && fits_boxes(o_.x),
-               .may_round = !options.exact_activations},
+               .may_round = !o_.exact_activations},
         spec_{.format = weights.format(),
               .x = ViewForm::of(o_.x),
               .x_rank = o_.x.rank(),
               .pairing = choose_pairing(tuning_, facts_),
-              .has_swiglu = swiglu_.has_value(),
               .result = {.out = ViewForm::of(o_.out),
                          .rank = o_.out.rank(),
                          .has_residual = o_.residual.defined(),
-                         .activation = options.activation}} {
+                         .activation = o_.activation}} {
+    o_.fusion.describe(spec_.result);
     if (o_.bias.defined()) spec_.bias = ViewForm::unaligned(o_.bias);
     if (o_.residual.defined()) spec_.result.extras = {ViewForm::unaligned(o_.residual)};
     if (spec_.pairing == Pairing::indexed) spec_.experts_dtype = o_.experts.dtype();
-    for (const Tensor& tensor :
-         {weights.codes(), weights.headers(), o_.x, o_.experts, o_.bias, o_.residual, o_.out})
-      widen_index_for(tensor);
+    std::vector<Tensor> all = o_.fusion.tensors();
+    all.insert(all.end(), {weights.codes(), weights.headers(), o_.x, o_.experts, o_.bias,
+                           o_.residual, o_.out});
+    spec_.index_type = tuning_.index_type_of(all);
   }
 
   void run() {
@@ -62,6 +51,7 @@ class Recorder {
       groups_ = group_by_expert(commands_, std::exchange(o_.experts, {}), facts_.matrices);
     const Method method = choose_method(tuning_, spec_, facts_);
     if (method == Method::strips) return run_strips();
+    normalize_apart();
     if (method == Method::bytes) return run_bytes();
     run_tiles();
   }
@@ -70,16 +60,24 @@ class Recorder {
   int64_t x_rows() const { return o_.x.size() / facts_.k; }
 
   void widen_index_for(const Tensor& tensor) {
-    if (tensor.defined() && tuning_.index_type({&tensor}) == i64) spec_.index_type = i64;
+    if (tuning_.index_type({&tensor}) == i64) spec_.index_type = i64;
+  }
+
+  void normalize_apart() {
+    o_.fusion.normalize_apart(commands_, o_.x);
+    spec_.x = ViewForm::of(o_.x);
+    facts_.x_fits_boxes = o_.x.rank() == 2 && fits_boxes(o_.x);
+    widen_index_for(o_.x);
   }
 
   std::vector<Argument> with_result(std::vector<Argument> arguments) const {
     static const std::string residual = extra_name(0);
     arguments.insert(arguments.end(), {{residual, o_.residual}, {"out", o_.out}});
+    o_.fusion.add_arguments(arguments);
     return arguments;
   }
 
-  /// Adds the arguments of the weights, the pairing, the bias and the SwiGLU.
+  /// Adds the arguments of the weights, the pairing and the bias.
   void launch(const KernelDef& kernel, const LaunchShape& shape, std::vector<Argument> arguments) {
     PackedView::add_arguments(weights_, arguments);
     arguments.insert(arguments.end(), {{"experts", o_.experts},
@@ -87,11 +85,6 @@ class Recorder {
                                        {"order", groups_.order},
                                        {"bias", o_.bias}});
     if (facts_.has_experts) arguments.emplace_back("uses", facts_.rows / x_rows());
-    if (swiglu_) {
-      arguments.insert(
-          arguments.end(),
-          {{"limit", swiglu_->limit}, {"alpha", swiglu_->alpha}, {"offset", swiglu_->offset}});
-    }
     commands_.launch(kernel, shape, arguments);
   }
 
@@ -114,6 +107,8 @@ class Recorder {
 
   void run_strips() {
     StripPlan plan = plan_strips(tuning_, spec_, facts_);
+    if (plan.spec.rounding != Rounding::here || plan.spec.tokens > 1) normalize_apart();
+    plan.spec.norm = o_.fusion.norm_form();
     Tensor source = o_.x;
     const bool takes_records = plan.spec.rounding == Rounding::before;
     if (takes_records) {
@@ -174,63 +169,43 @@ class Recorder {
   Commands& commands_;
   Tuning tuning_;
   const PackedWeights& weights_;
-  Operands o_;
-  std::optional<Swiglu> swiglu_;
+  LinearJob o_;
   LinearFacts facts_;
   LinearSpec spec_;
   ExpertGroups groups_;
 };
 
-void check_steps(const Checks& checks, const LinearOptions& options) {
-  if (options.activation > Activation::gelu_tanh) {
-    refuse("{}: the activation is {}, but must be none, relu, silu, gelu or gelu_tanh", checks.op(),
-           static_cast<int>(options.activation));
+/// [rows, columns] as the one matrix of a batch.
+Tensor as_batch(const Tensor& rows) { return with_unit_axis(rows, -3); }
+
+void record_dense(Commands& commands, const Tensor& weights, LinearJob job) {
+  collapse({&job.x, &job.out, &job.residual}, 1);
+  if (job.x.rank() == 2) {
+    for (Tensor* rows : {&job.x, &job.out, &job.residual}) *rows = as_batch(*rows);
   }
-  if (options.swiglu && !(options.swiglu->limit > 0))
-    refuse("{}: the SwiGLU's limit is {}, but must be above 0", checks.op(), options.swiglu->limit);
+  Dims sums = job.x.shape();
+  sums.back() = weights.extent(0);
+  Dims right = sums;
+  right.end()[-2] = weights.extent(1);
+  multiply(commands, {.a = job.x,
+                      .b = weights.permuted({1, 0}).broadcast_to(right),
+                      .out = job.out,
+                      .bias = job.bias.defined() ? job.bias.broadcast_to(sums) : Tensor(),
+                      .residual = job.residual,
+                      .activation = job.activation,
+                      .fusion = job.fusion});
 }
 
 }  // namespace
 
-Dims linear_shape(const Checks& checks, Dims leading, const PackedWeights& weights,
-                  const LinearOptions& options) {
-  const int64_t n = weights.shape().end()[-2];
-  if (options.swiglu && n % 2 != 0)
-    refuse("{}: 'weights' has {} rows, but a SwiGLU takes them in pairs", checks.op(), n);
-  leading.push_back(options.swiglu ? n / 2 : n);
-  return leading;
-}
-
-void record_linear(Commands& commands, const Checks& checks, const Tensor& x,
-                   const PackedWeights& weights, const Tensor& experts, const Tensor& out,
-                   const LinearOptions& options) {
-  const Dims& shape = weights.shape();
-  if (x.extent(-1) != shape.back()) {
-    refuse(
-        "{}: 'x' of shape {} has rows of {} and 'weights' of shape {} has rows of {}, but they "
-        "must be as long",
-        checks.op(), x.shape(), x.extent(-1), shape, shape.back());
-  }
-  check_steps(checks, options);
-  for (const NamedTensor& input :
-       {NamedTensor{"x", x}, {"experts", experts}, {"bias", options.bias}})
-    checks.apart(input, {"out", out});
-
-  Operands operands{.x = x, .experts = experts, .out = out};
-  if (options.bias.defined()) {
-    checks.float_input({"bias", options.bias});
-    checks.shape({"bias", options.bias}, shape.without(shape.size() - 1));
-    operands.bias = shape.size() == 2 ? with_unit_axis(options.bias, -2) : options.bias;
-  }
-  if (options.residual.defined()) {
-    checks.float_input({"residual", options.residual});
-    operands.residual = checks.broadcast({"residual", options.residual}, out.shape());
-    checks.apart_or_same({"residual", operands.residual}, {"out", out});
-  }
-  if (out.size() == 0) return;
-  collapse({&operands.x}, 1);
-  collapse({&operands.out, &operands.residual}, 1);
-  commands.all_or_nothing([&] { Recorder(commands, weights, operands, options).run(); });
+void record_linear(Commands& commands, const Weights& weights, LinearJob job) {
+  if (job.out.size() == 0) return;
+  if (const Tensor* dense = std::get_if<Tensor>(&weights))
+    return record_dense(commands, *dense, std::move(job));
+  if (job.bias.rank() == 1) job.bias = with_unit_axis(job.bias, -2);
+  collapse({&job.x}, 1);
+  collapse({&job.out, &job.residual}, 1);
+  Recorder(commands, std::get<PackedWeights>(weights), std::move(job)).run();
 }
 
 }  // namespace lanewise::ops

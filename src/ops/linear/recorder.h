@@ -2,18 +2,23 @@
 
 #include <lanewise/ops/linear.h>
 
-#include "ops/checks.h"
+#include "ops/matmul/fusion.h"
 
 namespace lanewise::ops {
 
-/// The result's shape: `leading`, and then its width.
-Dims linear_shape(const Checks& checks, Dims leading, const PackedWeights& weights,
-                  const LinearOptions& options);
+/// The arguments of a call, once they have been checked.
+struct LinearJob {
+  Tensor x;
+  Tensor experts;  ///< Undefined, or [T, k].
+  Tensor bias;
+  Tensor residual;  ///< In the shape of `out`.
+  Tensor out;
+  Activation activation = Activation::none;
+  bool exact_activations = false;
+  Fusion fusion;
+};
 
-/// Checks the last axis of x, `out` and the options, and records the launches. The caller has
-/// checked the rest. `experts` is undefined, or [T, k].
-void record_linear(Commands& commands, const Checks& checks, const Tensor& x,
-                   const PackedWeights& weights, const Tensor& experts, const Tensor& out,
-                   const LinearOptions& options);
+/// It may take several launches.
+void record_linear(Commands& commands, const Weights& weights, LinearJob job);
 
 }  // namespace lanewise::ops

@@ -47,20 +47,24 @@ void round_rows(Kernel& k, const RoundRowsSpec& s) {
   const Val first = to_index(group_id(1)) * s.threads + to_index(thread_id());
   for (const Val unit : range(first, all_units, to_index(group_count(1)) * s.threads).unrolled(1)) {
     if (s.interleaves) {
-      const Val record = select(unit < units, round_unit(source, min(unit, units - 1)), 0);
+      const Val record =
+          select(unit < units, round_unit(load_unit(source, min(unit, units - 1))), 0);
       store_in_block(records[row / block_tokens], unit, row % block_tokens, record);
     } else {
-      records[row].store(unit * record_words, round_unit(source, unit));
+      records[row].store(unit * record_words, round_unit(load_unit(source, unit)));
     }
   }
 }
 
 }  // namespace
 
-Val round_unit(const View& row, const Val& unit) {
+Val load_unit(const View& row, const Val& unit) {
+  return cast(row.load(unit * unit_size, {.width = unit_size}), f32);
+}
+
+Val round_unit(const Val& values) {
   constexpr float least = 0x1p-120F;     // 127 over a smaller one would overflow.
   constexpr float to_whole = 0x1.8p23F;  // A sum with this has the whole number in its low bits.
-  const Val values = cast(row.load(unit * unit_size, {.width = unit_size}), f32);
   // As bits, so that a NaN is the largest and reaches the result.
   const Val largest = bitcast(reduce(bitcast(abs(values), i32), Combine::max), f32);
   const Val factor = select(largest < least, 0, 127 / largest);

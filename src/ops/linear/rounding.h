@@ -17,8 +17,10 @@ inline constexpr int block_tokens = 8;
 /// A row of such records is padded with zeros to a multiple of so many units.
 inline constexpr int padded_units = 4;
 
-/// The record of one unit of a row of floats.
-Val round_unit(const View& row, const Val& unit);
+/// One unit of a row of floats, as f32.
+Val load_unit(const View& row, const Val& unit);
+/// The record of those.
+Val round_unit(const Val& values);
 
 class RoundedUnit {
  public:

@@ -25,7 +25,6 @@ struct LinearSpec {
   Pairing pairing = Pairing::dense;
   DType experts_dtype = i32;
   std::optional<ViewForm> bias;  ///< [matrices, N]
-  bool has_swiglu = false;
   ResultSpec result;
 
   bool operator==(const LinearSpec&) const = default;

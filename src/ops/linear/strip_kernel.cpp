@@ -10,10 +10,12 @@
 
 #include <lanewise/dsl.h>
 
+#include "base/arithmetic.h"
 #include "ops/linear/kernels.h"
 #include "ops/linear/output.h"
 #include "ops/linear/rounding.h"
 #include "ops/linear/tokens.h"
+#include "ops/matmul/input_norm.h"
 #include "ops/weights/packed_view.h"
 
 namespace lanewise::ops {
@@ -80,6 +82,7 @@ class StripProduct {
         pairing_(k, s_.linear),
         output_(k, s_.linear) {
     if (s_.rounding == Rounding::here) records_.emplace(k.dynamic_shared("rounded", i32));
+    if (k.variant("norm", s_.norm.has_value())) norm_.emplace(k, *s_.norm);
   }
 
   void run_alone() const {
@@ -115,17 +118,22 @@ class StripProduct {
     if (knows_matrix) wait_for_earlier_launches();
 
     const std::vector<View> sources = source_rows(tokens, tokens.first());
-    if (records_) round_into_shared(sources);
+    const Val token = tokens.first() + to_index(thread_id() / across());
+    const Val stores = (thread_id() < s_.tokens * across()) & tokens.exists(token);
+    const std::optional<Val> bias = output_.load_bias(tokens.matrix(), first, s_.width, stores);
+    const Result::Place place =
+        output_.result().place(tokens.out_row(token), first, s_.width, stores);
+    const std::optional<View> squares = records_ ? round_into_shared(sources) : std::nullopt;
     std::deque<Var> sums = zeros();
     add_stretch(sums, early, to_index(0), sources);
     for (const Val start : range(stretch, weights_.units(), stretch).unrolled(1))
       add_stretch(sums, load_stretch(rows, start), start, sources);
 
     const Val totals = sum_over_threads(sums);
-    const Val token = tokens.first() + to_index(thread_id() / across());
-    when((thread_id() < s_.tokens * across()) & tokens.exists(token), [&] {
-      output_.store(totals, output_.load_bias(tokens.matrix(), first, s_.width),
-                    tokens.out_row(token), first);
+    when(stores, [&] {
+      const Val scaled =
+          squares ? totals * norm_->factor(sum(squares->load(0, {.width = subgroups()}))) : totals;
+      output_.result().store(bias ? scaled + *bias : scaled, place);
     });
   }
 
@@ -133,6 +141,7 @@ class StripProduct {
   /// The threads across the strip, and those along K.
   int across() const { return strip_rows / s_.width; }
   int along() const { return s_.threads / across(); }
+  int subgroups() const { return s_.threads / subgroup_size; }
 
   static Val first_row() { return to_index(group_id()) * strip_rows; }
 
@@ -152,12 +161,24 @@ class StripProduct {
     return rows;
   }
 
-  void round_into_shared(const std::vector<View>& sources) const {
+  /// With a norm, it gives each subgroup's sum of squares.
+  std::optional<View> round_into_shared(const std::vector<View>& sources) const {
+    Var own_squares = Val(0.f);
     for (const Val unit : range(to_index(thread_id()), weights_.units(), s_.threads).unrolled(1)) {
-      for (int i = 0; i < s_.tokens; ++i)
-        records_->store((i * weights_.units() + unit) * record_words, round_unit(sources[i], unit));
+      for (int i = 0; i < s_.tokens; ++i) {
+        const Val x = load_unit(sources[i], unit);
+        for (int j = 0; norm_ && j < unit_size; ++j)
+          own_squares = fma(x.element(j), x.element(j), own_squares);
+        records_->store((i * weights_.units() + unit) * record_words,
+                        round_unit(norm_ ? x * load_unit(norm_->weight, unit) : x));
+      }
     }
     barrier();
+    if (!norm_) return std::nullopt;
+    const View squares = Kernel::current().shared("squares", f32, {round_up(subgroups(), 4)});
+    squares.store(subgroup_id(), subgroup_reduce(own_squares, Combine::add),
+                  {.mask = lane_id() == 0});
+    return squares;
   }
 
   Val add(const Val& sums, const Unit& unit, const View& source, int token) const {
@@ -189,9 +210,8 @@ class StripProduct {
 
   /// The first threads get the totals of their own rows, each `across` of them those of one token.
   Val sum_over_threads(std::deque<Var>& sums) const {
-    const int subgroups = s_.threads / subgroup_size;
     const int all = s_.tokens * strip_rows;
-    const View partials = Kernel::current().shared("partials", f32, {subgroups, all});
+    const View partials = Kernel::current().shared("partials", f32, {subgroups(), all});
     for (int i = 0; i < s_.tokens; ++i) {
       for (int distance = across(); distance < subgroup_size; distance *= 2)
         sums[i] += shuffle_xor(sums[i], distance);
@@ -200,7 +220,7 @@ class StripProduct {
     }
     barrier();
     Var totals = splat(0.f, s_.width);
-    for (int i = 0; i < subgroups; ++i)
+    for (int i = 0; i < subgroups(); ++i)
       totals += partials[i].load(thread_id() * s_.width % all, {.width = s_.width});
     return totals;
   }
@@ -211,6 +231,7 @@ class StripProduct {
   PairingViews pairing_;
   LinearOutput output_;
   std::optional<View> records_;
+  std::optional<InputNorm> norm_;
 };
 
 void linear_by_strips(Kernel& k, const StripSpec& s) {

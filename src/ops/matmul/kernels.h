@@ -39,6 +39,7 @@ struct TiledSpec {
 
   /// A cluster's tiles lie one below the other, and share their columns of b.
   int cluster_rows() const { return rows * pipeline.cluster; }
+  int out_columns() const { return product.result.has_swiglu ? columns / 2 : columns; }
   bool operator==(const TiledSpec&) const = default;
 };
 
@@ -56,6 +57,7 @@ struct MatvecSpec {
   /// Whether K is a multiple of the width, and both factors are aligned.
   bool has_whole_loads = true;
   CacheHint b_cache = CacheHint::normal;
+  std::optional<ViewForm> norm;  ///< That of the weight of an `InputNorm`, for one row.
 
   bool operator==(const MatvecSpec&) const = default;
 };

@@ -9,6 +9,7 @@
 #include <lanewise/dsl.h>
 #include <lanewise/tile/reduce.h>
 
+#include "ops/matmul/input_norm.h"
 #include "ops/matmul/kernels.h"
 
 namespace lanewise::ops {
@@ -29,7 +30,7 @@ std::vector<View> rows_of(const View& factor, const std::vector<Val>& batch, con
 
 /// The thread's elements of each row, in the stretch of K from `start` on.
 std::vector<Val> load_stretch(const MatvecSpec& s, const std::vector<View>& rows, const Val& start,
-                              CacheHint cache) {
+                              CacheHint cache = CacheHint::normal) {
   std::vector<Val> stretches;
   for (const View& row : rows) {
     std::vector<Val> runs;
@@ -43,6 +44,12 @@ std::vector<Val> load_stretch(const MatvecSpec& s, const std::vector<View>& rows
   }
   return stretches;
 }
+
+/// What does not depend on the launch before.
+struct Stretches {
+  std::vector<Val> of_b;
+  std::vector<Val> of_norm;
+};
 
 void add_products(std::deque<Var>& sums, const std::vector<Val>& rows,
                   const std::vector<Val>& columns) {
@@ -66,6 +73,8 @@ void matvec(Kernel& k, const MatvecSpec& s) {
   k.index_type(p.index_type);
   const View a = k.in("a", p.a.form.dtype, p.a.form.spec(p.rank));
   const View b = k.in("b", p.b.form.dtype, p.b.form.spec(p.rank));
+  std::optional<InputNorm> norm;
+  if (k.variant("norm", s.norm.has_value())) norm.emplace(k, *s.norm);
   const Result result(k, p.result);
   k.threads(s.threads);
   k.describe_launch(
@@ -84,22 +93,37 @@ void matvec(Kernel& k, const MatvecSpec& s) {
   std::deque<Var> sums;
   for (int i = 0; i < s.rows * s.columns; ++i)
     sums.emplace_back(splat(0.f, s.threads == 1 ? s.width : 1));
-  const std::vector<Val> first_weights = load_stretch(s, b_rows, to_index(0), s.b_cache);
+  std::deque<Var> squares;
+  if (norm) squares.emplace_back(sums[0].get());
+  const auto load_weights = [&](const Val& start) {
+    return Stretches{load_stretch(s, b_rows, start, s.b_cache),
+                     norm ? load_stretch(s, {norm->weight}, start) : std::vector<Val>{}};
+  };
+  const auto add_stretch = [&](const Val& start, const Stretches& weights) {
+    const std::vector<Val> x = load_stretch(s, a_rows, start);
+    if (!norm) return add_products(sums, x, weights.of_b);
+    add_products(squares, x, x);
+    add_products(sums, {cast(x[0], f32) * cast(weights.of_norm[0], f32)}, weights.of_b);
+  };
+
+  const Stretches first_weights = load_weights(to_index(0));
   wait_for_earlier_launches();
-  add_products(sums, load_stretch(s, a_rows, to_index(0), CacheHint::normal), first_weights);
+  const Val first_row = matrix * a.extent(-2);
+  const Result::Place first_place = result.place(first_row, column, s.columns, thread_id() == 0);
+  add_stretch(to_index(0), first_weights);
   const int stretch = s.threads * s.width * s.loads;
-  for (const Val start : range(stretch, a.extent(-1), stretch).unrolled(1)) {
-    const std::vector<Val> weights = load_stretch(s, b_rows, start, s.b_cache);
-    add_products(sums, load_stretch(s, a_rows, start, CacheHint::normal), weights);
-  }
+  for (const Val start : range(stretch, a.extent(-1), stretch).unrolled(1))
+    add_stretch(start, load_weights(start));
 
   std::vector<Val> own;
   for (const Var& partial : sums) own.push_back(sum(partial));
-  const Val totals = s.threads == 1 ? pack(own) : group_sum(pack(own));
-  const Val rows = a.extent(-2);
-  for (int row = 0; row < s.rows; ++row) {
-    when((thread_id() == 0) & (row < rows), [&] {
-      result.store(subvector(totals, row * s.columns, s.columns), matrix * rows + row, column);
+  if (norm) own.push_back(sum(squares[0]));
+  const Val summed = s.threads == 1 ? pack(own) : group_sum(pack(own));
+  const Val totals = norm ? summed * norm->factor(summed.element(s.columns)) : summed;
+  when(thread_id() == 0, [&] { result.store(subvector(totals, 0, s.columns), first_place); });
+  for (int row = 1; row < s.rows; ++row) {
+    when((thread_id() == 0) & (row < a.extent(-2)), [&] {
+      result.store(subvector(totals, row * s.columns, s.columns), first_row + row, column);
     });
   }
 }

@@ -55,6 +55,8 @@ Operands simplify(const Product& product) {
   collapse(all, 2);
   stack_rows(x);
 
+  if (product.fusion.needs_rows()) return x;
+
   // The kernels write along rows, and are best at few of them.
   constexpr int64_t few = 8;
   const int64_t m = x.out.extent(-2);
@@ -82,26 +84,30 @@ ResultSpec result_spec(const Product& product, const Operands& x) {
       ViewForm::of(x.out), x.out.rank(),    {}, product.bias.defined(), product.residual.defined(),
       product.activation,  product.epilogue};
   for (const Tensor& extra : x.extras) spec.extras.push_back(ViewForm::unaligned(extra));
+  product.fusion.describe(spec);
   return spec;
 }
 
 class Multiplier {
  public:
   Multiplier(Commands& commands, const Product& product)
-      : commands_(commands), tuning_(commands), x_(simplify(product)) {
+      : commands_(commands), tuning_(commands), x_(simplify(product)), fusion_(product.fusion) {
     facts_ = {.matrices = x_.out.size() / x_.out.extent(-2) / x_.out.extent(-1),
               .m = x_.out.extent(-2),
-              .n = x_.out.extent(-1),
+              .n = x_.b.extent(-2),
               .k = x_.a.extent(-1),
               .allows_tf32 = product.allow_tf32};
+    if (!takes_norm()) fusion_.normalize_apart(commands, x_.a);
     spec_ = {prepare_factor(x_.a), prepare_factor(x_.b), x_.out.rank(), index_type(),
              result_spec(product, x_)};
     facts_.factors_fit_boxes = fits_boxes(x_.a) && fits_boxes(x_.b);
-    facts_.out_fits_boxes = is_half(x_.out.dtype()) && fits_boxes(x_.out) && facts_.n % 8 == 0;
+    facts_.out_fits_boxes =
+        is_half(x_.out.dtype()) && fits_boxes(x_.out) && x_.out.extent(-1) % 8 == 0;
   }
 
   void run() {
-    if (const std::optional<MatvecSpec> matvec = plan_matvec(tuning_, spec_, facts_)) {
+    if (std::optional<MatvecSpec> matvec = plan_matvec(tuning_, spec_, facts_)) {
+      matvec->norm = fusion_.norm_form();
       return launch(matvec_kernel(*matvec), facts_.matrices * ceil_div(facts_.n, matvec->columns),
                     {{"a", x_.a}, {"b", x_.b}});
     }
@@ -111,10 +117,15 @@ class Multiplier {
   }
 
  private:
+  bool takes_norm() const {
+    return fusion_.norm.weight.defined() && takes_one_row(tuning_, x_.a, x_.b) &&
+           ViewForm::of(fusion_.norm.weight).is_aligned;
+  }
+
   DType index_type() const {
-    const auto is_wide = [&](const Tensor& extra) { return tuning_.index_type({&extra}) == i64; };
-    return std::ranges::any_of(x_.extras, is_wide) ? i64
-                                                   : tuning_.index_type({&x_.a, &x_.b, &x_.out});
+    const bool has_wide_steps =
+        tuning_.index_type_of(x_.extras) == i64 || tuning_.index_type_of(fusion_.tensors()) == i64;
+    return has_wide_steps ? i64 : tuning_.index_type({&x_.a, &x_.b, &x_.out});
   }
 
   /// Adds the arguments of a `Result`.
@@ -123,6 +134,7 @@ class Multiplier {
     for (const Tensor& extra : x_.extras)
       arguments.emplace_back(names.emplace_back(extra_name(names.size())), extra);
     arguments.emplace_back("out", x_.out);
+    fusion_.add_arguments(arguments);
     commands_.launch(kernel, {groups}, arguments);
   }
 
@@ -148,11 +160,19 @@ class Multiplier {
   Commands& commands_;
   Tuning tuning_;
   Operands x_;
+  Fusion fusion_;
   ProductFacts facts_;
   ProductSpec spec_;
 };
 
 }  // namespace
+
+bool takes_one_row(const Tuning& tuning, const Tensor& x, const Tensor& weights) {
+  const bool is_by_rows =
+      !weights.defined() ||
+      (has_unit_stride(weights) && weights.extent(-2) <= tuning.target().max_groups[0]);
+  return tuning.simt() && x.size() == x.extent(-1) && is_by_rows && tuning.get("matvec", 1) != 0;
+}
 
 void multiply(Commands& commands, const Product& product) { Multiplier(commands, product).run(); }
 

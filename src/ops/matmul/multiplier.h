@@ -4,6 +4,9 @@
 
 #include <lanewise/ops/matmul.h>
 
+#include "ops/matmul/fusion.h"
+#include "ops/tuning.h"
+
 namespace lanewise::ops {
 
 /// A product whose arguments have been checked. Every defined tensor has the same rank, which is at
@@ -18,7 +21,12 @@ struct Product {
   Activation activation = Activation::none;
   Epilogue epilogue;
   bool allow_tf32 = false;
+  Fusion fusion;  ///< With a SwiGLU, only the bias has all N columns.
 };
+
+/// Whether x is one row that a GPU's kernel for few rows takes. The weights are [..., N, K], or
+/// undefined for packed ones.
+bool takes_one_row(const Tuning& tuning, const Tensor& x, const Tensor& weights);
 
 /// Records the launches of a product.
 void multiply(Commands& commands, const Product& product);

@@ -59,7 +59,7 @@ std::optional<MatvecSpec> plan_matvec(const Tuning& tuning, const ProductSpec& p
     spec.loads = tuning.size("matvec.loads", 2, 1, 8);
     const int64_t busy = ceil_power_of_two(ceil_div(facts.k, int64_t{spec.width} * spec.loads));
     spec.threads = tuning.size("matvec.threads", busy >= 128 ? 128 : subgroup_size, 32, 1024);
-    spec.columns = tuning.size("matvec.columns", 4, 1, 16);
+    spec.columns = tuning.size("matvec.columns", 4, 2, 16);
   } else {
     spec.width = std::max(tuning.target().vector_bytes / size_of(f32), 16 / size_of(dtype));
     spec.loads = 4;

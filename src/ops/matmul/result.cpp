@@ -4,6 +4,8 @@
 #include <lanewise/tile/activations.h>
 
 #include "base/fail.h"
+#include "ops/matmul/best.h"
+#include "ops/pairs.h"
 
 namespace lanewise::ops {
 namespace {
@@ -16,10 +18,17 @@ std::vector<View> declare_extras(Kernel& k, const ResultSpec& spec) {
 }
 
 View declare_out(Kernel& k, const ResultSpec& spec) {
+  if (spec.finds_best) return k.in("out", spec.out.dtype, spec.out.spec(spec.rank));
   const std::string residual = spec.has_residual ? extra_name(spec.has_bias ? 1 : 0) : "";
   ViewSpec view = spec.out.spec(spec.rank);
   view.may_alias = residual;
   return k.out("out", spec.out.dtype, view);
+}
+
+std::vector<Val> load_all(std::span<const View> extras, const Result::Load& load) {
+  std::vector<Val> loaded;
+  for (const View& extra : extras) loaded.push_back(cast(load(extra), f32));
+  return loaded;
 }
 
 Val activate(const Val& x, Activation activation) {
@@ -37,13 +46,31 @@ Val activate(const Val& x, Activation activation) {
 std::string extra_name(size_t position) { return fmt::format("extra{}", position); }
 
 Result::Result(Kernel& k, const ResultSpec& spec)
-    : spec_(spec), extras_(declare_extras(k, spec)), out_(declare_out(k, spec)) {}
+    : spec_(spec), extras_(declare_extras(k, spec)), out_(declare_out(k, spec)) {
+  if (k.variant("swiglu", spec.has_swiglu)) {
+    for (const char* name : {"limit", "alpha", "offset"}) swiglu_.push_back(k.scalar(name, f32));
+  }
+  if (spec.heads) heads_.emplace(k, *spec.heads);
+  if (spec.finds_best) slots_.emplace(k.inout("slots", u64));
+}
 
-Val Result::finish(const Val& sums, const std::function<Val(const View& extra)>& load) const {
-  std::vector<Val> extras;
-  for (const View& extra : extras_) extras.push_back(cast(load(extra), f32));
+Val Result::gate(const Val& sums, const Load& load) const {
+  return gate(sums, load_all(std::span(extras_).first(gate_extras()), load));
+}
+
+Val Result::finish(const Val& sums, const Load& load) const {
+  return finish(sums, load_all(std::span(extras_).subspan(gate_extras()), load));
+}
+
+Val Result::gate(const Val& sums, std::span<const Val> extras) const {
+  const auto [gates, ups] = Pairs::of_adjacent(spec_.has_bias ? sums + extras[0] : sums);
+  return limited_swiglu(gates, ups, swiglu_[0], swiglu_[1], swiglu_[2]);
+}
+
+Val Result::finish(const Val& sums, std::span<const Val> extras) const {
   auto next = extras.begin();
-  const Val activated = activate(spec_.has_bias ? sums + *next++ : sums, spec_.activation);
+  const bool adds_bias = spec_.has_bias && !spec_.has_swiglu;
+  const Val activated = activate(adds_bias ? sums + *next++ : sums, spec_.activation);
   const Val result = spec_.has_residual ? activated + *next++ : activated;
   const Epilogue::Function* own = spec_.epilogue.function();
   if (own == nullptr) return result;
@@ -56,13 +83,38 @@ Val Result::finish(const Val& sums, const std::function<Val(const View& extra)>&
   return changed.width() == 1 ? splat(changed, sums.width()) : changed;
 }
 
+Result::Place Result::place(const Val& row, const Val& column, int width,
+                            const Val& is_wanted) const {
+  Place place{row, spec_.has_swiglu ? column >> 1 : column};
+  for (const View& extra : extras_) {
+    const bool is_halved = spec_.has_swiglu && place.extras.size() >= gate_extras();
+    const Val& first = is_halved ? place.column : column;
+    const int count = is_halved ? width / 2 : width;
+    const Val exists = is_wanted & (iota(first.dtype(), count) + first < extra.extent(-1));
+    place.extras.push_back(
+        extra.row(row).load(first, {.width = count, .mask = exists, .aligned = false}));
+  }
+  if (heads_) place.heads.emplace(heads_->load(column, width, is_wanted));
+  return place;
+}
+
+void Result::store(const Val& sums, const Place& place) const {
+  std::vector<Val> extras;
+  for (const Val& extra : place.extras) extras.push_back(cast(extra, f32));
+  const Val values = finish(spec_.has_swiglu ? gate(sums, extras) : sums,
+                            std::span(extras).subspan(gate_extras()));
+  Kernel& k = Kernel::current();
+  if (k.variant("heads", heads_.has_value()))
+    return heads_->store(values, *place.heads, out_.row(place.row));
+  const Val exists = iota(place.column.dtype(), values.width()) + place.column < out_.extent(-1);
+  if (k.variant("best", slots_.has_value()))
+    return offer_best(*slots_, values, place.column, exists);
+  out_.row(place.row).store(place.column, cast(values, out_.dtype()),
+                            {.mask = exists, .aligned = false});
+}
+
 void Result::store(const Val& sums, const Val& row, const Val& column) const {
-  const int width = sums.width();
-  const Val exists = iota(column.dtype(), width) + column < out_.extent(-1);
-  const Val values = finish(sums, [&](const View& extra) {
-    return extra.row(row).load(column, {.width = width, .mask = exists, .aligned = false});
-  });
-  out_.row(row).store(column, cast(values, out_.dtype()), {.mask = exists, .aligned = false});
+  store(sums, place(row, column, sums.width(), Val(true)));
 }
 
 std::vector<Val> batch_position(const View& view, const Val& matrix) {

@@ -16,6 +16,13 @@ struct Job {
   Val matrix;  ///< Of "out".
   Val row;
   Val column;
+
+  Result::Load extras_at(const HeldRow& held, const HeldColumns& columns) const {
+    return [=, this](const View& extra) {
+      const Val index = row + to_index(held.index);
+      return columns.load(extra.row(matrix, 2)[index], column, index < extra.extent(-2));
+    };
+  }
 };
 
 /// Jobs go down a band of rows before they go across, so those that run together share both their
@@ -26,7 +33,7 @@ class Jobs {
       : spec_(spec),
         band_(k.scalar("band", spec.product.index_type)),
         down_(ceil_div(out.extent(-2), spec.cluster_rows())),
-        across_(ceil_div(out.extent(-1), spec.columns)),
+        across_(ceil_div(out.extent(-1), spec.out_columns())),
         count_(out.row_count(2) * down_ * across_) {}
 
   Range of_this_cluster() const {
@@ -60,6 +67,14 @@ TileCorner corner_of(const View& view, std::vector<Val> batch, const Val& row, c
   return {view, batch};
 }
 
+void store(TileWriter& writer, const Result& result, const Fragments& sums, const Job& job) {
+  const std::vector<Val> position = batch_position(result.out(), job.matrix);
+  writer.store(sums, corner_of(result.out(), position, job.row, job.column),
+               [&](const Val& values, const HeldRow& row, const HeldColumns& columns) {
+                 return result.finish(values, job.extras_at(row, columns));
+               });
+}
+
 void matmul(Kernel& k, const TiledSpec& s) {
   const ProductSpec& p = s.product;
   const DType dtype = p.a.form.dtype;
@@ -74,7 +89,7 @@ void matmul(Kernel& k, const TiledSpec& s) {
   k.describe_launch(fmt::format(
       "Any clusters along x, up to one for each tile of {} rows by {} columns of out. Tiles are "
       "visited in stripes of band tiles in height, from 1 up to those of a matrix.",
-      s.cluster_rows(), s.columns));
+      s.cluster_rows(), s.out_columns()));
 
   k.variant("a_transposed", p.a.transposed);
   k.variant("b_transposed", p.b.transposed);
@@ -107,21 +122,20 @@ void matmul(Kernel& k, const TiledSpec& s) {
         stage.load(b_tile, corner_of(b, in_b, job.column, start, p.b.transposed),
                    {.is_common = true, .cache = s.b_cache});
       };
-      const auto epilogue = [&](const Val& sums, const HeldRow& row, const HeldColumns& columns) {
-        const Val index = job.row + to_index(row.index);
-        return result.finish(sums, [&](const View& extra) {
-          return columns.load(extra.row(job.matrix, 2)[index], job.column,
-                              index < extra.extent(-2));
-        });
-      };
       pipeline.job(min(part_steps, all_steps - first_step), fetch, [&] {
         Fragments sums(crew, s.rows, s.columns);
         sums.limit_rows(result.out().extent(-2) - job.row);
-        sums.limit_columns(result.out().extent(-1) - job.column);
+        sums.limit_columns(b.extent(p.b.transposed ? -1 : -2) - job.column);
         pipeline.for_each_step(sums, [&](const Val& /*step*/, const Stage& stage) {
           add_product(sums, stage[a_tile], stage[b_tile]);
         });
-        writer.store(sums, corner_of(result.out(), position, job.row, job.column), epilogue);
+        if (!p.result.has_swiglu) return store(writer, result, sums, job);
+        Fragments gated(crew, s.rows, s.out_columns());
+        gated.limit_rows(sums.rows_that_matter());
+        sums.for_each_row([&](const HeldRow& row) {
+          gated.set_from_pairs(row, result.gate(sums.get(row), job.extras_at(row, sums.held())));
+        });
+        store(writer, result, gated, {job.matrix, job.row, job.column >> 1});
       });
     }
   });

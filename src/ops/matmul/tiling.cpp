@@ -37,14 +37,14 @@ double estimate(const Tiling& tiling, const ProductFacts& facts, int processors)
          (tiling.splits > 1 ? second_launch + parts * size_of(f32) / summed_bytes : 0);
 }
 
-Tiling choose_for_async_unit(const Target& target, bool b_is_transposed,
+Tiling choose_for_async_unit(const Target& target, bool needs_32_columns,
                              const ProductFacts& facts) {
   constexpr int depth = 64;
   constexpr int least_steps = 4;
   Tiling best;
   double least = INFINITY;
   for (const int rows : {64, 128}) {
-    for (int columns = 32; columns <= 256; columns += b_is_transposed || columns < 128 ? 32 : 16) {
+    for (int columns = 32; columns <= 256; columns += needs_32_columns || columns < 128 ? 32 : 16) {
       const int64_t room = target.processors / tiles_of(facts, rows, columns);
       const int64_t most =
           std::clamp<int64_t>(std::min(room, facts.k / depth / least_steps), 1, 32);
@@ -70,8 +70,8 @@ Tiling choose_for_subgroups(const Target& target, DType dtype, const ProductFact
 
 /// The sums and both tiles stay in a core's second cache. Each tile is packed once for each job, so
 /// the larger they are, the less that costs.
-Tiling choose_for_wide_unit(const Target& target, const ProductFacts& facts) {
-  constexpr Tiling large{240, 256, 128};
+Tiling choose_for_wide_unit(const Target& target, bool has_swiglu, const ProductFacts& facts) {
+  const Tiling large{has_swiglu ? 144 : 240, 256, 128};  // Its gated results take room too.
   if (facts.m <= 24) return {24, 64, 128};
   return tiles_of(facts, large.rows, large.columns) >= int64_t{2} * target.processors
              ? large
@@ -83,9 +83,10 @@ Tiling choose_for_wide_unit(const Target& target, const ProductFacts& facts) {
 Tiling choose_tiling(const Target& target, MatrixUnit unit, const ProductSpec& product,
                      const ProductFacts& facts) {
   if (unit == MatrixUnit::async_mma)
-    return choose_for_async_unit(target, product.b.transposed, facts);
-  return unit == MatrixUnit::wide_fma ? choose_for_wide_unit(target, facts)
-                                      : choose_for_subgroups(target, product.a.form.dtype, facts);
+    return choose_for_async_unit(target, product.b.transposed || product.result.has_swiglu, facts);
+  return unit == MatrixUnit::wide_fma
+             ? choose_for_wide_unit(target, product.result.has_swiglu, facts)
+             : choose_for_subgroups(target, product.a.form.dtype, facts);
 }
 
 }  // namespace lanewise::ops

@@ -2,24 +2,17 @@
 
 #include "ops/rope/kernel.h"
 
-#include <numbers>
-
 #include <fmt/format.h>
 
 #include <lanewise/dsl.h>
 #include <lanewise/tile/stream.h>
 
-#include "dsl/series.h"
+#include "ops/rope/rotation.h"
 
 namespace lanewise::ops {
 namespace {
 
 constexpr int heads_in_flight = 4;
-
-struct Pairs {
-  Val first;
-  Val second;
-};
 
 /// Where in a row a thread's pairs lie: in one run if they are interleaved, and otherwise in two.
 class PairPlaces {
@@ -33,40 +26,23 @@ class PairPlaces {
       return cast(row.load(at, {.width = count, .mask = mask}), f32);
     };
     if (!spec_.interleaved) return {run(pair_, width), run(pair_ + pair_count_, width)};
-    const Val both = transposed(run(2 * pair_, 2 * width), 2);
-    return {subvector(both, 0, width), subvector(both, width, width)};
+    return Pairs::of_adjacent(run(2 * pair_, 2 * width));
   }
 
   void store(const View& row, const Pairs& pairs, const Val& mask) const {
     const auto run = [&](const Val& at, const Val& values) {
       row.store(at, cast(values, spec_.dtype), {.mask = mask});
     };
-    if (spec_.interleaved)
-      return run(2 * pair_, transposed(pack({pairs.first, pairs.second}), spec_.width));
+    if (spec_.interleaved) return run(2 * pair_, pairs.adjacent());
     run(pair_, pairs.first);
     run(pair_ + pair_count_, pairs.second);
   }
 
  private:
-  /// The vector as a row-major matrix with that many columns, read column by column.
-  static Val transposed(const Val& vector, int columns) {
-    std::vector<int> picks;
-    for (int column = 0; column < columns; ++column) {
-      for (int at = column; at < vector.width(); at += columns) picks.push_back(at);
-    }
-    return swizzle(vector, picks);
-  }
-
   const RopeSpec& spec_;
   Val pair_;
   Val pair_count_;
 };
-
-/// The product wraps once for each whole turn, which leaves an angle from -pi to pi.
-Val angle_of(const Val& positions, const Val& turns) {
-  const Val fraction = cast((cast(positions, u64) * turns) >> 32, i32);
-  return cast(fraction, f32) * (std::numbers::pi * 0x1p-31);
-}
 
 void rope(Kernel& k, const RopeSpec& spec) {
   k.index_type(spec.index_type);
@@ -103,20 +79,15 @@ void rope(Kernel& k, const RopeSpec& spec) {
       const Val follows = axes->load(pair, {.width = spec.width}) == axis;
       position = select(follows, positions.row(token).load(axis), position);
     }
-    const Val angle = angle_of(position, turns.load(pair, {.width = spec.width}));
-    const Val sine = series::sin(angle, 0) * magnitude;
-    const Val cosine = series::sin(angle, 1) * magnitude;
+    const Angles angles(position, turns.load(pair, {.width = spec.width}), magnitude);
 
     const PairPlaces places(spec, pair, turns.size());
     for (const Val head : range(start, stop, heads_in_flight).unrolled(1)) {
       std::vector<Pairs> loaded;
       for (int i = 0; i < heads_in_flight; ++i)
         loaded.push_back(places.load(x.row(token, 2)[head + i], head + i < stop));
-      for (int i = 0; i < heads_in_flight; ++i) {
-        const auto& [a, b] = loaded[i];
-        places.store(out.row(token, 2)[head + i],
-                     {fma(a, cosine, -(b * sine)), fma(b, cosine, a * sine)}, head + i < stop);
-      }
+      for (int i = 0; i < heads_in_flight; ++i)
+        places.store(out.row(token, 2)[head + i], angles.rotate(loaded[i]), head + i < stop);
     }
   });
 }

@@ -7,6 +7,7 @@
 #include "ops/checks.h"
 #include "ops/families.h"
 #include "ops/rope/kernel.h"
+#include "ops/rope/rotation.h"
 #include "ops/tuning.h"
 
 namespace lanewise {
@@ -98,22 +99,23 @@ void rope(Commands& commands, const Tensor& x, const Tensor& positions, const Ro
           const Tensor& out) {
   const ops::Checks checks("rope", commands);
   checks.float_input({"x", x});
-  checks.input({"table", table.turns_});
-  const int64_t pairs = table.turns_.size();
+  const ops::Rotation rotation(table);
+  checks.input({"table", rotation.turns});
+  const int64_t pairs = rotation.turns.size();
   if (x.rank() == 0 || x.extent(-1) < 2 * pairs)
     refuse("rope: 'x' has the shape {}, but the table rotates {} elements of a row", x.shape(),
            2 * pairs);
   checks.output({"out", out}, x.dtype(), x.shape());
   checks.apart_or_same({"x", x}, {"out", out});
-  ops::RopeViews views{x, ops::checked_positions(checks, x, positions, table.axis_count_), out};
+  ops::RopeViews views{x, ops::checked_positions(checks, x, positions, rotation.axis_count), out};
   checks.apart({"positions", positions}, {"out", out});
   if (x.size() == 0) return;
 
   ops::find_heads(views);
   const ops::Tuning tuning(commands);
   ops::RopeSpec spec = ops::spec_for(tuning, views);
-  spec.interleaved = table.interleaved_;
-  spec.axes = table.axis_count_;
+  spec.interleaved = rotation.is_interleaved;
+  spec.axes = rotation.axis_count;
   spec = ops::with_shape_of_work(tuning, spec, pairs);
   const int64_t heads = views.x.extent(-2);
   const int64_t band = tuning.simt() ? tuning.size("rope.band", 8, 4, 64) : heads;
@@ -126,10 +128,10 @@ void rope(Commands& commands, const Tensor& x, const Tensor& positions, const Ro
     commands.launch(rope_kernel(spec), {ceil_div(items, int64_t{spec.threads} * spec.steps)},
                     {{"x", views.x},
                      {"positions", views.positions},
-                     {"turns", table.turns_},
-                     {"axes", table.axes_},
+                     {"turns", rotation.turns},
+                     {"axes", rotation.axes},
                      {"out", views.out},
-                     {"magnitude", table.magnitude_},
+                     {"magnitude", rotation.magnitude},
                      {"band", band}});
   });
 }

@@ -59,7 +59,7 @@ std::array<Val, 2> Share::quads() const {
   std::array<uint8_t, 16> table{};
   std::ranges::transform(*coding_.levels, table.begin(),
                          [&](int level) { return level + zero_of(coding_); });
-  return {look_up(words_[0], table), look_up(words_[0] >> 4, table)};
+  return {look_up_bytes(words_[0], table), look_up_bytes(words_[0] >> 4, table)};
 }
 
 std::vector<Val> Share::levels() const {

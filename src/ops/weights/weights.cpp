@@ -18,10 +18,7 @@ namespace {
 
 CodingSpec coding_spec(const Tuning& tuning, const WeightFormat& format,
                        const std::vector<Tensor>& tensors) {
-  const auto is_wide = [&](const Tensor& tensor) {
-    return tensor.defined() && tuning.index_type({&tensor}) == i64;
-  };
-  return {format, tuning.simt() ? 256 : 1, std::ranges::any_of(tensors, is_wide) ? i64 : i32};
+  return {format, tuning.simt() ? 256 : 1, tuning.index_type_of(tensors)};
 }
 
 Dims with_last(Dims shape, int64_t extent) {

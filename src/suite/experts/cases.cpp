@@ -114,6 +114,10 @@ void add_experts_cases(std::vector<Case>& cases) {
     routes.add(route_case(bf16, 5, 32, 4, softmax_first));
     routes.add(route_case(f32, 0, 8, 2, softmax_first));
     routes.standard_if(false).add(route_case(f16, 301, 129, 8, softmax_first));
+    routes.standard_if(false).add(route_case(f32, 3, 600, 40, softmax_first));
+    routes.tuned({{"wide_index", 1}})
+        .standard_if(softmax_first)
+        .add(route_case(f32, 3, 512, 32, softmax_first));
   }
   for (const bool simt : {false, true}) {
     const Group group = Group(cases, "shapes").tuned({{"simt", simt}});

@@ -81,6 +81,19 @@ void add_steps(const Group& group) {
   }
 }
 
+void add_norms_and_tensors(const Group& group) {
+  const Group full = group.standard_if(false);
+  for (const int64_t m : {1, 3, 40}) {
+    group.standard_if(m != 3).add(linear_case(normed(fused({"q4_0", m, 70, 1056}))));
+    group.standard_if(m != 3).add(linear_case(dense(normed(fused({"", m, 70, 1056})))));
+    full.add(linear_case(normed(exact({"q8_0", m, 35, 96, f16, {}, Layout::sliced}))));
+    full.add(linear_case(dense(normed({"", m, 35, 96, f32, {}, Layout::strided}))));
+    full.add(linear_case(dense(fused({"", m, 518, 4128, f16}))));
+    full.add(linear_case(with_experts(normed(fused({"mxfp4", m, 70, 96})), {6, 2})));
+  }
+  full.add(linear_case(dense(fused({"", 300, 1030, 96}))));
+}
+
 void add_experts(const Group& group) {
   const Group full = group.standard_if(false);
   const LinearSpec one{"mxfp4_split", 1, 70, 96};
@@ -88,10 +101,10 @@ void add_experts(const Group& group) {
   for (const LinearSpec& spec : {one, many}) {
     group.add(linear_case(with_experts(fused(spec), {6, 4})));
     group.add(linear_case(with_experts(spec, {6, 4, true, Choices::lopsided, i64})));
-    LinearSpec dense = spec;
-    dense.format = "bf16";
-    dense.in = Layout::sliced;
-    full.add(linear_case(with_experts(dense, {6, 2, true, Choices::even, u32})));
+    LinearSpec floats = spec;
+    floats.format = "bf16";
+    floats.in = Layout::sliced;
+    full.add(linear_case(with_experts(floats, {6, 2, true, Choices::even, u32})));
   }
   group.add(linear_case(with_experts({"q4_0", 0, 16, 32}, {3, 2})));
   full.add(linear_case(with_experts({"q4_0", 700, 16, 32}, {40, 3, false, Choices::lopsided})));
@@ -119,20 +132,26 @@ void add_refusals(const Group& group) {
   const auto weights = [](Fixture& f, const Dims& shape) {
     return random_weights(f, WeightFormat::named("q4_0"), shape);
   };
-  const auto dense = [&](const char* what, DType dtype, const Dims& x, const Dims& shape,
+  const auto plain = [&](const char* what, DType dtype, const Dims& x, const Dims& shape,
                          const LinearOptions& options = {}) {
     group.add(refusal("linear", what, [=](Commands& c, Fixture& f) {
       linear(c, f.input(dtype, x), weights(f, shape), options);
     }));
   };
-  dense("integers", i32, {2, 32}, {4, 32});
-  dense("no axis", f32, {}, {4, 32});
-  dense("rows of another length", f32, {2, 64}, {4, 32});
-  dense("a batch of weights", f32, {2, 32}, {2, 4, 32});
-  dense("a gate without its up", f32, {2, 32}, {3, 32}, {.swiglu = Swiglu{}});
-  dense("a limit of zero", f32, {2, 32}, {4, 32}, {.swiglu = Swiglu{0}});
+  plain("integers", i32, {2, 32}, {4, 32});
+  plain("no axis", f32, {}, {4, 32});
+  plain("rows of another length", f32, {2, 64}, {4, 32});
+  plain("a batch of weights", f32, {2, 32}, {2, 4, 32});
+  plain("a gate without its up", f32, {2, 32}, {3, 32}, {.swiglu = Swiglu{}});
+  plain("a limit of zero", f32, {2, 32}, {4, 32}, {.swiglu = Swiglu{0}});
   group.add(refusal("linear", "a bias of another length", [=](Commands& c, Fixture& f) {
     linear(c, f.input(f32, {2, 32}), weights(f, {4, 32}), {.bias = f.input(f32, {2})});
+  }));
+  group.add(refusal("linear", "a norm of another length", [=](Commands& c, Fixture& f) {
+    linear(c, f.input(f32, {2, 32}), weights(f, {4, 32}), {.norm = {f.input(f32, {31})}});
+  }));
+  group.add(refusal("linear", "a tensor of another dtype", [=](Commands& c, Fixture& f) {
+    linear(c, f.input(f32, {2, 32}), f.input(f16, {4, 32}));
   }));
   group.add(refusal("linear", "in place", [=](Commands& c, Fixture& f) {
     const Tensor x = f.output(f32, {2, 32});
@@ -159,6 +178,7 @@ void add_linear_cases(std::vector<Case>& cases) {
     const bool is_wide = form.contains("wide_index");
     add_sizes(Group(cases, "sizes").tuned(form).standard_if(!is_wide));
     add_steps(Group(cases, "steps").tuned(form).standard_if(!is_wide));
+    add_norms_and_tensors(Group(cases, "norms").tuned(form).standard_if(!is_wide));
     add_experts(Group(cases, "experts").tuned(form).standard_if(!is_wide));
   }
   const Group wide = Group(cases, "wide").tuned({{"simt", 1}, {"wide_index", 1}});
@@ -171,6 +191,7 @@ void add_linear_cases(std::vector<Case>& cases) {
   huge.add(linear_case({"q8_0", 9, 524311, 4096}));
   for (const int64_t m : {1, 9})
     huge.add(linear_case(with_experts({"q8_0", m, 174771, 4096}, {3, 3})));
+  add_fused_linear_cases(cases);
   add_linear_speed_rows(cases);
 }
 

@@ -28,33 +28,29 @@ Dims x_shape(const LinearSpec& spec) {
   return {spec.m, spec.k};
 }
 
+/// The mean square of each 32 is 1 in even rows and 13 in odd ones. With `norm_eps` they are
+/// divided by exactly 2 and 4, so a kernel may round them at any step.
+Data rows_to_normalize(int64_t k) {
+  return data::formula("", [k](int64_t index) {
+    const int64_t rank = (index * 13 + index / 32) % 32;
+    const double even = rank < 4 ? 2 : (rank < 16 ? 1 : 0.5);
+    const double size = index / k % 2 == 0 ? even : (rank < 26 ? 4 : 0);
+    return scramble(index) % 2 == 0 ? size : -size;
+  });
+}
+
 Job prepare(const LinearSpec& spec, Fixture& fixture) {
-  const PackedWeights weights = random_weights(fixture, WeightFormat::named(spec.format),
-                                               for_each_expert(spec, {spec.n, spec.k}));
-  const Tensor x = fixture.input(spec.dtype, x_shape(spec), data::seeded(1), spec.in);
-  Dims shape{spec.m};
-  Tensor experts;
-  if (spec.experts) {
-    shape.push_back(spec.experts->chosen);
-    const auto expert = [chosen = *spec.experts](int64_t choice) {
-      return expert_of(chosen, choice);
-    };
-    experts = fixture.input(spec.experts->dtype, shape, data::formula("", expert), spec.in);
-  }
+  LinearInputs in(spec, fixture);
+  Dims shape = spec.experts ? in.experts.shape() : Dims{spec.m};
   shape.push_back(spec.columns());
-  LinearOptions options{.swiglu = spec.swiglu,
-                        .activation = spec.activation,
-                        .exact_activations = spec.exact_activations};
-  if (spec.has_bias)
-    options.bias =
-        fixture.input(spec.dtype, for_each_expert(spec, {spec.n}), data::seeded(2), spec.in);
   const DType dtype = spec.out_dtype.value_or(spec.dtype);
   const Tensor out = spec.has_residual ? fixture.in_place(dtype, shape, data::seeded(3), spec.out)
                                        : fixture.output(dtype, shape, spec.out);
-  if (spec.has_residual) options.residual = out;
+  if (spec.has_residual) in.options.residual = out;
   const auto record = [=](Commands& commands) {
-    if (experts.defined()) return expert_linear(commands, x, weights, experts, out, options);
-    linear(commands, x, weights, out, options);
+    if (!in.experts.defined()) return linear(commands, in.x, in.weights[0], out, in.options);
+    expert_linear(commands, in.x, std::get<PackedWeights>(in.weights[0]), in.experts, out,
+                  in.options);
   };
   return {record, [spec](const Observed& seen) { check_linear(spec, seen); }};
 }
@@ -77,21 +73,65 @@ std::string experts_detail(const ExpertsSpec& experts) {
 
 }  // namespace
 
+LinearSpec dense(LinearSpec spec) {
+  spec.format = name_of(spec.dtype);
+  spec.is_dense = true;
+  return spec;
+}
+
+LinearSpec normed(LinearSpec spec) {
+  spec.has_norm = true;
+  return spec;
+}
+
+LinearInputs::LinearInputs(const LinearSpec& spec, Fixture& fixture, std::vector<int64_t> cuts)
+    : options{.swiglu = spec.swiglu,
+              .activation = spec.activation,
+              .exact_activations = spec.exact_activations} {
+  const WeightFormat format = WeightFormat::named(spec.format);
+  const std::vector<Tensor> parts =
+      random_parts(fixture, format, for_each_expert(spec, {spec.n, spec.k}));
+  Commands commands(fixture.device());
+  cuts.push_back(spec.n);
+  for (int64_t first = 0; const int64_t end : cuts) {
+    std::vector<Tensor> rows;
+    for (const Tensor& part : parts) rows.push_back(part.slice(-2, first, end));
+    weights.push_back(spec.is_dense ? Weights(rows[0]) : pack_weights(commands, format, rows));
+    first = end;
+  }
+  if (fixture.has_values()) commands.submit();
+
+  x = fixture.input(spec.dtype, x_shape(spec),
+                    spec.has_norm ? rows_to_normalize(spec.k) : data::seeded(1), spec.in);
+  if (spec.experts) {
+    const auto expert = [chosen = *spec.experts](int64_t choice) {
+      return expert_of(chosen, choice);
+    };
+    experts = fixture.input(spec.experts->dtype, {spec.m, spec.experts->chosen},
+                            data::formula("", expert), spec.in);
+  }
+  if (spec.has_bias)
+    options.bias =
+        fixture.input(spec.dtype, for_each_expert(spec, {spec.n}), data::seeded(2), spec.in);
+  if (spec.has_norm)
+    options.norm = {fixture.input(spec.dtype, {spec.k}, data::seeded(4), spec.in), norm_eps};
+}
+
 Case linear_case(const LinearSpec& spec) {
   const DType out_dtype = spec.out_dtype.value_or(spec.dtype);
   return {
       .op = spec.experts ? "expert_linear" : "linear",
       .dtype = spec.dtype,
       .shape = {spec.m, spec.n, spec.k},
-      .details = {"weights=" + spec.format, spec.experts ? experts_detail(*spec.experts) : "",
-                  layout_detail("in", spec.in), layout_detail("out", spec.out),
-                  spec.out_dtype ? fmt::format("to={}", out_dtype) : "",
-                  detail_if(spec.has_bias, "bias"), detail_if(spec.swiglu.has_value(), "swiglu"),
-                  detail_if(
-                      spec.activation != Activation::none,
-                      std::string(ops::activation_names.at(static_cast<size_t>(spec.activation)))),
-                  detail_if(spec.has_residual, "in-place"),
-                  detail_if(spec.exact_activations, "exact")},
+      .details =
+          {"weights=" + spec.format, detail_if(spec.is_dense, "tensor"),
+           detail_if(spec.has_norm, "norm"), spec.experts ? experts_detail(*spec.experts) : "",
+           layout_detail("in", spec.in), layout_detail("out", spec.out),
+           spec.out_dtype ? fmt::format("to={}", out_dtype) : "", detail_if(spec.has_bias, "bias"),
+           detail_if(spec.swiglu.has_value(), "swiglu"),
+           detail_if(spec.activation != Activation::none,
+                     std::string(ops::activation_names.at(static_cast<size_t>(spec.activation)))),
+           detail_if(spec.has_residual, "in-place"), detail_if(spec.exact_activations, "exact")},
       .bytes =
           matrices_read(spec) * stored_bytes(WeightFormat::named(spec.format), {spec.n, spec.k}) +
           x_shape(spec).product() * size_of(spec.dtype) +

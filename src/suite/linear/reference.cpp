@@ -27,6 +27,13 @@ void round_to_integers(std::span<double> values) {
   }
 }
 
+void normalize(std::vector<double>& values, const Array& weight) {
+  double squares = 0;
+  for (const double value : values) squares += value * value;
+  const double root = std::sqrt(squares / static_cast<double>(values.size()) + norm_eps);
+  for (int64_t i = 0; i < weight.size(); ++i) values[i] *= weight.number(i) / root;
+}
+
 /// A row of the weights, with what each adds to the bound of a sum.
 struct WeightRow {
   std::vector<double> values;
@@ -41,6 +48,7 @@ class Checker {
     x_ = &seen.inputs.at(next++);
     if (spec.experts) experts_ = &seen.inputs.at(next++);
     if (spec.has_bias) bias_ = &seen.inputs.at(next++);
+    if (spec.has_norm) norm_ = &seen.inputs.at(next++);
     if (spec.has_residual) residual_ = &seen.inputs.at(next);
   }
 
@@ -62,11 +70,25 @@ class Checker {
     }
   }
 
+  /// For a spec without experts, SwiGLU, an activation or a residual.
+  std::vector<Estimate> all_sums() const {
+    std::vector<Estimate> sums(spec_.m * spec_.n);
+    std::vector<std::vector<double>> rows;
+    for (int64_t row = 0; row < spec_.m; ++row) rows.push_back(activations(row));
+    for (int64_t column = 0; column < spec_.n; ++column) {
+      const WeightRow own = weights(column);
+      for (int64_t row = 0; row < spec_.m; ++row)
+        sums[row * spec_.n + column] = sum_of(rows[row], own, column);
+    }
+    return sums;
+  }
+
  private:
   std::vector<double> activations(int64_t row) const {
     const int64_t source = row / (spec_.rows() / (x_->size() / spec_.k));
     std::vector<double> values;
     for (int64_t i = 0; i < spec_.k; ++i) values.push_back(x_->number(source * spec_.k + i));
+    if (norm_ != nullptr) normalize(values, *norm_);
     if (rounded_ == Rounded::activations) round_to_integers(values);
     return values;
   }
@@ -118,8 +140,26 @@ class Checker {
   const Array* x_ = nullptr;
   const Array* experts_ = nullptr;
   const Array* bias_ = nullptr;
+  const Array* norm_ = nullptr;
   const Array* residual_ = nullptr;
 };
+
+void with_any_rounding(const LinearSpec& spec, const Observed& seen,
+                       const std::function<void(const Checker&)>& check) {
+  std::string reasons;
+  for (const auto& [rounded, name] : {std::pair{Rounded::activations, "activations"},
+                                      {Rounded::weights, "weights"},
+                                      {Rounded::nothing, "neither factor"}}) {
+    if (rounded == Rounded::activations && (spec.exact_activations || spec.is_dense)) continue;
+    try {
+      return check(Checker(spec, seen, rounded));
+    } catch (const Mismatch& error) {
+      reasons +=
+          fmt::format("{}with {} rounded, {}", reasons.empty() ? "" : "; ", name, error.what());
+    }
+  }
+  throw Mismatch(reasons);
+}
 
 }  // namespace
 
@@ -127,19 +167,12 @@ void check_linear(const LinearSpec& spec, const Observed& seen) {
   const Array& out = seen.outputs[0];
   if (out.size() == 0) return;
   expect_written("product", out, 0, out.size());
-  std::string reasons;
-  for (const auto& [rounded, name] : {std::pair{Rounded::activations, "activations"},
-                                      {Rounded::weights, "weights"},
-                                      {Rounded::nothing, "neither factor"}}) {
-    if (rounded == Rounded::activations && spec.exact_activations) continue;
-    try {
-      return Checker(spec, seen, rounded).check();
-    } catch (const Mismatch& error) {
-      reasons +=
-          fmt::format("{}with {} rounded, {}", reasons.empty() ? "" : "; ", name, error.what());
-    }
-  }
-  throw Mismatch(reasons);
+  with_any_rounding(spec, seen, &Checker::check);
+}
+
+void check_estimates(const LinearSpec& spec, const Observed& seen,
+                     const std::function<void(const std::vector<Estimate>&)>& check) {
+  with_any_rounding(spec, seen, [&](const Checker& checker) { check(checker.all_sums()); });
 }
 
 }  // namespace lanewise::suite

@@ -66,7 +66,7 @@ Val word_arithmetic(Generator& g, const Want& want) {
     std::array<uint8_t, 16> table{};
     const int limit = g.dice.pick({128, 256});
     for (uint8_t& entry : table) entry = g.dice.below(limit);
-    return look_up(g.dice.one_in(2) ? in[0] : in[0] >> 4, table);
+    return look_up_bytes(g.dice.one_in(2) ? in[0] : in[0] >> 4, table);
   }
   if (want.dtype == i32 && want.width <= 8 && g.dice.one_in(4)) {
     const auto bytes = [&] {

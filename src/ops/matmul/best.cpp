@@ -1,0 +1,36 @@
+#include "ops/matmul/best.h"
+
+#include <lanewise/dsl.h>
+#include <lanewise/tile/reduce.h>
+#include <lanewise/tile/sort_key.h>
+
+namespace lanewise::ops {
+namespace {
+
+void take_best(Kernel& k, const DType& out_dtype) {
+  const View slots = k.in("slots", u64);
+  const View out = k.out("out", out_dtype);
+  k.threads(best_slots);
+  k.require(slots.size() == best_slots, "there must be a slot for each thread");
+  k.describe_launch("One group.");
+  let_later_launches_start();
+  wait_for_earlier_launches();
+  const Val best = group_max(slots.load(thread_id()));
+  out.store(0, cast(~cast(best, u32), out_dtype), {.mask = thread_id() == 0});
+}
+
+}  // namespace
+
+void offer_best(const View& slots, const Val& values, const Val& column, const Val& exists) {
+  const Val keys = bitcast(equating_key(values), u32) ^ 0x80000000U;
+  // Of equal keys, the lowest column is the greatest.
+  const Val columns = ~(iota(u32, values.width()) + cast(column, u32));
+  const Val offers = select(exists, cast(keys, u64) << 32 | cast(columns, u64), 0);
+  slots.atomic_combine(group_id() % best_slots, reduce(offers, Combine::max), Combine::max);
+}
+
+KernelDef take_best_kernel(DType out_dtype) {
+  return define_kernel("linear_take_best", take_best, out_dtype);
+}
+
+}  // namespace lanewise::ops
