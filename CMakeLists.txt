@@ -5,6 +5,7 @@ option(LANEWISE_BUILD_COMMAND "Build the lanewise command" ${PROJECT_IS_TOP_LEVE
 option(LANEWISE_BUILD_TESTS "Build the tests, the examples and the command" ${PROJECT_IS_TOP_LEVEL})
 option(LANEWISE_BUILD_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(LANEWISE_BUILD_FUZZER "Build the fuzzer, which needs clang" OFF)
+option(LANEWISE_TEXT "Build the tokenizer, which needs PCRE2 and utf8proc" ON)
 option(LANEWISE_FAST_BUILD "Precompile headers, and compile the command as one file"
   ${PROJECT_IS_TOP_LEVEL})
 option(LANEWISE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})

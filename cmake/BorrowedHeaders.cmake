@@ -1,6 +1,8 @@
 # The dependencies of a cross build that has no packages of its own: the host's headers, which suit
 # any system, and the sources of GoogleTest that Debian's libgtest-dev brings.
 
+set(LANEWISE_TEXT OFF)  # Its libraries are more than headers.
+
 # Links to the headers from a folder of their own, because the host's C library lies beside them.
 function(lanewise_borrow target header)
   find_path(folder ${header} PATHS /usr/include /usr/local/include NO_CACHE REQUIRED)

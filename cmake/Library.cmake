@@ -1,12 +1,16 @@
 # The library. `lanewise` is static, or shared with BUILD_SHARED_LIBS. `lanewise_internal` is always
 # static, for the command, the tests and the Python module, which use private headers too.
 
-lanewise_sources(library_sources base ir dsl tile codegen runtime backends ops formats calls c_api)
+lanewise_sources(library_sources
+  base ir dsl tile codegen runtime backends ops formats text models calls c_api)
 add_library(lanewise_objects OBJECT ${library_sources})
 lanewise_configure(lanewise_objects)
 lanewise_precompile_headers(lanewise_objects)
 target_include_directories(lanewise_objects PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(lanewise_objects PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
+target_link_libraries(lanewise_objects PRIVATE nlohmann_json::nlohmann_json Threads::Threads
+  ${lanewise_text_libraries})
+set_source_files_properties(src/text/unicode.cpp PROPERTIES
+  COMPILE_DEFINITIONS LANEWISE_TEXT=$<BOOL:${LANEWISE_TEXT}> SKIP_PRECOMPILE_HEADERS ON)
 # g++ warns that TSan ignores a fence. This one only drains the streaming stores of kernels.
 set_source_files_properties(src/backends/cpu/thread_pool.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
@@ -16,7 +20,8 @@ function(lanewise_link_objects target)
   add_library(${target} ${ARGN} $<TARGET_OBJECTS:lanewise_objects>)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
+    ${lanewise_text_libraries})
 endfunction()
 
 lanewise_link_objects(lanewise)

@@ -56,7 +56,8 @@ missing_packages() {
   has_command make || echo make
   has_command cmake || echo cmake
   has_command ninja || echo ninja-build
-  for package in libfmt-dev nlohmann-json3-dev libcli11-dev libgtest-dev libgmock-dev; do
+  for package in libfmt-dev nlohmann-json3-dev libcli11-dev libpcre2-dev libutf8proc-dev \
+    libgtest-dev libgmock-dev; do
     is_installed $package || echo $package
   done
   if [ "$purpose" = fuzz ]; then
@@ -107,7 +108,7 @@ go_on_if_possible() {
 }
 
 install_with_homebrew() {
-  formulae="cmake ninja fmt nlohmann-json cli11 googletest llvm@19"
+  formulae="cmake ninja fmt nlohmann-json cli11 pcre2 utf8proc googletest llvm@19"
   # The system's own Python is too old.
   if [ "$purpose" != build ]; then formulae="$formulae python3 pkgconf"; fi
   set --
