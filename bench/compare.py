@@ -107,17 +107,34 @@ def add_times(name: str, rows: list[Row], times: Callable[[Row], list[PeerTime]]
     return is_complete
 
 
+def run_model_peers(rows: list[Row], device: str, threads: int) -> tuple[dict[str, str], bool]:
+    """As `run_peers`, for the rows of whole models."""
+    try:
+        if device == "cpu":
+            import llama_peer
+
+            is_complete = add_times("llama.cpp", rows, lambda row: llama_peer.times(row, threads))
+            return {"llama.cpp": llama_peer.version()}, is_complete
+        import transformers_peer
+    except ImportError as error:
+        warn(f"the models' peer is left out: {error}")
+        return {}, False
+    is_complete = add_times("transformers", rows, lambda row: transformers_peer.times(row, device))
+    return {"transformers": transformers_peer.version()}, is_complete
+
+
 def run_peers(
     arguments: argparse.Namespace, rows: list[Row], device: str, threads: int
 ) -> tuple[dict[str, str], bool]:
     """The versions of the Python peers, and whether every peer ran."""
     versions = {}
+    op_rows = [row for row in rows if not row.detail("model")]
     if device == "cpu":
         os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
         import numpy_peer
 
         versions["NumPy"] = numpy_peer.version()
-        is_complete = add_times("NumPy", rows, numpy_peer.times)
+        is_complete = add_times("NumPy", op_rows, numpy_peer.times)
     else:
         with step("CUDA peers"):
             try:
@@ -136,7 +153,7 @@ def run_peers(
             raise
         warn(f"PyTorch is left out: {error}")
         return versions, is_complete
-    is_complete &= add_times("PyTorch", rows, lambda row: torch_peer.times(row, device))
+    is_complete &= add_times("PyTorch", op_rows, lambda row: torch_peer.times(row, device))
     return versions, is_complete
 
 
@@ -149,6 +166,11 @@ def compare(arguments: argparse.Namespace) -> bool:
     add_aligned_cases(rows)
     device = report["device"]
     versions, is_complete = run_peers(arguments, rows, device["name"], device["processors"])
+    model_rows = [row for row in rows if row.bar.reference in ("llama.cpp", "transformers")]
+    if model_rows and (device["name"] == "cpu" or not arguments.no_torch):
+        more_versions, did_run = run_model_peers(model_rows, device["name"], device["processors"])
+        versions |= more_versions
+        is_complete &= did_run
 
     caption = results.setting(report, versions)
     print(f"\n{caption}\n{results.text_table(rows)}\n{results.summary(rows)}", flush=True)

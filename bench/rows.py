@@ -85,6 +85,13 @@ BARS = {
     "quant-prefill": against("cuBLAS", 0.7),
     "quant-more": ceiling("read"),
     "quant-formats": ceiling("read"),
+    "decode-1b": ceiling("read", 0.78),
+    "decode-long": ceiling("read", 0.7),
+    "decode-8b-q4": ceiling("read", 0.7),
+    "decode-gpt-oss": ceiling("read", 0.62),
+    "decode-more": ceiling("read"),
+    "prefill-1b": against("transformers", 1.05),
+    "prefill-more": against("transformers"),
     "launch": against("driver launch", 0.7),
     "cpu-argmax": against("NumPy", 1.2),
     "cpu-stream": Bar("best CPU peer", CPU_PEERS, 1.1),
@@ -94,6 +101,8 @@ BARS = {
     "cpu-matmul-more": Bar("best CPU peer", CPU_PEERS),
     "cpu-quant": against("PyTorch"),
     "cpu-attention": against("PyTorch"),
+    "cpu-decode": against("llama.cpp", 1.05),
+    "cpu-prefill": against("llama.cpp", 1.0),
     "cpu-more": Bar("best CPU peer", CPU_PEERS),
 }
 ONE_THREAD_BARS = {**BARS, "cpu-argmax": against("NumPy", 0.8), "cpu-sort": against("NumPy", 0.8)}

@@ -5,7 +5,7 @@
 // A call that can fail returns a status, and `lanewise_last_error` then says why. It leaves its
 // results NULL and records nothing. Each handle that a call gives is the caller's to release, once
 // and in any order; releasing NULL does nothing. Any thread may use a handle, but only one at a
-// time may use a `lanewise_commands`.
+// time may use a `lanewise_commands` or a `lanewise_context`.
 
 // NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C
 
@@ -26,6 +26,9 @@ typedef struct lanewise_graph lanewise_graph;
 typedef struct lanewise_rope_table lanewise_rope_table;
 typedef struct lanewise_weight_file lanewise_weight_file;
 typedef struct lanewise_packed_weights lanewise_packed_weights;
+typedef struct lanewise_tokenizer lanewise_tokenizer;
+typedef struct lanewise_model lanewise_model;
+typedef struct lanewise_context lanewise_context;
 
 /// After any but LANEWISE_DEVICE_FAILED, the device works on. Later releases may add to them.
 typedef int32_t lanewise_status;
@@ -161,6 +164,7 @@ enum {
   LANEWISE_KIND_REALS = 8,
   LANEWISE_KIND_ROPE_TABLE = 9,
   LANEWISE_KIND_PACKED_WEIGHTS = 10,
+  LANEWISE_KIND_LIST = 11,
 };
 
 typedef struct lanewise_argument {
@@ -186,6 +190,10 @@ lanewise_argument lanewise_with_reals(const char* name, const double* values, si
 lanewise_argument lanewise_with_rope_table(const char* name, const lanewise_rope_table* table);
 lanewise_argument lanewise_with_packed_weights(const char* name,
                                                const lanewise_packed_weights* weights);
+/// For a list of mixed kinds, such as the weights of "project_qkv". The items' names do not count,
+/// and none may be a list.
+lanewise_argument lanewise_with_list(const char* name, const lanewise_argument* items,
+                                     size_t count);
 
 /// The frequencies of a model, for the op "rope". Make one and keep it.
 lanewise_status lanewise_rope_table_create(const lanewise_device* device,
@@ -235,6 +243,91 @@ lanewise_status lanewise_graph_replay(const lanewise_graph* graph,
 lanewise_status lanewise_graph_replay_on_stream(const lanewise_graph* graph, void* stream,
                                                 lanewise_submission** submission);
 void lanewise_graph_release(lanewise_graph* graph);
+
+// Tokenizers. A `source` is a Hugging Face folder, a GGUF file, or a hub name. A call with a
+// `capacity` writes at most that many results, and sets `count` to how many there are in all.
+
+typedef struct lanewise_message {
+  const char* role;  ///< "system", which must come first, "user" or "assistant".
+  const char* content;
+} lanewise_message;
+
+lanewise_status lanewise_tokenizer_load(const char* source, lanewise_tokenizer** tokenizer);
+void lanewise_tokenizer_release(lanewise_tokenizer* tokenizer);
+
+/// With `is_plain`, no BOS is added and the names of control tokens stay text.
+lanewise_status lanewise_tokenizer_encode(const lanewise_tokenizer* tokenizer, const char* text,
+                                          size_t bytes, bool is_plain, int32_t* tokens,
+                                          size_t capacity, size_t* count);
+/// The prompt for the assistant's answer to the last message.
+lanewise_status lanewise_tokenizer_encode_chat(const lanewise_tokenizer* tokenizer,
+                                               const lanewise_message* messages,
+                                               size_t message_count, int32_t* tokens,
+                                               size_t capacity, size_t* count);
+/// The text is UTF-8, and gets no terminating zero.
+lanewise_status lanewise_tokenizer_decode(const lanewise_tokenizer* tokenizer,
+                                          const int32_t* tokens, size_t token_count, char* text,
+                                          size_t capacity, size_t* count);
+
+// Models. Their arguments are "dtype", "exact_activations" and "context".
+
+/// The bytes that the model and one context would take on the device. This loads nothing.
+lanewise_status lanewise_model_memory_need(const char* source, const lanewise_device* device,
+                                           const lanewise_argument* arguments, size_t count,
+                                           int64_t* bytes);
+lanewise_status lanewise_model_load(const char* source, const lanewise_device* device,
+                                    const lanewise_argument* arguments, size_t count,
+                                    lanewise_model** model);
+void lanewise_model_release(lanewise_model* model);
+lanewise_status lanewise_model_tokenizer(const lanewise_model* model,
+                                         lanewise_tokenizer** tokenizer);
+/// A `window` of 0 means 512 tokens.
+lanewise_status lanewise_model_perplexity(const lanewise_model* model, const char* text,
+                                          size_t bytes, int64_t window, double* perplexity);
+
+// Contexts: the KV cache of one sequence. A reply's arguments are "max_tokens", "temperature",
+// "top_k", "top_p", "min_p", "repetition_penalty", "seed" and "stop_tokens".
+
+/// A `size` of 0 means the model's "context".
+lanewise_status lanewise_context_create(const lanewise_model* model, int64_t size,
+                                        lanewise_context** context);
+void lanewise_context_release(lanewise_context* context);
+
+/// Takes the next whole characters of a reply, which may be none, and says whether to go on.
+typedef bool (*lanewise_text_sink)(void* user, const char* text, size_t bytes, bool is_reasoning);
+
+/// The assistant's answer to the last message.
+lanewise_status lanewise_context_answer(lanewise_context* context, const lanewise_message* messages,
+                                        size_t message_count, const lanewise_argument* arguments,
+                                        size_t count, lanewise_text_sink sink, void* user);
+/// What follows a text.
+lanewise_status lanewise_context_complete(lanewise_context* context, const char* text, size_t bytes,
+                                          const lanewise_argument* arguments, size_t count,
+                                          lanewise_text_sink sink, void* user);
+
+/// Reads a prompt. `lanewise_context_next` then gives each token of the reply, and at last -1.
+lanewise_status lanewise_context_start(lanewise_context* context, const int32_t* prompt,
+                                       size_t token_count, const lanewise_argument* arguments,
+                                       size_t count);
+lanewise_status lanewise_context_next(lanewise_context* context, int32_t* token);
+/// "stop_token", "max_tokens" or "context_full" once a reply has run to its end, and else "none".
+const char* lanewise_context_stop_reason(const lanewise_context* context);
+
+/// Of the latest reply. All are 0 for NULL.
+typedef struct lanewise_reply_statistics {
+  int64_t reused_tokens;
+  int64_t read_tokens;
+  double read_seconds;
+  int64_t generated_tokens;
+  int64_t steps;
+  double step_seconds;
+  int64_t step_bytes;
+} lanewise_reply_statistics;
+lanewise_reply_statistics lanewise_context_statistics(const lanewise_context* context);
+
+/// The scores of what follows each of the `last` tokens, as f32 [last, vocabulary].
+lanewise_status lanewise_context_logits(lanewise_context* context, const int32_t* tokens,
+                                        size_t token_count, int64_t last, lanewise_tensor** logits);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -1,12 +1,13 @@
 #pragma once
 
-// All of Lanewise: the kernel language, its reusable parts, the runtime and the ops.
+// All of Lanewise: the kernel language, its reusable parts, the runtime, the ops and the models.
 
 #include <lanewise/base/error.h>
 #include <lanewise/codegen/inspect.h>
 #include <lanewise/dsl.h>
 #include <lanewise/formats/npy.h>
 #include <lanewise/formats/weight_file.h>
+#include <lanewise/models/context.h>
 #include <lanewise/ops/arange.h>
 #include <lanewise/ops/argmax.h>
 #include <lanewise/ops/attention.h>
@@ -19,6 +20,7 @@
 #include <lanewise/ops/matmul.h>
 #include <lanewise/ops/norm.h>
 #include <lanewise/ops/permute.h>
+#include <lanewise/ops/project_qkv.h>
 #include <lanewise/ops/random.h>
 #include <lanewise/ops/reduce.h>
 #include <lanewise/ops/rope.h>

@@ -62,4 +62,6 @@ NB_MODULE(_core, core) {  // NOLINT: the macro's own names and parameters
   bind_definitions(core);
   bind_calls(core);
   bind_weights(core);
+  bind_tokenizer(core);
+  bind_models(core);
 }

@@ -11,6 +11,8 @@ void bind_device(nb::module_& core);
 void bind_tensor(nb::module_& core);
 void bind_calls(nb::module_& core);
 void bind_weights(nb::module_& core);
+void bind_tokenizer(nb::module_& core);
+void bind_models(nb::module_& core);
 void bind_definitions(nb::module_& core);
 
 // `lanewise.dsl`

@@ -8,6 +8,7 @@
 #include <lanewise/formats/weight_file.h>
 #include <lanewise/ops/weights.h>
 
+#include "base/visit_number.h"
 #include "bindings/arguments.h"
 #include "bindings/conversions.h"
 #include "bindings/unlocked.h"
@@ -30,9 +31,7 @@ struct MetadataToPython {
   nb::object operator()(const std::string& text) const { return text_of(text); }
 
   nb::object operator()(const Scalar& number) const {
-    if (number.is_float()) return nb::float_(number.to_double());
-    if (const std::optional<uint64_t> bits = number.bits_as(u64)) return nb::int_(*bits);
-    return nb::int_(static_cast<int64_t>(number.bits_as(i64).value()));
+    return visit_number(number, [](auto value) { return nb::cast(value); });
   }
 
   nb::object operator()(const HostArray& numbers) const {

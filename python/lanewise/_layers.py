@@ -135,8 +135,12 @@ class RopeTable:
         self.frequencies = tuple(self._tables.frequencies(_core.Device("check")))
 
 
+def tables_of(op: str, table: RopeTable) -> _core.RopeTables:
+    if not isinstance(table, RopeTable):
+        raise TypeError(f"{op}: 'table' needs a RopeTable, but got a {type(table).__name__}")
+    return table._tables
+
+
 def rope(x: ArrayT, positions: Array, table: RopeTable, *, out: ArrayT | None = None) -> ArrayT:
     """Rotates each row of x by its position. `positions` broadcasts to the axes before the last."""
-    if not isinstance(table, RopeTable):
-        raise TypeError(f"rope: 'table' needs a RopeTable, but got a {type(table).__name__}")
-    return run("rope", out, x=x, positions=positions, table=table._tables)
+    return run("rope", out, x=x, positions=positions, table=tables_of("rope", table))

@@ -8,9 +8,21 @@ from lanewise import _core
 from lanewise._call import run, run_many
 from lanewise._core import PackedWeights, Tensor, as_dtype
 from lanewise._devices import chosen_device
+from lanewise._layers import RopeTable, tables_of
 from lanewise._types import Array, ArrayT, DTypeLike
 
 Activation = Literal["relu", "silu", "gelu", "gelu_tanh"]
+
+
+#: A matrix [N, K]. An array has the dtype of the activations.
+Weights = PackedWeights | Array
+
+
+class RmsNorm(NamedTuple):
+    """`rms_norm` as a step of another op."""
+
+    weight: Array
+    eps: float = 1e-6
 
 
 class Swiglu(NamedTuple):
@@ -56,18 +68,25 @@ def _gate(swiglu: Swiglu | None) -> dict[str, float]:
     return {} if swiglu is None else {"swiglu": True, **Swiglu(*swiglu)._asdict()}
 
 
+def _norm(name: str, norm: RmsNorm | None) -> dict[str, Any]:
+    if norm is not None and not isinstance(norm, RmsNorm):
+        raise TypeError(f"'{name}' needs an RmsNorm, but got a {type(norm).__name__}")
+    return {} if norm is None else {name: norm.weight, f"{name}_eps": norm.eps}
+
+
 def linear(
     x: ArrayT,
-    weights: PackedWeights,
+    weights: Weights,
     bias: Array | None = None,
     *,
+    norm: RmsNorm | None = None,
     swiglu: Swiglu | None = None,
     activation: Activation | None = None,
     residual: Array | None = None,
     exact_activations: bool = False,
     out: ArrayT | None = None,
 ) -> ArrayT:
-    """activation(swiglu(x @ weights.T + bias)) + residual.
+    """activation(swiglu(norm(x) @ weights.T + bias)) + residual.
 
     Args:
         swiglu: Takes the weights' even rows as gates and the odd ones as ups.
@@ -82,7 +101,65 @@ def linear(
         activation=activation,
         residual=residual,
         exact_activations=exact_activations,
+        **_norm("norm", norm),
         **_gate(swiglu),
+    )
+
+
+def linear_argmax(
+    x: ArrayT,
+    weights: Weights,
+    bias: Array | None = None,
+    *,
+    norm: RmsNorm | None = None,
+    exact_activations: bool = False,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """The `argmax` along the last axis of what `linear` gives in f32."""
+    options = {"bias": bias, "exact_activations": exact_activations, **_norm("norm", norm)}
+    return run("linear_argmax", out, x=x, weights=weights, **options)
+
+
+def project_qkv(
+    x: ArrayT,
+    weights: Sequence[Weights],
+    positions: Array,
+    table: RopeTable,
+    keys: Array,
+    values: Array,
+    *,
+    bias: Array | None = None,
+    norm: RmsNorm | None = None,
+    query_norm: RmsNorm | None = None,
+    key_norm: RmsNorm | None = None,
+    lengths: Array | None = None,
+    ring: bool = False,
+    slots: Array | None = None,
+    exact_activations: bool = False,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """`linear`, a norm of each head, `rope` and `append_kv`, for x of [batch, tokens, K].
+
+    The rows of `weights` are those of the query heads, the key heads and the value heads. The
+    result is the queries, as [batch, heads, tokens, size].
+    """
+    return run(
+        "project_qkv",
+        out,
+        x=x,
+        weights=weights,
+        positions=positions,
+        table=tables_of("project_qkv", table),
+        keys=keys,
+        values=values,
+        bias=bias,
+        lengths=lengths,
+        ring=ring,
+        slots=slots,
+        exact_activations=exact_activations,
+        **_norm("norm", norm),
+        **_norm("query_norm", query_norm),
+        **_norm("key_norm", key_norm),
     )
 
 
@@ -99,6 +176,7 @@ def expert_linear(
     experts: Array,
     bias: Array | None = None,
     *,
+    norm: RmsNorm | None = None,
     swiglu: Swiglu | None = None,
     activation: Activation | None = None,
     residual: Array | None = None,
@@ -119,6 +197,7 @@ def expert_linear(
         activation=activation,
         residual=residual,
         exact_activations=exact_activations,
+        **_norm("norm", norm),
         **_gate(swiglu),
     )
 

@@ -14,6 +14,8 @@ Value value_of(const lanewise_tensor* tensor) {
   return tensor != nullptr ? Value{tensor->value} : Value{};
 }
 
+Value value_of(const char* call, const lanewise_argument& argument);
+
 template <class Item>
 Value list_of(const char* call, const lanewise_argument& argument) {
   if (argument.integer < 0 || (argument.integer > 0 && argument.pointer == nullptr)) {
@@ -22,7 +24,14 @@ Value list_of(const char* call, const lanewise_argument& argument) {
   }
   Value::List items;
   for (const Item& item : std::span(static_cast<const Item*>(argument.pointer), argument.integer)) {
-    items.push_back(value_of(item));
+    if constexpr (std::is_same_v<Item, lanewise_argument>) {
+      if (item.kind == LANEWISE_KIND_LIST)
+        refuse("{}: '{}' is a list of lists", call, argument.name);
+      items.push_back(
+          value_of(call, {argument.name, item.kind, item.pointer, item.integer, item.real}));
+    } else {
+      items.push_back(value_of(item));
+    }
   }
   return {std::move(items)};
 }
@@ -40,6 +49,7 @@ Value value_of(const char* call, const lanewise_argument& argument) {
     case LANEWISE_KIND_TENSORS: return list_of<lanewise_tensor*>(call, argument);
     case LANEWISE_KIND_INTEGERS: return list_of<int64_t>(call, argument);
     case LANEWISE_KIND_REALS: return list_of<double>(call, argument);
+    case LANEWISE_KIND_LIST: return list_of<lanewise_argument>(call, argument);
     case LANEWISE_KIND_ROPE_TABLE:
       if (pointer == nullptr) return {};
       return {&static_cast<const lanewise_rope_table*>(pointer)->value};
@@ -54,10 +64,9 @@ Value value_of(const char* call, const lanewise_argument& argument) {
 
 std::vector<calls::NamedValue> values_of(const char* call, const lanewise_argument* arguments,
                                          size_t count) {
-  if (count > 0) required(call, "arguments", arguments);
   std::vector<calls::NamedValue> values;
   values.reserve(count);
-  for (const lanewise_argument& argument : std::span(arguments, count)) {
+  for (const lanewise_argument& argument : required_list(call, "arguments", arguments, count)) {
     if (argument.name == nullptr) refuse("{}: argument {} has no name", call, values.size());
     values.push_back({argument.name, value_of(call, argument)});
   }
@@ -107,4 +116,9 @@ lanewise_argument lanewise_with_rope_table(const char* name, const lanewise_rope
 lanewise_argument lanewise_with_packed_weights(const char* name,
                                                const lanewise_packed_weights* weights) {
   return {.name = name, .kind = LANEWISE_KIND_PACKED_WEIGHTS, .pointer = weights};
+}
+
+lanewise_argument lanewise_with_list(const char* name, const lanewise_argument* items,
+                                     size_t count) {
+  return {name, LANEWISE_KIND_LIST, items, static_cast<int64_t>(count)};
 }

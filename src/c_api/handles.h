@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <utility>
 
 #include <lanewise/c_api.h>
 #include <lanewise/formats/weight_file.h>
+#include <lanewise/models/context.h>
 #include <lanewise/ops/rope.h>
 #include <lanewise/ops/weights.h>
 #include <lanewise/runtime/graph.h>
@@ -36,6 +38,15 @@ struct lanewise_weight_file {
 struct lanewise_packed_weights {
   lanewise::PackedWeights value;
 };
+struct lanewise_tokenizer {
+  lanewise::Tokenizer value;
+};
+struct lanewise_model {
+  lanewise::Model value;
+};
+struct lanewise_context {
+  lanewise::Context value;
+};
 // NOLINTEND(readability-identifier-naming)
 
 namespace lanewise::c_api {
@@ -44,6 +55,12 @@ template <class T>
 T& required(const char* call, const char* name, T* pointer) {
   if (pointer == nullptr) refuse("{}: '{}' is NULL", call, name);
   return *pointer;
+}
+
+/// An empty list may be at NULL.
+template <class T>
+std::span<T> required_list(const char* call, const char* name, T* first, size_t count) {
+  return {count > 0 ? &required(call, name, first) : first, count};
 }
 
 /// The place for a handle that a call gives, set to NULL in case the call fails.

@@ -14,6 +14,7 @@
 #include "suite/bench/report.h"
 #include "suite/bench/units.h"
 #include "suite/harness/runner.h"
+#include "suite/models/models.h"
 #include "suite/suite.h"
 
 namespace lanewise::cli {
@@ -32,6 +33,10 @@ struct BenchOptions {
 std::vector<Case> chosen_rows(const BenchOptions& options, const Device& device) {
   const auto tier = device.target().simt ? suite::Tier::gpu_speed : suite::Tier::cpu_speed;
   std::vector<Case> rows = suite::select_cases({tier}, options.suite.filter);
+  for (Case& row : suite::model_speed_rows()) {
+    if (row.tier == tier && suite::matches(row.name(), options.suite.filter))
+      rows.push_back(std::move(row));
+  }
   if (options.quick) std::erase_if(rows, [](const Case& row) { return !row.is_quick; });
   rows.erase(rows.begin(), rows.begin() + std::min<int64_t>(options.skip, std::ssize(rows)));
   if (rows.empty()) {
@@ -163,7 +168,8 @@ void run_bench(const BenchOptions& options) {
 
 void add_bench_command(CLI::App& app) {
   const auto options = std::make_shared<BenchOptions>();
-  CLI::App& command = *app.add_subcommand("bench", "Check the ops at full size, and time them");
+  CLI::App& command =
+      *app.add_subcommand("bench", "Check ops and models at full size, and time them");
   add_suite_options(command, options->suite);
   command.add_option("--json", options->json, "Write the results to this file")->type_name("FILE");
   command.add_flag("--quick", options->quick, "Only a row or two of each family");

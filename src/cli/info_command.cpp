@@ -6,10 +6,14 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include <lanewise/formats/weight_file.h>
+#include <lanewise/base/error.h>
+#include <lanewise/models/model.h>
 
+#include "base/visit_number.h"
 #include "cli/commands.h"
+#include "cli/device_option.h"
 #include "cli/table.h"
+#include "models/hub.h"
 #include "suite/bench/units.h"
 
 namespace lanewise::cli {
@@ -21,9 +25,7 @@ struct MetadataToJson {
   Json operator()(const auto& value) const { return value; }
 
   Json operator()(const Scalar& number) const {
-    if (number.is_float()) return number.to_double();
-    if (const std::optional<uint64_t> bits = number.bits_as(u64)) return *bits;
-    return static_cast<int64_t>(number.bits_as(i64).value());
+    return visit_number(number, [](auto value) { return Json(value); });
   }
 
   Json operator()(const HostArray& list) const {
@@ -65,9 +67,52 @@ struct Totals {
   }
 };
 
-void print_info_json(const WeightFile& file) {
+/// Null for weights that are not meant as a model.
+Json describe_model(const std::filesystem::path& path, const WeightFile& file,
+                    const std::string& device) {
+  std::error_code ignored;
+  if (!file.metadata().contains("general.architecture") &&
+      !std::filesystem::exists(file.paths()[0].parent_path() / "config.json", ignored))
+    return nullptr;
+  const ModelOptions options{.device = open_device(device)};
+  try {
+    const ModelFiles files(path);
+    const ModelConfig& config = files.config();
+    const MemoryNeed need = files.memory_need(options);
+    return {{"architecture", config.architecture},
+            {"parameters", files.parameters()},
+            {"layers", config.layers.size()},
+            {"width", config.width},
+            {"heads", config.heads},
+            {"key_heads", config.key_heads},
+            {"head_size", config.head_size},
+            {"experts", config.experts},
+            {"vocabulary", config.vocabulary},
+            {"trained_context", config.trained_context},
+            {"device", options.device.value().name()},
+            {"context", options.context},
+            {"weight_bytes", need.weights},
+            {"cache_bytes", need.cache},
+            {"working_bytes", need.working}};
+  } catch (const Error& error) {
+    return {{"refused", error.what()}};
+  }
+}
+
+void print_model(const Json& model) {
+  Table table({{"model"}, {""}});
+  for (const auto& entry : model.items()) {
+    const Json& value = entry.value();
+    const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+    table.add_row({entry.key(), entry.key().ends_with("_bytes") ? suite::size_text(value) : text});
+  }
+  fmt::print("{}\n", table.to_string());
+}
+
+void print_info_json(const WeightFile& file, const Json& model) {
   Json info{{"format", file.format()},
             {"files", Json::array()},
+            {"model", model},
             {"metadata", Json::object()},
             {"tensors", Json::array()}};
   for (const std::filesystem::path& path : file.paths()) info["files"].push_back(path.string());
@@ -83,7 +128,7 @@ void print_info_json(const WeightFile& file) {
   fmt::print("{}\n", info.dump(2, ' ', false, Json::error_handler_t::replace));
 }
 
-void print_info_tables(const WeightFile& file) {
+void print_info_tables(const WeightFile& file, const Json& model) {
   constexpr size_t longest_value = 60;
   Table keys({{"key"}, {"value"}});
   for (const auto& [key, value] : file.metadata()) {
@@ -104,21 +149,29 @@ void print_info_tables(const WeightFile& file) {
       {{"type"}, {"tensors", Align::right}, {"elements", Align::right}, {"size", Align::right}});
   for (const auto& [type, totals] : by_type) types.add_row(totals.cells(type));
   types.add_row(all.cells("all"));
-  fmt::print("{}\n{}\n{} in {} file{}\n", tensors.to_string(), types.to_string(), file.format(),
-             file.paths().size(), file.paths().size() == 1 ? "" : "s");
+  fmt::print("{}\n{}\n", tensors.to_string(), types.to_string());
+  if (!model.is_null()) print_model(model);
+  fmt::print("{} in {} file{}\n", file.format(), file.paths().size(),
+             file.paths().size() == 1 ? "" : "s");
 }
 
 }  // namespace
 
 void add_info_command(CLI::App& app) {
-  CLI::App& command = *app.add_subcommand("info", "List what a file of weights holds");
-  const auto path = std::make_shared<std::string>();
+  CLI::App& command = *app.add_subcommand("info", "List what a model or a file of weights holds");
+  const auto source = std::make_shared<std::string>();
+  const auto device = std::make_shared<std::string>();
   command
-      .add_option("FILE", *path, "A safetensors file or its index, a GGUF file, or their folder")
+      .add_option("FILE_OR_MODEL", *source,
+                  "A safetensors file or its index, a GGUF file, their folder, or a hub name")
       ->required();
   const CLI::Option* json = command.add_flag("--json")->description("Print JSON");
-  command.callback([path, json] {
-    (json->count() > 0 ? print_info_json : print_info_tables)(WeightFile(*path));
+  add_device_option(command, *device);
+  command.callback([source, device, json] {
+    const std::filesystem::path path = models::locate(*source, models::Wanted::model);
+    const WeightFile file(path);
+    (json->count() > 0 ? print_info_json : print_info_tables)(file,
+                                                              describe_model(path, file, *device));
   });
 }
 

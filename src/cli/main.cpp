@@ -19,6 +19,7 @@ namespace {
 constexpr int exit_done = 0;
 constexpr int exit_failed = 1;
 constexpr int exit_bad_usage = 2;
+constexpr int exit_interrupted = 128 + SIGINT;
 
 int report_failure(const std::string& message) {
   std::fflush(stdout);
@@ -54,6 +55,10 @@ int parse_and_run(int argc, char** argv) {
   app.set_version_flag("--version", "lanewise " LANEWISE_VERSION);
   add_device_command(app);
   add_info_command(app);
+  add_generate_command(app);
+  add_chat_command(app);
+  add_tokenize_command(app);
+  add_perplexity_command(app);
   add_run_command(app);
   add_test_command(app);
   add_bench_command(app);
@@ -85,6 +90,8 @@ int main(int argc, char** argv) {
     return parse_and_run(argc, argv);
   } catch (const ReportedFailure&) {
     return exit_failed;
+  } catch (const Interrupted&) {
+    return exit_interrupted;
   } catch (const std::bad_alloc&) {
     return report_failure("out of memory");
   } catch (const std::exception& error) {

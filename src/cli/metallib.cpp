@@ -9,15 +9,11 @@
 #include <system_error>
 #include <vector>
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/fail.h"
+#include "base/process.h"
 #include "formats/output_file.h"
-
-extern char** environ;  // NOLINT(readability-redundant-declaration): macOS has it in no header.
 
 namespace lanewise::cli {
 namespace {
@@ -49,20 +45,11 @@ bool run_metal_compiler(const std::vector<std::string>& arguments, const std::st
   std::istringstream command(metal_compiler);
   std::vector<std::string> words{std::istream_iterator<std::string>(command), {}};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  std::vector<char*> pointers;
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(),
-                                   O_WRONLY | O_CREAT | O_TRUNC, 0600);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, pointers[0], &actions, nullptr, pointers.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  int status = 0;
-  return error == 0 && waitpid(child, &status, 0) == child && status == 0;
+  try {
+    return run_program(words, log);
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 std::string contents_of(const std::string& path) {

@@ -19,18 +19,18 @@ USES: dict[str, list[str]] = {
     "backends": ["runtime", "codegen", "dsl"],
     "ops": ["tile", "runtime"],
     "formats": ["runtime"],
-    "calls": ["ops"],
-    "c_api": ["calls", "formats"],
+    "calls": ["models"],
+    "c_api": ["calls"],
     "text": ["base"],
     "models": ["ops", "formats", "text"],
-    "suite": ["ops"],
+    "suite": ["models"],
     "cli": ["backends", "models", "suite"],
 }
 
 # Headers of dependencies, by their folder, and the layers that may include them.
 DEPENDENCIES: dict[str, set[str]] = {
     "fmt": set(USES),
-    "nlohmann": {"formats", "suite", "cli"},
+    "nlohmann": {"formats", "models", "suite", "cli"},
     "CLI": {"cli"},
 }
 

@@ -47,6 +47,10 @@ Measurement summarize(std::vector<double> seconds, int calls) {
 
 Benchmark::Benchmark(Case measured, Device device)
     : case_(std::move(measured)), device_(std::move(device)), checked_(device_) {
+  if (case_.prepare_timer) {
+    own_timer_ = case_.prepare_timer(device_);
+    return;
+  }
   require_memory(case_, device_);
   jobs_.push_back(case_.prepare(checked_));
   for (int set = 1; set < sets_for(case_, device_); ++set) {
@@ -57,6 +61,12 @@ Benchmark::Benchmark(Case measured, Device device)
 
 Measurement Benchmark::measure(const Tuning& tuning) {
   const Tuning forced = tuning_for(case_, tuning);
+  if (own_timer_) {
+    const OwnTiming timing = own_timer_(forced);
+    Measurement result = summarize(timing.seconds, 1);
+    result.scratch_bytes = timing.scratch_bytes;
+    return result;
+  }
   const int64_t scratch_bytes = run_and_check(forced);
   Measurement result = case_.timing == Timing::host ? time_on_host(forced) : time_on_device(forced);
   result.scratch_bytes = scratch_bytes;

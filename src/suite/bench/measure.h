@@ -34,6 +34,7 @@ class Benchmark {
   Device device_;
   Fixture checked_;  // Holds the tensors of the first job.
   std::vector<Job> jobs_;
+  OwnTimer own_timer_;
 };
 
 /// The median and the spread of the times of batches, each of `calls` calls.

@@ -33,6 +33,14 @@ struct Job {
   Check check;
 };
 
+/// What work that is more than one call says of itself.
+struct OwnTiming {
+  std::vector<double> seconds;  ///< Of one unit of the work, in each of several runs.
+  int64_t scratch_bytes = 0;
+};
+/// Checks the work and times it. Throws `Mismatch` if it is wrong.
+using OwnTimer = std::function<OwnTiming(const Tuning&)>;
+
 enum class Tier : uint8_t {
   standard,   ///< `lanewise test`
   full,       ///< `lanewise test --full`, beside the standard cases
@@ -57,6 +65,7 @@ struct Case {
   int64_t bytes = 0;                 ///< Each input read once and each output written once.
   int64_t flops = 0;                 ///< Two for each multiply-add, in an op that is made of them.
   std::function<Job(Fixture&)> prepare;
+  std::function<OwnTimer(const Device&)> prepare_timer;  ///< In place of `prepare`, for a model.
 
   // A `Group` sets the rest.
   std::string group;

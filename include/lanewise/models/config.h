@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <lanewise/ops/linear.h>
+#include <lanewise/ops/rope.h>
+#include <lanewise/text/tokenizer.h>
+
+namespace [[gnu::visibility("default")]] lanewise {
+
+/// How a token is drawn. Each setting is as for `sample`, and off if it is absent.
+struct Sampling {
+  /// If absent it is 0, which takes the best token; but 1 if a filter or a seed is given.
+  std::optional<float> temperature;
+  std::optional<int64_t> top_k;
+  std::optional<float> top_p;
+  std::optional<float> min_p;
+  std::optional<float> repetition_penalty;
+
+  bool operator==(const Sampling&) const = default;
+};
+
+struct LayerConfig {
+  std::optional<int64_t> window;  ///< How many positions a token sees, its own included.
+  bool has_experts = false;
+};
+
+/// A decoder-only transformer with RMS norms, rotary positions and SwiGLU. Each architecture is
+/// some choice of these fields.
+struct ModelConfig {
+  std::string architecture;  ///< "llama", "qwen2", "qwen3", "qwen3_moe" or "gpt_oss".
+  int64_t vocabulary = 0;
+  int64_t width = 0;
+  std::vector<LayerConfig> layers;
+  float norm_eps = 1e-6f;
+  bool ties_embeddings = false;  ///< Whether the logits come from the embeddings' table.
+
+  int64_t heads = 0;
+  int64_t key_heads = 0;
+  int64_t head_size = 0;
+  RopeOptions rope;  ///< As the file's rows are ordered.
+  bool has_qkv_bias = false;
+  bool has_output_bias = false;
+  bool has_head_norms = false;
+  bool has_sinks = false;
+
+  int64_t mlp_width = 0;  ///< In the layers without experts.
+  Swiglu swiglu;
+  bool has_mlp_bias = false;  ///< Also in the router and the experts.
+  int64_t experts = 0;
+  int64_t active_experts = 0;
+  int64_t expert_width = 0;
+  bool softmax_first = false;  ///< As for `route`.
+
+  int64_t trained_context = 0;  ///< 0 if the files do not say.
+  std::vector<Token> stop_tokens;
+  Sampling sampling;  ///< What its makers recommend.
+};
+
+}  // namespace lanewise

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <lanewise/formats/weight_file.h>
+#include <lanewise/models/config.h>
+
+// Language models as they are downloaded. A *source* is a Hugging Face folder, a GGUF file, or a
+// hub name: "owner/name", or "owner/name:Q4_K_M" for one GGUF file of a repository. A name is
+// looked up in the Hugging Face cache. If it is not there, the `hf` command fetches it, and shows
+// its progress on standard error; with HF_HUB_OFFLINE=1, or without `hf`, the error gives that
+// command.
+//
+// Calls throw `io` for what is missing, `bad_format` for what is damaged, and `unsupported` for an
+// architecture, a setting or a tensor that would otherwise be ignored.
+
+namespace [[gnu::visibility("default")]] lanewise {
+
+namespace models {
+struct Files;
+struct Loaded;
+}  // namespace models
+
+struct ModelOptions {
+  std::optional<Device> device;  ///< The default one if absent.
+  /// Of the activations and the KV cache. If absent it is f32 on a CPU. On a GPU it is that of the
+  /// weights, and bf16 if those are quantized. The weights keep the type that they are stored in.
+  std::optional<DType> dtype;
+  bool exact_activations = false;  ///< As for `linear`.
+  int64_t context = 4096;          ///< The tokens that a `Context` holds, unless it is told.
+  LoadProgress progress;
+};
+
+/// In bytes, on the device.
+struct MemoryNeed {
+  int64_t weights = 0;
+  int64_t cache = 0;    ///< The keys and values of one context.
+  int64_t working = 0;  ///< The activations of one context, while it reads a long prompt.
+
+  int64_t total() const { return weights + cache + working; }
+  /// As in "2.80 GB (weights 2.47, KV cache 0.13, working 0.20)".
+  std::string to_string() const;
+};
+
+/// A model that has been found and checked, but not loaded. Copies are cheap.
+class ModelFiles {
+ public:
+  /// Reads the settings, and compares the name, shape and type of each tensor with them.
+  explicit ModelFiles(const std::string& source);
+
+  const std::filesystem::path& path() const;
+  const ModelConfig& config() const;
+  const WeightFile& weights() const;
+  int64_t parameters() const;
+  MemoryNeed memory_need(const ModelOptions& options = {}) const;
+
+ private:
+  friend class Model;
+
+  std::shared_ptr<const models::Files> files_;
+};
+
+/// Reads only the tokenizer, so the architecture need not be supported.
+Tokenizer load_tokenizer(const std::string& source);
+
+/// The weights on a device. A `Context` runs them. Copies are cheap, and any thread may use them.
+class Model {
+ public:
+  /// Throws `out_of_memory`, before it loads anything, if the device has no room for its need.
+  explicit Model(const ModelFiles& files, const ModelOptions& options = {});
+  explicit Model(const std::string& source, const ModelOptions& options = {})
+      : Model(ModelFiles(source), options) {}
+
+  const ModelConfig& config() const;
+  const Device& device() const;
+  DType dtype() const;
+  MemoryNeed memory_need() const;
+  /// Throws as `load_tokenizer` would. Without a tokenizer a model still works on ids.
+  const Tokenizer& tokenizer() const;
+
+  // For the library's own use.
+  explicit Model(std::shared_ptr<const models::Loaded> loaded) : loaded_(std::move(loaded)) {}
+  const models::Loaded& loaded() const { return *loaded_; }
+
+ private:
+  std::shared_ptr<const models::Loaded> loaded_;
+};
+
+}  // namespace lanewise

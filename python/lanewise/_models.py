@@ -1,0 +1,247 @@
+"""Language models, as they are downloaded."""
+
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, overload
+
+from lanewise import _core
+from lanewise._core import Tensor, as_dtype
+from lanewise._devices import as_device
+from lanewise._kinds import kind_of
+from lanewise._layout import concat
+from lanewise._text import Ids, Messages, Source, TextPiece, Tokenizer, as_text, as_tokens
+from lanewise._types import DeviceLike, DTypeLike
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class MemoryNeed(NamedTuple):
+    """Bytes on the device, for a model and one context."""
+
+    weights: int
+    cache: int
+    working: int
+
+
+class ModelConfig(NamedTuple):
+    """A model's main sizes."""
+
+    architecture: str
+    vocabulary: int
+    width: int
+    layers: int
+    heads: int
+    key_heads: int
+    head_size: int
+    experts: int
+    trained_context: int
+    stop_tokens: list[int]
+
+
+class ReplyStatistics(NamedTuple):
+    """The work for a reply. A step gives one token after the first."""
+
+    reused_tokens: int
+    read_tokens: int
+    read_seconds: float
+    generated_tokens: int
+    steps: int
+    step_seconds: float
+    step_bytes: int
+
+
+class GenerateOptions(TypedDict, total=False):
+    """What `generate` and `stream` take. Where one is left out, the model's own setting stands."""
+
+    max_tokens: int | None
+    temperature: float | None
+    top_k: int | None
+    top_p: float | None
+    min_p: float | None
+    repetition_penalty: float | None
+    seed: int | None
+    stop_tokens: Sequence[int] | None
+    raw: bool  #: Continues a str, and does not take it as a user's message.
+    system: str | None
+
+
+def memory_need(
+    source: Source,
+    *,
+    device: DeviceLike | None = None,
+    dtype: DTypeLike = None,
+    context: int = 4096,
+) -> MemoryNeed:
+    """What `Model` would take. It checks the files, and loads nothing."""
+    options = {"dtype": None if dtype is None else as_dtype(dtype), "context": context}
+    return MemoryNeed(*_core.memory_need(os.fspath(source), as_device(device), options))
+
+
+class _Generator:
+    """What a model and a context both do."""
+
+    _model: _core.Model
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer(self._model.tokenizer())
+
+    def _context(self) -> "Context":
+        raise NotImplementedError
+
+    def logits(self, ids: Ids, *, last: int | None = None) -> Any:  # noqa: ANN401
+        """The f32 scores of what follows each id, or each of the `last` ones.
+
+        They are [..., ids, vocabulary], as an array of the kind given, or a `Tensor` for a list.
+        """
+        rows = ids.tolist() if hasattr(ids, "tolist") else ids
+        is_batch = isinstance(rows, list | tuple) and any(isinstance(r, list | tuple) for r in rows)
+        context = self._context()
+        with context._lock:
+            context._turn = object()
+            each = [context._own.logits(as_tokens(r), last) for r in (rows if is_batch else [rows])]
+        logits = concat([one.reshape(1, *one.shape) for one in each]) if is_batch else each[0]
+        return logits if isinstance(ids, Tensor | Sequence) else kind_of(type(ids)).adopt(logits)
+
+    def log_probabilities(self, ids: Ids, *, last: int | None = None) -> list[float]:
+        """Of each id but the first, or of the `last` ones, given those before it."""
+        context = self._context()
+        with context._lock:
+            context._turn = object()
+            return context._own.log_probabilities(as_tokens(ids), last)
+
+    @overload
+    def generate(self, prompt: str | Messages, **options: "Unpack[GenerateOptions]") -> str: ...
+    @overload
+    def generate(self, prompt: Ids, **options: "Unpack[GenerateOptions]") -> list[int]: ...
+    def generate(self, prompt: Any, **options: Any) -> Any:
+        """The answer to a str or to messages, without the reasoning; or the ids that follow ids.
+
+        A str is a user's message, unless `raw` is set or the model has no chat format.
+        """
+        with self._context()._lock:
+            if not isinstance(prompt, str) and not _holds_messages(prompt):
+                return list(self.stream_ids(prompt, **options))
+            pieces = self.stream(prompt, **options)
+            return "".join(piece.text for piece in pieces if not piece.is_reasoning)
+
+    def stream(
+        self, prompt: str | Messages, **options: "Unpack[GenerateOptions]"
+    ) -> Iterator[TextPiece]:
+        """The same as it comes, with the reasoning."""
+        is_raw, system = options.pop("raw", False), options.pop("system", None)
+        if is_raw and (system is not None or not isinstance(prompt, str)):
+            raise ValueError("a raw prompt is a str, and has no system message")
+        tokenizer = self.tokenizer
+        if isinstance(prompt, str):
+            if is_raw or (tokenizer.chat_format is None and system is None):
+                return tokenizer.decode_stream(self.stream_ids(tokenizer.encode(prompt), **options))
+            prompt = [{"role": "user", "content": prompt}]
+        opening = [] if system is None else [{"role": "system", "content": system}]
+        ids = self.stream_ids(tokenizer.encode_chat([*opening, *prompt]), **options)
+        return tokenizer.decode_stream(ids, is_reply=True)
+
+    def stream_ids(self, prompt: Ids, **options: "Unpack[GenerateOptions]") -> Iterator[int]:
+        """Reads the prompt at once, and then gives each id that follows as it comes."""
+        context, turn = self._context(), object()
+        with context._lock:
+            context._turn = turn
+            context._own.start(as_tokens(prompt), dict(options))
+
+        def next_token() -> int | None:
+            with context._lock:
+                if context._turn is not turn:
+                    raise RuntimeError(
+                        "the context has gone on to another sequence since this reply began"
+                    )
+                return context._own.next()
+
+        return iter(next_token, None)
+
+
+def _holds_messages(prompt: object) -> bool:
+    return isinstance(prompt, Sequence) and any(isinstance(item, Mapping) for item in prompt)
+
+
+class Model(_Generator):
+    """A Hugging Face folder, a GGUF file or a hub name, loaded on a device.
+
+    Its calls share one `Context`, which is made on their first use.
+
+    Args:
+        dtype: Of the activations and the KV cache. f32 on a CPU, and on a GPU that of the weights.
+        exact_activations: Forbids rounding them to int8 beside quantized weights.
+        context: The tokens that a context holds.
+        progress: Is told the bytes that have been loaded, and their total.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        *,
+        device: DeviceLike | None = None,
+        dtype: DTypeLike = None,
+        exact_activations: bool = False,
+        context: int = 4096,
+        progress: Callable[[int, int], object] | None = None,
+    ) -> None:
+        options = {
+            "dtype": None if dtype is None else as_dtype(dtype),
+            "exact_activations": exact_activations,
+            "context": context,
+        }
+        self.device = as_device(device)
+        self._model = _core.load_model(os.fspath(source), self.device, options, progress)
+        self.config = ModelConfig(*self._model.config())
+        self.dtype = self._model.dtype()
+
+    @functools.cached_property
+    def context(self) -> "Context":
+        return Context(self)
+
+    def _context(self) -> "Context":
+        return self.context
+
+    def perplexity(self, text: str, *, window: int = 512) -> float:
+        """By llama.cpp's method: the second half of each whole window of the text is scored."""
+        return self._model.perplexity(as_text(text), window)
+
+
+class Context(_Generator):
+    """The KV cache of one sequence, of `size` tokens.
+
+    Each call takes the whole sequence, and computes only what it does not share with the last.
+    """
+
+    def __init__(self, model: Model, size: int | None = None) -> None:
+        self._model = model._model
+        self._own = self._model.context(size)
+        self._lock = threading.RLock()
+        self._turn = object()  # Stands for the latest sequence.
+
+    @property
+    def size(self) -> int:
+        return self._own.size()
+
+    @property
+    def stop_reason(self) -> str | None:
+        """Why the latest reply ended: "stop_token", "max_tokens" or "context_full"."""
+        reason = self._own.stop_reason()
+        return None if reason == "none" else reason
+
+    @property
+    def statistics(self) -> ReplyStatistics:
+        with self._lock:
+            return ReplyStatistics(*self._own.statistics())
+
+    def clear(self) -> None:
+        """Forgets the sequence, so that nothing is reused."""
+        with self._lock:
+            self._turn = object()
+            self._own.clear()
+
+    def _context(self) -> "Context":
+        return self

@@ -1,0 +1,197 @@
+#include <algorithm>
+
+#include "c_api/arguments.h"
+#include "c_api/handles.h"
+#include "c_api/status.h"
+#include "calls/model_options.h"
+
+using namespace lanewise;
+using namespace lanewise::c_api;
+
+namespace {
+
+std::string_view text_of(const char* call, const char* text, size_t bytes) {
+  return {required_list(call, "text", text, bytes).data(), bytes};
+}
+
+std::vector<ChatMessage> messages_of(const char* call, const lanewise_message* messages,
+                                     size_t count) {
+  std::vector<ChatMessage> all;
+  for (const auto& [role, content] : required_list(call, "messages", messages, count))
+    all.push_back({&required(call, "role", role), &required(call, "content", content)});
+  return all;
+}
+
+template <class Results, class Item>
+void write_up_to(const char* call, const Results& results, Item* first, size_t capacity,
+                 size_t* count) {
+  const std::span<Item> room = required_list(call, "the place for the results", first, capacity);
+  required(call, "count", count) = results.size();
+  std::copy_n(results.begin(), std::min(results.size(), capacity), room.begin());
+}
+
+TextSink sink_of(const char* call, lanewise_text_sink sink, void* user) {
+  if (sink == nullptr) refuse("{}: 'sink' is NULL", call);
+  return [=](const TextPiece& piece) {
+    return sink(user, piece.text.c_str(), piece.text.size(), piece.is_reasoning);
+  };
+}
+
+}  // namespace
+
+lanewise_status lanewise_tokenizer_load(const char* source, lanewise_tokenizer** tokenizer) {
+  return guarded([&](const char* call) {
+    lanewise_tokenizer*& result = cleared(call, "tokenizer", tokenizer);
+    hand_over(result, load_tokenizer(&required(call, "source", source)));
+  });
+}
+
+void lanewise_tokenizer_release(lanewise_tokenizer* tokenizer) { release(tokenizer); }
+
+lanewise_status lanewise_tokenizer_encode(const lanewise_tokenizer* tokenizer, const char* text,
+                                          size_t bytes, bool is_plain, int32_t* tokens,
+                                          size_t capacity, size_t* count) {
+  return guarded([&](const char* call) {
+    const Tokenizer& own = required(call, "tokenizer", tokenizer).value;
+    const EncodeOptions options{.control_tokens = !is_plain, .markers = !is_plain};
+    write_up_to(call, own.encode(text_of(call, text, bytes), options), tokens, capacity, count);
+  });
+}
+
+lanewise_status lanewise_tokenizer_encode_chat(const lanewise_tokenizer* tokenizer,
+                                               const lanewise_message* messages,
+                                               size_t message_count, int32_t* tokens,
+                                               size_t capacity, size_t* count) {
+  return guarded([&](const char* call) {
+    const Tokenizer& own = required(call, "tokenizer", tokenizer).value;
+    write_up_to(call, own.encode_chat(messages_of(call, messages, message_count)), tokens, capacity,
+                count);
+  });
+}
+
+lanewise_status lanewise_tokenizer_decode(const lanewise_tokenizer* tokenizer,
+                                          const int32_t* tokens, size_t token_count, char* text,
+                                          size_t capacity, size_t* count) {
+  return guarded([&](const char* call) {
+    const Tokenizer& own = required(call, "tokenizer", tokenizer).value;
+    write_up_to(call, own.decode(required_list(call, "tokens", tokens, token_count)), text,
+                capacity, count);
+  });
+}
+
+lanewise_status lanewise_model_memory_need(const char* source, const lanewise_device* device,
+                                           const lanewise_argument* arguments, size_t count,
+                                           int64_t* bytes) {
+  return guarded([&](const char* call) {
+    const ModelOptions options = calls::model_options(required(call, "device", device).value,
+                                                      values_of(call, arguments, count));
+    required(call, "bytes", bytes) =
+        ModelFiles(&required(call, "source", source)).memory_need(options).total();
+  });
+}
+
+lanewise_status lanewise_model_load(const char* source, const lanewise_device* device,
+                                    const lanewise_argument* arguments, size_t count,
+                                    lanewise_model** model) {
+  return guarded([&](const char* call) {
+    lanewise_model*& result = cleared(call, "model", model);
+    const ModelOptions options = calls::model_options(required(call, "device", device).value,
+                                                      values_of(call, arguments, count));
+    hand_over(result, Model(&required(call, "source", source), options));
+  });
+}
+
+void lanewise_model_release(lanewise_model* model) { release(model); }
+
+lanewise_status lanewise_model_tokenizer(const lanewise_model* model,
+                                         lanewise_tokenizer** tokenizer) {
+  return guarded([&](const char* call) {
+    lanewise_tokenizer*& result = cleared(call, "tokenizer", tokenizer);
+    hand_over(result, required(call, "model", model).value.tokenizer());
+  });
+}
+
+lanewise_status lanewise_model_perplexity(const lanewise_model* model, const char* text,
+                                          size_t bytes, int64_t window, double* perplexity) {
+  return guarded([&](const char* call) {
+    double& result = required(call, "perplexity", perplexity);
+    PerplexityOptions options;
+    if (window != 0) options.window = window;
+    result = lanewise::perplexity(required(call, "model", model).value, text_of(call, text, bytes),
+                                  options)
+                 .value;
+  });
+}
+
+lanewise_status lanewise_context_create(const lanewise_model* model, int64_t size,
+                                        lanewise_context** context) {
+  return guarded([&](const char* call) {
+    lanewise_context*& result = cleared(call, "context", context);
+    ContextOptions options;
+    if (size != 0) options.size = size;
+    hand_over(result, Context(required(call, "model", model).value, options));
+  });
+}
+
+void lanewise_context_release(lanewise_context* context) { release(context); }
+
+lanewise_status lanewise_context_answer(lanewise_context* context, const lanewise_message* messages,
+                                        size_t message_count, const lanewise_argument* arguments,
+                                        size_t count, lanewise_text_sink sink, void* user) {
+  return guarded([&](const char* call) {
+    required(call, "context", context)
+        .value.answer(messages_of(call, messages, message_count),
+                      calls::generate_options(values_of(call, arguments, count)),
+                      sink_of(call, sink, user));
+  });
+}
+
+lanewise_status lanewise_context_complete(lanewise_context* context, const char* text, size_t bytes,
+                                          const lanewise_argument* arguments, size_t count,
+                                          lanewise_text_sink sink, void* user) {
+  return guarded([&](const char* call) {
+    required(call, "context", context)
+        .value.complete(text_of(call, text, bytes),
+                        calls::generate_options(values_of(call, arguments, count)),
+                        sink_of(call, sink, user));
+  });
+}
+
+lanewise_status lanewise_context_start(lanewise_context* context, const int32_t* prompt,
+                                       size_t token_count, const lanewise_argument* arguments,
+                                       size_t count) {
+  return guarded([&](const char* call) {
+    required(call, "context", context)
+        .value.start(required_list(call, "prompt", prompt, token_count),
+                     calls::generate_options(values_of(call, arguments, count)));
+  });
+}
+
+lanewise_status lanewise_context_next(lanewise_context* context, int32_t* token) {
+  return guarded([&](const char* call) {
+    int32_t& result = required(call, "token", token) = -1;
+    result = required(call, "context", context).value.next().value_or(-1);
+  });
+}
+
+const char* lanewise_context_stop_reason(const lanewise_context* context) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): each name is a literal
+  return stop_reason_name(context != nullptr ? context->value.stop_reason() : StopReason::none)
+      .data();
+}
+
+lanewise_reply_statistics lanewise_context_statistics(const lanewise_context* context) {
+  const ReplyStatistics s = context != nullptr ? context->value.statistics() : ReplyStatistics();
+  return {s.reused_tokens, s.read_tokens,  s.read_seconds, s.generated_tokens,
+          s.steps,         s.step_seconds, s.step_bytes};
+}
+
+lanewise_status lanewise_context_logits(lanewise_context* context, const int32_t* tokens,
+                                        size_t token_count, int64_t last,
+                                        lanewise_tensor** logits) {
+  return guarded([&](const char* call) {
+    lanewise_tensor*& result = cleared(call, "logits", logits);
+    Context& own = required(call, "context", context).value;
+    hand_over(result, own.logits(required_list(call, "tokens", tokens, token_count), last));
+  });
+}

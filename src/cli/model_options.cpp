@@ -1,0 +1,106 @@
+#include "cli/model_options.h"
+
+#include <cstdio>
+
+#include <unistd.h>
+
+#include "base/fail.h"
+#include "cli/device_option.h"
+#include "cli/parse.h"
+#include "cli/parsed_option.h"
+#include "cli/progress.h"
+#include "formats/input_file.h"
+
+namespace lanewise::cli {
+namespace {
+
+template <class Setting>
+void add_count(CLI::App& command, const std::string& flag, const std::string& help, int64_t least,
+               Setting& setting) {
+  add_parsed_option(command, flag, help, [least, &setting](const std::string& text) {
+    const auto count = parse_integer<int64_t>(text);
+    if (count < least) refuse("it is {}, but must be at least {}", count, least);
+    setting = count;
+  })->type_name("N");
+}
+
+void add_number(CLI::App& command, const std::string& flag, const std::string& help, float most,
+                std::optional<float>& setting) {
+  add_parsed_option(command, flag, help, [most, &setting](const std::string& text) {
+    setting = parse_f32(text);
+    if (setting >= 0 && setting <= most) return;
+    refuse("it is {}, but must be from 0 to {}", text, most);
+  })->type_name("X");
+}
+
+}  // namespace
+
+void add_source(CLI::App& command, std::string& source) {
+  command.add_option("MODEL", source, "A Hugging Face folder, a GGUF file, or a hub name")
+      ->required();
+}
+
+void add_model_options(CLI::App& command, ModelChoice& choice) {
+  add_source(command, choice.source);
+  add_device_option(command, choice.device);
+  add_parsed_option(command, "--dtype", "Of the activations and the KV cache: f32, f16 or bf16",
+                    [&](const std::string& name) { choice.options.dtype = parse_dtype(name); })
+      ->type_name("TYPE");
+  command.add_flag("--exact-activations", choice.options.exact_activations,
+                   "Do not round activations to int8 beside quantized weights");
+  add_count(command, "--context", fmt::format("In tokens (default: {})", choice.options.context), 1,
+            choice.options.context);
+}
+
+void add_generate_options(CLI::App& command, GenerateOptions& options) {
+  constexpr float huge = 1e6f;
+  Sampling& sampling = options.sampling;
+  add_count(command, "-n,--max-tokens", "The most tokens in a reply", 0, options.max_tokens);
+  add_number(command, "--temperature", "0 takes the best token (default: the model's own)", huge,
+             sampling.temperature);
+  add_count(command, "--top-k", "Draw from this many best tokens; 0 means all", 0, sampling.top_k);
+  add_number(command, "--top-p", "Draw from the best tokens that make up this share", 1,
+             sampling.top_p);
+  add_number(command, "--min-p", "Draw from tokens at least this likely beside the best", 1,
+             sampling.min_p);
+  add_number(command, "--repetition-penalty", "Above 1, it holds back tokens that have appeared",
+             huge, sampling.repetition_penalty);
+  add_parsed_option(command, "--seed", "Repeats the draws (default: a random one)",
+                    [&](const std::string& text) { options.seed = parse_integer<uint64_t>(text); })
+      ->type_name("N");
+}
+
+Model load_model(const ModelChoice& choice) {
+  const ModelFiles files(choice.source);
+  ModelOptions options = choice.options;
+  options.device = open_device(choice.device);
+  fmt::print(stderr, "{} with {:.0f} M parameters on {} needs {}\n", files.config().architecture,
+             files.parameters() * 1e-6, options.device->name(),
+             files.memory_need(options).to_string());
+  Progress progress;
+  options.progress = [&](int64_t done, int64_t total) {
+    progress.show(fmt::format("loading: {:.2f} of {:.2f} GB", done * 1e-9, total * 1e-9));
+  };
+  return Model(files, options);
+}
+
+void TextChoice::add_to(CLI::App& command) {
+  CLI::Option* given = add_parsed_option(command, "-p,--prompt", "The text",
+                                         [this](const std::string& value) { text = value; });
+  add_parsed_option(command, "-f,--file", "A file with the text, or - for standard input",
+                    [this](const std::string& value) { file = value; })
+      ->type_name("FILE")
+      ->excludes(given->type_name("TEXT"));
+}
+
+std::string TextChoice::read() const {
+  if (text) return *text;
+  if (!file && isatty(STDIN_FILENO) != 0) throw CLI::RequiredError("-p TEXT or -f FILE");
+  return read_text(file.value_or("-"));
+}
+
+std::string read_text(const std::string& path) {
+  return InputFile(path == "-" ? "/dev/stdin" : path).read(SIZE_MAX);
+}
+
+}  // namespace lanewise::cli

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <CLI/CLI.hpp>
+
+#include <lanewise/models/context.h>
+
+// The options that the commands for language models share.
+
+namespace lanewise::cli {
+
+struct ModelChoice {
+  std::string source;
+  std::string device;
+  ModelOptions options;
+};
+
+void add_source(CLI::App& command, std::string& source);
+/// Adds MODEL, --device, --dtype, --exact-activations and --context.
+void add_model_options(CLI::App& command, ModelChoice& choice);
+void add_generate_options(CLI::App& command, GenerateOptions& options);
+
+/// Says on standard error what the model needs, and then loads it.
+Model load_model(const ModelChoice& choice);
+
+/// A text that is given in the command line or in a file.
+struct TextChoice {
+  /// Adds -p and -f.
+  void add_to(CLI::App& command);
+  /// Without either it reads standard input, unless that is a terminal.
+  std::string read() const;
+
+  std::optional<std::string> text;
+  std::optional<std::string> file;
+};
+
+/// All of a file, or of standard input for "-".
+std::string read_text(const std::string& path);
+
+}  // namespace lanewise::cli

@@ -1,0 +1,108 @@
+#include "cli/speaker.h"
+
+#include <atomic>
+#include <csignal>
+#include <utility>
+
+#include <fmt/format.h>
+
+namespace lanewise::cli {
+namespace {
+
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): a handler reaches no other
+std::atomic<bool> is_interrupted;
+
+/// Notes a Ctrl-C while it lives. A second one ends the program as usual.
+class InterruptCatcher {
+ public:
+  InterruptCatcher() {
+    is_interrupted = false;
+    struct sigaction action{};
+    action.sa_handler = [](int) { is_interrupted = true; };
+    action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
+    sigaction(SIGINT, &action, &before_);
+  }
+  InterruptCatcher(const InterruptCatcher&) = delete;
+  InterruptCatcher& operator=(const InterruptCatcher&) = delete;
+  ~InterruptCatcher() { sigaction(SIGINT, &before_, nullptr); }
+
+ private:
+  struct sigaction before_{};
+};
+
+struct PromptInterrupted {};
+
+}  // namespace
+
+Speaker::Speaker(const Model& model, GenerateOptions options)
+    : options_(std::move(options)),
+      context_(model, {.progress = [this](int64_t done, int64_t total) {
+                 if (is_interrupted) throw PromptInterrupted();
+                 if (progress_)
+                   progress_->show(fmt::format("reading: {} of {} tokens", done, total));
+               }}) {}
+
+std::string Speaker::answer(const std::vector<ChatMessage>& messages) {
+  return speak([&](const TextSink& sink) { return context_.answer(messages, options_, sink); });
+}
+
+std::string Speaker::complete(const std::string& text) {
+  return speak([&](const TextSink& sink) { return context_.complete(text, options_, sink); });
+}
+
+std::string Speaker::speak(const std::function<std::string(const TextSink&)>& generate) {
+  const InterruptCatcher catcher;
+  progress_.emplace().show("compiling kernels");
+  std::string reply;
+  try {
+    reply = generate([this](const TextPiece& piece) { return show(piece); });
+  } catch (const PromptInterrupted&) {  // NOLINT(bugprone-empty-catch): the reply is empty then
+  } catch (...) {
+    progress_.reset();
+    end_line();
+    throw;
+  }
+  progress_.reset();
+  end_line();
+  was_interrupted_ = is_interrupted;
+  report();
+  return reply;
+}
+
+bool Speaker::show(const TextPiece& piece) {
+  progress_.reset();
+  if (!piece.text.empty()) {
+    std::FILE* stream = piece.is_reasoning ? stderr : stdout;
+    if (stream != open_line_) end_line();
+    std::fwrite(piece.text.data(), 1, piece.text.size(), stream);
+    std::fflush(stream);
+    open_line_ = piece.text.ends_with('\n') ? nullptr : stream;
+  }
+  return !is_interrupted && std::ferror(stdout) == 0;
+}
+
+void Speaker::end_line() {
+  if (std::FILE* stream = std::exchange(open_line_, nullptr)) {
+    std::fputc('\n', stream);
+    std::fflush(stream);
+  }
+}
+
+void Speaker::report() const {
+  const ReplyStatistics& s = context_.statistics();
+  if (was_interrupted_) fmt::print(stderr, "interrupted\n");
+  if (context_.stop_reason() == StopReason::context_full)
+    fmt::print(stderr, "stopped: the context of {} tokens is full; --context sets its size\n",
+               context_.size());
+  if (s.read_seconds == 0) return;
+  std::string line = fmt::format("prompt: {} tokens at {:.0f} tokens/s", s.read_tokens,
+                                 s.read_tokens / s.read_seconds);
+  if (s.reused_tokens > 0) line += fmt::format(", and {} from the cache", s.reused_tokens);
+  line += fmt::format("; reply: {} tokens", s.generated_tokens);
+  if (s.steps > 0)
+    line += fmt::format(" at {:.1f} tokens/s, {:.1f} GB/s", s.steps / s.step_seconds,
+                        s.step_bytes / s.step_seconds * 1e-9);
+  fmt::print(stderr, "{}\n", line);
+}
+
+}  // namespace lanewise::cli

@@ -1,0 +1,98 @@
+#include <algorithm>
+
+#include "base/fail.h"
+#include "models/configs.h"
+#include "models/hub.h"
+#include "models/loaded.h"
+#include "models/tokenizers.h"
+
+namespace lanewise {
+namespace models {
+
+namespace fs = std::filesystem;
+
+struct [[gnu::visibility("hidden")]] Files {
+  fs::path path;
+  WeightFile weights;
+  ModelConfig config;
+  Survey survey;
+};
+
+namespace {
+
+/// A file in a Hugging Face folder stands for the folder.
+fs::path folder_of(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored) ? path : path.parent_path();
+}
+
+WeightFile open_weights(const fs::path& path) {
+  return WeightFile(path.filename() == "config.json" ? folder_of(fs::absolute(path)) : path);
+}
+
+ModelConfig read_config(const fs::path& path, const WeightFile& weights) {
+  if (weights.format() == "gguf") return config_of_gguf(weights);
+  ModelConfig config =
+      config_of_folder(Setting::read(folder_of(path) / "config.json"),
+                       Setting::read_if_there(folder_of(path) / "generation_config.json"));
+  // As in transformers, two tables that differ are not tied, whatever the config says.
+  constexpr std::string_view first = "model.embed_tokens.weight";
+  constexpr std::string_view second = "lm_head.weight";
+  if (config.ties_embeddings && weights.find(first) != nullptr && weights.find(second) != nullptr)
+    config.ties_embeddings = std::ranges::equal(weights.bytes(first), weights.bytes(second));
+  return config;
+}
+
+Files open_files(const fs::path& path) {
+  const WeightFile weights = open_weights(path);
+  const ModelConfig config = read_config(path, weights);
+  try {
+    FileSource source(weights);
+    const Survey survey(config, source);
+    source.expect_all_taken();
+    return {path, weights, config, survey};
+  } catch (const Error& error) {
+    fail(error.code(), "cannot load {}: {}", path.string(), error.what());
+  }
+}
+
+Tokenizer read_tokenizer(const fs::path& path, const WeightFile& weights) {
+  return weights.format() == "gguf" ? tokenizer_of_gguf(weights)
+                                    : tokenizer_of_folder(folder_of(path));
+}
+
+Model load_files(const Files& files, const ModelOptions& options) {
+  FileSource source(files.weights, options.progress);
+  return load(files.config, source, options, [path = files.path, weights = files.weights] {
+    return read_tokenizer(path, weights);
+  });
+}
+
+}  // namespace
+}  // namespace models
+
+ModelFiles::ModelFiles(const std::string& source)
+    : files_(std::make_shared<const models::Files>(
+          models::open_files(models::locate(source, models::Wanted::model)))) {}
+
+const std::filesystem::path& ModelFiles::path() const { return files_->path; }
+const ModelConfig& ModelFiles::config() const { return files_->config; }
+const WeightFile& ModelFiles::weights() const { return files_->weights; }
+int64_t ModelFiles::parameters() const { return files_->survey.parameters; }
+
+MemoryNeed ModelFiles::memory_need(const ModelOptions& options) const {
+  return models::Sizes(files_->config, files_->survey, options).need(options.context);
+}
+
+Model::Model(const ModelFiles& files, const ModelOptions& options)
+    : Model(models::load_files(*files.files_, options)) {}
+
+Tokenizer load_tokenizer(const std::string& source) {
+  const std::filesystem::path path = models::locate(source, models::Wanted::tokenizer);
+  std::error_code ignored;
+  if (path.extension() == ".json" || std::filesystem::exists(path / "tokenizer.json", ignored))
+    return models::tokenizer_of_folder(models::folder_of(path));
+  return models::read_tokenizer(path, WeightFile(path));
+}
+
+}  // namespace lanewise

@@ -1,0 +1,63 @@
+#include <lanewise/ops/elementwise.h>
+
+#include "models/assemble.h"
+#include "models/loaded.h"
+
+namespace lanewise {
+namespace models {
+namespace {
+
+/// A dense matrix of the activations' dtype is best as it is. Any other is packed, and so keeps its
+/// size and its bits.
+Weights load_matrix(Commands& commands, const Stored& stored, DType dtype) {
+  const std::vector<Tensor> parts = stored.fetch(commands);
+  const WeightFormat format = WeightFormat::named(stored.type);
+  const bool is_one_dense = stored.is_dense() && stored.shape.size() == 2;
+  if (is_one_dense && parts[0].dtype() == dtype) return parts[0];
+  const bool has_whole_blocks = stored.shape.back() % format.coding().block == 0;
+  Weights weights = has_whole_blocks ? Weights(pack_weights(commands, format, parts))
+                                     : Weights(cast(commands, parts[0], dtype));
+  commands.submit();
+  return weights;
+}
+
+DecoderWeights load_weights(const ModelConfig& config, Source& source, const Sizes& sizes) {
+  Commands commands(sizes.device);
+  const auto matrix = [&](const Stored& stored) {
+    return load_matrix(commands, stored, sizes.dtype);
+  };
+  const auto vector = [&](const Stored& stored) { return stored.fetch(commands)[0].at(-1, 0); };
+  DecoderWeights weights = assemble(config, source, {matrix, vector});
+  commands.submit().wait();
+  sizes.device.trim_memory();
+  return weights;
+}
+
+}  // namespace
+
+Model load(const ModelConfig& config, Source& source, const ModelOptions& options,
+           const std::function<Tokenizer()>& read_tokenizer) {
+  const Survey survey(config, source);
+  const Sizes sizes(config, survey, options);
+  sizes.expect_room(sizes.need(options.context), options.context);
+  RopeOptions rope = config.rope;
+  rope.interleaved = true;  // As `assemble` orders the rows.
+  const RopeTable table(sizes.device, rope);
+
+  const std::shared_future<Tokenizer> tokenizer = std::async(std::launch::async, read_tokenizer);
+  Decoder decoder{config, load_weights(config, source, sizes), table, sizes.dtype,
+                  options.exact_activations};
+  tokenizer.wait();
+  return Model(std::make_shared<const Loaded>(
+      Loaded{std::move(decoder), sizes, survey.bytes_per_token, options.context, tokenizer}));
+}
+
+}  // namespace models
+
+const ModelConfig& Model::config() const { return loaded_->decoder.config; }
+const Device& Model::device() const { return loaded_->sizes.device; }
+DType Model::dtype() const { return loaded_->decoder.dtype; }
+MemoryNeed Model::memory_need() const { return loaded_->sizes.need(loaded_->context); }
+const Tokenizer& Model::tokenizer() const { return loaded_->tokenizer.get(); }
+
+}  // namespace lanewise

@@ -1,0 +1,96 @@
+#include "models/sequence.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <lanewise/ops/arange.h>
+
+#include "base/arithmetic.h"
+#include "base/fail.h"
+
+namespace lanewise::models {
+
+Sequence::Sequence(const Loaded& model, ContextOptions options)
+    : model_(model), options_(std::move(options)), commands_(model.sizes.device) {
+  const int64_t capacity = options_.size.value_or(model.context);
+  MemoryNeed need = model.sizes.need(capacity);
+  need.weights = 0;
+  model.sizes.expect_room(need, capacity);
+  for (const auto& [name, value] : options_.tuning) commands_.set_tuning(name, value);
+  chunk_ = std::max<int64_t>(commands_.tuning("model.chunk", model.sizes.chunk), 1);
+
+  const ModelConfig& config = model.decoder.config;
+  const Dims shape{2, 1, config.key_heads, capacity, config.head_size};
+  for (size_t i = 0; i < config.layers.size(); ++i) {
+    const Tensor both = Tensor::empty(commands_.device(), model.decoder.dtype, shape);
+    caches_.push_back({both.at(0, 0), both.at(0, 1)});
+  }
+  ids_ = Tensor::empty(commands_.device(), i32, {capacity});
+  counting_ = arange(commands_, 0, capacity + 1, 1, i32);
+  commands_.submit();
+}
+
+void Sequence::aim_at(std::span<const Token> tokens, int64_t kept) {
+  const int64_t vocabulary = model_.decoder.config.vocabulary;
+  if (tokens.empty()) refuse("there are no tokens to read");
+  if (std::ssize(tokens) > capacity())
+    refuse("there are {} tokens, but the context holds {}", tokens.size(), capacity());
+  for (const Token token : tokens) {
+    if (token < 0 || token >= vocabulary)
+      refuse("the token {} is outside the model's vocabulary of {}", token, vocabulary);
+  }
+  first_kept_ = std::ssize(tokens) - kept;
+  held_.erase(std::ranges::mismatch(held_, tokens.first(first_kept_)).in1, held_.end());
+  aim_.assign(tokens.begin(), tokens.end());
+  const Mapping<Token> ids = ids_.write<Token>();
+  std::fill(std::ranges::copy(tokens, ids.begin()).out, ids.end(), -1);
+}
+
+void Sequence::record_chunk(int64_t start, int64_t end, const Use& use,
+                            const std::function<void(int64_t)>& after_layer) {
+  const Decoder& decoder = model_.decoder;
+  const Place place{counting_.slice(0, start, end), counting_.slice(0, end, end + 1), end, true};
+  const Tensor x = commands_.allocate(decoder.dtype, {1, end - start, decoder.config.width});
+  const int64_t kept = std::clamp<int64_t>(end - first_kept_, 0, end - start);
+  decoder.embed(commands_, ids_.slice(0, start, end), x);
+  for (size_t layer = 0; layer < caches_.size(); ++layer) {
+    const bool is_last = layer + 1 == caches_.size();
+    decoder.run_layer(commands_, layer, x, place, caches_[layer], is_last ? kept : end - start);
+    if (is_last && kept > 0) use(x.at(0, 0).slice(0, end - start - kept, end - start), end - kept);
+    after_layer(static_cast<int64_t>(layer) + 1);
+  }
+}
+
+void Sequence::compile_ahead(int purpose, const Use& use, const std::function<void()>& also) {
+  const int64_t end = std::ssize(aim_);
+  const int64_t last_chunk = (end - length() - 1) % chunk_ + 1;
+  const bool has_more = end - length() > chunk_;
+  const std::pair kind(purpose, ceil_power_of_two(last_chunk) * (has_more ? -1 : 1));
+  if (compiled_.contains(kind)) return;
+  commands_.compile_ahead([&] {
+    if (has_more) record_chunk(length(), length() + chunk_, use, [](int64_t) {});
+    record_chunk(end - last_chunk, end, use, [](int64_t) {});
+    if (also) also();
+  });
+  compiled_.insert(kind);
+}
+
+void Sequence::read(const Use& use) {
+  const int64_t first = length();
+  std::optional<Submission> earlier;
+  while (length() < std::ssize(aim_)) {
+    const int64_t start = length();
+    const int64_t end = std::min(start + chunk_, std::ssize(aim_));
+    record_chunk(start, end, use, [&](int64_t layers) {
+      const Submission latest = commands_.submit();
+      if (!options_.progress) return;
+      if (earlier) earlier->wait();  // One layer stays queued, so that the device never idles.
+      earlier = latest;
+      options_.progress(start - first + (end - start) * layers / std::ssize(caches_),
+                        std::ssize(aim_) - first);
+    });
+    held_.insert(held_.end(), aim_.begin() + start, aim_.begin() + end);
+  }
+}
+
+}  // namespace lanewise::models

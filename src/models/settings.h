@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <lanewise/formats/weight_file.h>
+
+namespace lanewise::models {
+
+/// A value in a JSON file or in a GGUF's metadata, which knows where it is from. It may be absent,
+/// as null is. A call throws `bad_format`, naming the file and the key, if it finds something else
+/// than it needs.
+class Setting {
+ public:
+  /// Throws `io` if the file cannot be read.
+  static Setting read(const std::filesystem::path& path);
+  static Setting read_if_there(const std::filesystem::path& path);
+  /// The keys that start with `prefix`, without it. Lists lose their items.
+  static Setting of_gguf(const WeightFile& file, const std::string& prefix);
+  /// `file` is for messages.
+  static Setting parse(std::string_view json, std::string file);
+
+  bool exists() const;
+  const std::string& file() const;
+  const nlohmann::json& json() const { return *value_; }
+
+  /// A member of an object, or of what is absent.
+  Setting operator[](std::string_view key) const;
+  /// This, or `other` if this is absent.
+  Setting otherwise(const Setting& other) const { return exists() ? *this : other; }
+  /// Those of a list. Another value counts as a list of itself, and an absent one as empty.
+  std::vector<Setting> items() const;
+
+  // Without a fallback, the value must exist.
+
+  /// From 1 to 2^24, so that the product of two is far from overflowing.
+  int64_t count(std::optional<int64_t> fallback = {}) const;
+  /// From 0 to 2^31 - 1.
+  int64_t whole(std::optional<int64_t> fallback = {}) const;
+  double number(std::optional<double> fallback = {}) const;
+  std::optional<float> number_if_there() const;
+  bool flag(bool fallback) const;
+  std::string_view text(std::optional<std::string_view> fallback = {}) const;
+
+  /// Throws `unsupported`, saying what Lanewise has instead.
+  [[noreturn]] void refuse(std::string_view supported) const;
+  [[noreturn]] void fail_as_not(std::string_view wanted) const;
+  /// Refuses the value unless it is absent, false, 0 or empty.
+  void expect_off() const;
+  /// The same for each member that has not been asked for.
+  void expect_rest_off() const;
+
+ private:
+  struct Document;
+
+  Setting(std::shared_ptr<Document> document, const nlohmann::json* value, std::string path);
+  std::string described() const;
+
+  std::shared_ptr<Document> document_;
+  const nlohmann::json* value_;
+  std::string path_;  // What comes before the key of a member.
+};
+
+}  // namespace lanewise::models

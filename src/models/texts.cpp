@@ -1,0 +1,79 @@
+// What a context does with text, in terms of what it does with tokens.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include <lanewise/models/context.h>
+
+#include "base/fail.h"
+
+namespace lanewise {
+namespace {
+
+std::string stream_reply(Context& context, TextStream stream, const TextSink& sink) {
+  std::string reply;
+  const auto take = [&](const TextPiece& piece) {
+    if (!piece.is_reasoning) reply += piece.text;
+    return !sink || sink(piece);
+  };
+  while (const std::optional<Token> token = context.next()) {
+    if (!take(stream.add(*token))) return reply;
+  }
+  take(stream.finish());
+  return reply;
+}
+
+}  // namespace
+
+std::string_view stop_reason_name(StopReason reason) {
+  constexpr auto names =
+      std::to_array<std::string_view>({"none", "stop_token", "max_tokens", "context_full"});
+  return names.at(static_cast<size_t>(reason));
+}
+
+std::string Context::answer(const std::vector<ChatMessage>& messages,
+                            const GenerateOptions& options, const TextSink& sink) {
+  start(model().tokenizer().encode_chat(messages), options);
+  return stream_reply(*this, TextStream::of_reply(model().tokenizer()), sink);
+}
+
+std::string Context::complete(std::string_view text, const GenerateOptions& options,
+                              const TextSink& sink) {
+  start(model().tokenizer().encode(text), options);
+  return stream_reply(*this, TextStream(model().tokenizer()), sink);
+}
+
+Perplexity perplexity(const Model& model, std::string_view text, const PerplexityOptions& options) {
+  constexpr int64_t shortest = 4;
+  if (options.window < shortest)
+    refuse("perplexity: the window is {} tokens, but must be at least {}", options.window,
+           shortest);
+  const std::vector<Token> tokens = model.tokenizer().encode(text, {.control_tokens = false});
+  const std::vector<Token> markers = model.tokenizer().encode("");
+  const int64_t window = std::min(options.window, std::ssize(tokens));
+  if (window < shortest)
+    refuse("perplexity: the text has {} tokens, but must have at least {}", window, shortest);
+
+  Context context(model, {.size = window});
+  const int64_t windows = std::ssize(tokens) / window;
+  double sum = 0;
+  double squares = 0;
+  int64_t count = 0;
+  for (int64_t i = 0; i < windows; ++i) {
+    if (options.progress) options.progress(i, windows);
+    std::vector<Token> part(tokens.begin() + i * window, tokens.begin() + (i + 1) * window);
+    if (!markers.empty() && markers[0] == tokens[0]) part[0] = markers[0];
+    for (const double score : context.log_probabilities(part, window - window / 2 - 1)) {
+      sum -= score;
+      squares += score * score;
+      ++count;
+    }
+  }
+  const double mean = sum / count;
+  const double variance = std::max(squares / count - mean * mean, 0.0);
+  return {std::exp(mean), std::exp(mean) * std::sqrt(variance / std::max<int64_t>(count - 1, 1)),
+          count};
+}
+
+}  // namespace lanewise

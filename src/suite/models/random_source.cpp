@@ -1,0 +1,50 @@
+#include "suite/models/random_source.h"
+
+#include <algorithm>
+
+#include <lanewise/ops/random.h>
+#include <lanewise/ops/weights.h>
+
+namespace lanewise::suite {
+namespace {
+
+constexpr double spread = 0.02;
+
+/// A slab of rows at a time, so that the floats do not count towards the model's memory.
+Tensor quantized(Commands& commands, const WeightFormat& format, Dims shape, uint64_t seed) {
+  constexpr int64_t slab = 4096;
+  const int64_t width = shape.back();
+  shape.back() = width / format.coding().block * format.coding().block_bytes();
+  Tensor stored = commands.allocate(u8, shape);
+  const Tensor rows = stored.reshaped({-1, shape.back()});
+  for (int64_t first = 0; first < rows.extent(0); first += slab) {
+    const int64_t end = std::min(first + slab, rows.extent(0));
+    const Tensor floats = commands.scratch(bf16, {end - first, width});
+    normal(commands, floats,
+           {.stddev = spread, .seed = seed, .offset = static_cast<uint64_t>(first * width)});
+    quantize(commands, floats, format, {rows.slice(0, first, end)});
+  }
+  return stored;
+}
+
+}  // namespace
+
+models::Stored RandomSource::matrix(const std::string& name, const Dims& shape) {
+  const WeightFormat format = WeightFormat::named(format_of_(name));
+  const int64_t bytes = shape.product() / format.coding().block * format.coding().block_bytes();
+  return {name, format.name(), shape, bytes, [=, seed = ++seed_](Commands& commands) {
+            return std::vector{format.name() == "bf16"
+                                   ? normal(commands, bf16, shape, {.stddev = spread, .seed = seed})
+                                   : quantized(commands, format, shape, seed)};
+          }};
+}
+
+models::Stored RandomSource::vector(const std::string& name, const Dims& shape) {
+  const NormalOptions options{
+      .mean = name.ends_with("norm.weight") ? 1.0 : 0.0, .stddev = spread, .seed = ++seed_};
+  const Dims column = models::as_column(shape);
+  return {name, "bf16", column, shape.product() * size_of(bf16),
+          [=](Commands& commands) { return std::vector{normal(commands, bf16, column, options)}; }};
+}
+
+}  // namespace lanewise::suite
