@@ -29,7 +29,9 @@ def quantized(path: str, kind: str) -> str:
 def llama_logits(path: str, ids: list[int]) -> Any:
     """With its KV cache in f32."""
     llama = _library()
-    model = llama.llama_model_load_from_file(path.encode(), llama.llama_model_default_params())
+    loading = llama.llama_model_default_params()
+    loading.use_extra_bufts = False  # g++ 12 miscompiles the set-up of its AMX kernels.
+    model = llama.llama_model_load_from_file(path.encode(), loading)
     assert model
     settings = llama.llama_context_default_params()
     settings.n_ctx = settings.n_batch = len(ids)

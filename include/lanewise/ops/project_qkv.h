@@ -9,9 +9,10 @@
 // All that comes before `attention` in a decoder's layer: `linear`, a norm of each head, `rope` on
 // the queries and the keys, and `append_kv`.
 //
-// For one token, a GPU does it in one launch for each matrix. That takes interleaved pairs without
-// sections, heads of a multiple of 16, and no norm of the heads. A model whose pairs are half-split
-// gets there by reordering the rows of each query and key head, which changes no score.
+// With interleaved pairs and no sections, all that follows the product is one launch. For one token
+// on a GPU it is part of the product, if the heads are a multiple of 16 and have no norm. A model
+// whose pairs are half-split gets there by reordering the rows of each query and key head, which
+// changes no score.
 
 namespace [[gnu::visibility("default")]] lanewise {
 

@@ -36,6 +36,7 @@ struct StripSpec {
   CacheHint cache = CacheHint::normal;
   /// That of the weight of an `InputNorm`, for one token that is rounded here.
   std::optional<ViewForm> norm;
+  int strips_ahead = 0;  ///< How far on a lone thread asks the caches for weights.
 
   bool operator==(const StripSpec&) const = default;
 };

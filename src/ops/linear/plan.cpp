@@ -46,6 +46,8 @@ void plan_alone(const Tuning& tuning, const LinearFacts& facts, StripPlan& plan)
   const int vector = std::min(tuning.target().vector_bytes / size_of(f32), strip_rows);
   spec.tokens = std::min(spec.tokens, vector == strip_rows ? 8 : 4);
   spec.width = spec.tokens == 1 ? strip_rows : vector;
+  // A core's own prefetcher stops at each page, and one stream does not keep its memory busy.
+  if (spec.tokens == 1) spec.strips_ahead = tuning.get("linear.strips_ahead", 2);
   plan.launch.groups.groups[2] =
       token_shares(tuning.target(), spec.linear.pairing, facts, cached_tokens);
 }

@@ -1,9 +1,13 @@
+#include <algorithm>
+
 #include <lanewise/ops/norm.h>
 #include <lanewise/ops/project_qkv.h>
 
+#include "base/arithmetic.h"
 #include "base/fail.h"
 #include "ops/axes.h"
 #include "ops/linear/arguments.h"
+#include "ops/linear/heads_kernel.h"
 
 namespace lanewise {
 namespace {
@@ -64,6 +68,8 @@ class Projector {
     if (can_fuse(rotation)) return run_fused(jobs, each, rotation);
 
     for (size_t i = 0; i < jobs.size(); ++i) ops::record_linear(commands_, weights_[i], jobs[i]);
+    if (has_adjacent_pairs(rotation) && out_.extent(3) <= 512 && out_.extent(3) % 2 == 0)
+      return place_heads(each, rotation);
     for (const auto& [heads, norm] : {std::pair{q_, o_.query_norm}, {k_, o_.key_norm}}) {
       if (norm.weight.defined())
         rms_norm(commands_, heads, heads, {.weight = norm.weight, .eps = norm.eps});
@@ -118,6 +124,53 @@ class Projector {
     return jobs;
   }
 
+  static bool has_adjacent_pairs(const ops::Rotation& rotation) {
+    return rotation.is_interleaved && rotation.axis_count == 0;
+  }
+
+  const Tensor& places() const {
+    return form_ == ops::CacheForm::paged ? o_.places.slots : o_.places.lengths;
+  }
+
+  void place_heads(const Tensor& positions, const ops::Rotation& rotation) const {
+    if (out_.size() == 0) return;
+    const ops::Tuning tuning(commands_);
+    const auto form_of = [](const RmsNorm& norm) {
+      return norm.weight.defined() ? std::optional(ops::ViewForm::of(norm.weight)) : std::nullopt;
+    };
+    const Tensor each_place = (places().rank() == 1 ? ops::with_unit_axis(places()) : places())
+                                  .broadcast_to(positions.shape());
+    const std::vector<Tensor> tensors{
+        all_,        positions,     each_place,           out_,
+        cache_.keys, cache_.values, o_.query_norm.weight, o_.key_norm.weight};
+    const ops::PlaceHeadsSpec spec{
+        .dtype = x_.dtype(),
+        .size = static_cast<int>(out_.extent(3)),
+        .heads = {ops::ViewForm::of(cache_.keys), ops::ViewForm::of(cache_.values), form_,
+                  positions.dtype(), places().dtype()},
+        .queries = ops::ViewForm::of(out_),
+        .query_norm = form_of(o_.query_norm),
+        .key_norm = form_of(o_.key_norm),
+        .threads = tuning.simt() ? subgroup_size : 1,
+        .index_type = tuning.index_type_of(tensors)};
+    std::vector<Argument> arguments{{"all", all_},
+                                    {"positions", positions},
+                                    {"places", each_place},
+                                    {"turns", rotation.turns},
+                                    {"magnitude", rotation.magnitude},
+                                    {"queries", out_},
+                                    {"keys", cache_.keys},
+                                    {"values", cache_.values},
+                                    {"query_norm", o_.query_norm.weight},
+                                    {"key_norm", o_.key_norm.weight}};
+    if (spec.query_norm) arguments.emplace_back("query_norm_eps", o_.query_norm.eps);
+    if (spec.key_norm) arguments.emplace_back("key_norm_eps", o_.key_norm.eps);
+    // A group waits for each head's load, so a GPU needs many of them.
+    const int64_t wanted = tuning.target().simt ? 128 * tuning.target().processors : 1;
+    const int64_t shares = std::min(ceil_div(wanted, positions.size()), all_.extent(2));
+    commands_.launch(ops::place_heads_kernel(spec), {{positions.size(), shares}}, arguments);
+  }
+
   bool can_fuse(const ops::Rotation& rotation) const {
     constexpr int most_columns = 16;  // That a thread stores at once.
     const ops::Tuning tuning(commands_);
@@ -125,15 +178,14 @@ class Projector {
       const int64_t rows = ops::shape_of(matrix)[0];
       return ops::takes_one_row(tuning, x_, matrix) && rows > 0 && rows % most_columns == 0;
     };
-    return rotation.is_interleaved && rotation.axis_count == 0 && !o_.query_norm.weight.defined() &&
+    return has_adjacent_pairs(rotation) && !o_.query_norm.weight.defined() &&
            !o_.key_norm.weight.defined() && out_.extent(3) % most_columns == 0 &&
            out_.is_contiguous() && std::ranges::all_of(weights_, serves);
   }
 
   void run_fused(std::vector<ops::LinearJob>& jobs, const Tensor& position,
                  const ops::Rotation& rotation) const {
-    const Tensor& place = form_ == ops::CacheForm::paged ? o_.places.slots : o_.places.lengths;
-    ops::Heads heads{rotation, position.reshaped({1}), place.reshaped({1}), form_, cache_};
+    ops::Heads heads{rotation, position.reshaped({1}), places().reshaped({1}), form_, cache_};
     for (size_t i = 0; i < jobs.size(); ++i) {
       jobs[i].out = out_.reshaped({1, 1, -1});
       jobs[i].fusion.heads = heads;

@@ -95,6 +95,7 @@ class StripProduct {
         const std::vector<View> sources = source_rows(tokens, block);
         std::deque<Var> sums = zeros();
         for (const Val number : range(weights_.units())) {
+          if (s_.strips_ahead > 0) later_rows(tokens).prefetch(number, 1, Val(0), 1);
           const Unit unit(weights_, rows, number);
           for (int i = 0; i < s_.tokens; ++i) sums[i] = add(sums[i], unit, sources[i], i);
         }
@@ -147,6 +148,11 @@ class StripProduct {
 
   Tokens find_tokens() const {
     return Tokens::of_this_group(pairing_, weights_.matrices(), output_.rows());
+  }
+
+  PackedRows later_rows(const Tokens& tokens) const {
+    const Val strip = min(to_index(group_id()) + s_.strips_ahead, weights_.strips() - 1);
+    return weights_.rows(tokens.matrix(), strip * strip_rows, strip_rows);
   }
 
   std::deque<Var> zeros() const {

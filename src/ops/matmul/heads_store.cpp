@@ -33,12 +33,9 @@ void HeadsStore::store(const Val& sums, const Loaded& loaded, const View& querie
   const Val past_queries = loaded.column - queries.extent(0);
   const Val is_value = past_queries >= key_columns;
 
-  const Pairs plain = Pairs::of_adjacent(sums);
-  const Pairs turned = Angles(loaded.position, loaded.turns, magnitude_).rotate(plain);
   const Val rotates = (pairs_from(loaded.column, sums.width()) < turns_.size()) & !is_value;
-  const Val result = Pairs{select(rotates, turned.first, plain.first),
-                           select(rotates, turned.second, plain.second)}
-                         .adjacent();
+  const Val result =
+      Angles(loaded.position, loaded.turns, magnitude_).rotate_adjacent(sums, rotates);
 
   queries.store(loaded.column, cast(result, queries.dtype()),
                 {.mask = past_queries < 0, .aligned = false});

@@ -27,4 +27,12 @@ Pairs Angles::rotate(const Pairs& pairs) const {
   return {fma(a, cosine_, -(b * sine_)), fma(b, cosine_, a * sine_)};
 }
 
+Val Angles::rotate_adjacent(const Val& elements, const Val& wanted) const {
+  const Pairs plain = Pairs::of_adjacent(elements);
+  const Pairs turned = rotate(plain);
+  return Pairs{select(wanted, turned.first, plain.first),
+               select(wanted, turned.second, plain.second)}
+      .adjacent();
+}
+
 }  // namespace lanewise::ops

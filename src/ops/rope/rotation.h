@@ -28,6 +28,8 @@ class Angles {
   Angles(const Val& positions, const Val& turns, const Val& magnitude);
 
   Pairs rotate(const Pairs& pairs) const;
+  /// For pairs that are adjacent elements. Those that are not `wanted` stay as they are.
+  Val rotate_adjacent(const Val& elements, const Val& wanted) const;
 
  private:
   Val radians_;

@@ -152,7 +152,7 @@ std::vector<Scaling> PackedRows::load_scalings(const UnitPlace& unit) const {
 }
 
 void PackedRows::prefetch(const Val& first, int units, const Val& helper, int helpers) const {
-  constexpr int sector_bytes = 32;
+  const int sector_bytes = Kernel::current().target().simt ? 32 : 64;
   const auto ask = [&](const View& words, const Val& start, int64_t count) {
     const int step = sector_bytes / size_of(words.dtype());
     for (int done = 0; done < count; done += helpers * step) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include <lanewise/ops/project_qkv.h>
 
@@ -56,6 +57,7 @@ struct QkvSpec {
   int64_t rotated = 32;
   bool interleaved = true;
   Cache cache = Cache::linear;
+  bool has_head_norms = false;
   bool is_cut = false;  ///< Whether the values have a matrix of their own.
 
   int64_t length() const { return product.m + (cache == Cache::ring ? 100 : 5); }
@@ -84,6 +86,36 @@ Estimate rotated(const QkvSpec& spec, const Estimate* head, int64_t i, int64_t t
   return {&a == &head[i] ? a.value * std::cos(angle) - b.value * std::sin(angle)
                          : a.value * std::sin(angle) + b.value * std::cos(angle),
           error};
+}
+
+/// The sums may be rounded to the dtype before they are normalised.
+void normalize(const QkvSpec& spec, std::span<Estimate> head, const Array& weight) {
+  double squares = 0;
+  double squared_errors = 0;
+  for (Estimate& sum : head) {
+    sum.error += rounding_error(spec.product.dtype, std::abs(sum.value) + sum.error);
+    squares += sum.value * sum.value / spec.size;
+    squared_errors += sum.error * sum.error / spec.size;
+  }
+  const double root = std::sqrt(squares + norm_eps);
+  const double share = std::sqrt(squared_errors) / root + summing_error(spec.size);
+  for (int64_t i = 0; i < spec.size; ++i) {
+    const double factor = weight.number(i) / root;
+    head[i] = {head[i].value * factor,
+               (head[i].error + std::abs(head[i].value) * share) * std::abs(factor)};
+  }
+}
+
+/// The inputs end in the norms' weights, the positions, the places, the keys and the values.
+std::vector<Estimate> with_head_norms(const QkvSpec& spec, std::vector<Estimate> sums,
+                                      const Observed& seen) {
+  for (int64_t first = 0; spec.has_head_norms && first < std::ssize(sums); first += spec.size) {
+    const int64_t head = first % spec.product.n / spec.size;
+    if (head >= QkvSpec::heads + QkvSpec::key_heads) continue;
+    normalize(spec, std::span(sums).subspan(first, spec.size),
+              seen.inputs.end()[head < QkvSpec::heads ? -6 : -5]);
+  }
+  return sums;
 }
 
 /// The outputs are the keys, the values and the queries.
@@ -117,9 +149,13 @@ Job prepare(const QkvSpec& spec, Fixture& fixture) {
   const LinearSpec& product = spec.product;
   const std::vector<int64_t> cut{product.n - QkvSpec::key_heads * spec.size};
   const LinearInputs in(product, fixture, spec.is_cut ? cut : std::vector<int64_t>{});
+  ProjectQkvOptions options{.norm = in.options.norm, .bias = in.options.bias};
+  if (spec.has_head_norms) {
+    options.query_norm = {fixture.input(product.dtype, {spec.size}, data::seeded(7)), norm_eps};
+    options.key_norm = {fixture.input(f32, {spec.size}, data::seeded(8), product.in), norm_eps};
+  }
   const Tensor positions = fixture.input(
       i32, {product.m}, data::formula("", [](int64_t i) { return QkvSpec::first_position + i; }));
-  ProjectQkvOptions options{.norm = in.options.norm, .bias = in.options.bias};
   Dims shape{1, QkvSpec::key_heads, QkvSpec::capacity, spec.size};
   if (spec.cache == Cache::paged) {
     shape = {QkvSpec::capacity / QkvSpec::page_size, QkvSpec::key_heads, QkvSpec::page_size,
@@ -138,8 +174,9 @@ Job prepare(const QkvSpec& spec, Fixture& fixture) {
             project_qkv(commands, x, in.weights, positions, table, cache, out, options);
           },
           [=](const Observed& seen) {
-            check_estimates(product, seen,
-                            [&](const auto& sums) { check_heads(spec, sums, seen); });
+            check_estimates(product, seen, [&](const auto& sums) {
+              check_heads(spec, with_head_norms(spec, sums, seen), seen);
+            });
           }};
 }
 
@@ -151,7 +188,7 @@ Case qkv_case(QkvSpec spec) {
       made.details.end(),
       {fmt::format("rotates={}", spec.rotated), detail_if(!spec.interleaved, "half-split"),
        detail_if(spec.cache == Cache::ring, "ring"), detail_if(spec.cache == Cache::paged, "paged"),
-       detail_if(spec.is_cut, "two-matrices")});
+       detail_if(spec.has_head_norms, "head-norms"), detail_if(spec.is_cut, "two-matrices")});
   made.prepare = [spec](Fixture& fixture) { return prepare(spec, fixture); };
   return made;
 }
@@ -179,6 +216,15 @@ void add_forms(const Group& group) {
                        .cache = Cache::paged,
                        .is_cut = true}));
   }
+  const LinearSpec rows = dense({"", 7, 0, 64});
+  group.add(qkv_case(
+      {.product = rows, .size = 80, .rotated = 60, .cache = Cache::ring, .has_head_norms = true}));
+  group.add(qkv_case({.product = rows, .size = 10, .rotated = 10, .cache = Cache::paged}));
+  full.add(qkv_case({.product = rows, .size = 512, .rotated = 512, .has_head_norms = true}));
+  full.add(qkv_case({.product = rows, .interleaved = false, .has_head_norms = true}));
+  full.add(qkv_case({.product = dense({"", 1, 0, 64, f32, {}, Layout::strided, Layout::strided}),
+                     .size = 130,
+                     .has_head_norms = true}));
   full.add(argmax_case({"q8_0", 1, 70001, 32}));
   full.add(argmax_case(dense({"", 1, 70001, 32, f32})));
   full.add(qkv_case({dense({"", 1, 0, 64, f16, {}, Layout::sliced, Layout::strided})}));
