@@ -1,15 +1,16 @@
 # bin/fuzzer, which needs clang. It compiles the readers for itself, with coverage counters, and
 # leaves out the rest of the library.
 
-lanewise_sources(fuzzer_sources base formats)
+lanewise_sources(fuzzer_sources base formats text)
 file(GLOB fuzzer_checks CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/fuzz/*.cpp)
 list(FILTER fuzzer_checks EXCLUDE REGEX "_test\\.cpp$")
 
 add_executable(fuzzer ${fuzzer_sources} ${fuzzer_checks}
+  src/models/settings.cpp src/models/folder_config.cpp src/models/folder_tokenizer.cpp
   src/runtime/host_array.cpp src/runtime/layout.cpp)
 lanewise_configure(fuzzer)
 target_include_directories(fuzzer PRIVATE include tests)
-target_link_libraries(fuzzer PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(fuzzer PRIVATE nlohmann_json::nlohmann_json ${lanewise_text_libraries})
 # Some of these files also have functions that need a device, which the linker drops.
 target_compile_options(fuzzer PRIVATE -fsanitize=fuzzer -ffunction-sections)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer LINKER:--gc-sections,-z,start-stop-gc)

@@ -5,6 +5,7 @@
 set -eu
 
 packages="libllvm19 libfmt-dev libgtest-dev libgmock-dev nlohmann-json3-dev libcli11-dev"
+packages="$packages libpcre2-dev libutf8proc-dev"
 
 mkdir -p "$1"
 root=$(cd "$1" && pwd)

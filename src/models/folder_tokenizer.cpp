@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "formats/mapped_file.h"
@@ -15,11 +16,16 @@ std::vector<Setting> steps_of(const Setting& stage, std::string_view key) {
   return stage.exists() && stage["type"].text() == "Sequence" ? stage[key].items() : stage.items();
 }
 
-void put(Description& description, const Setting& owner, const nlohmann::json& id,
+/// For `count` more tokens, whose ids may leave some gaps.
+int64_t id_limit(const Description& description, size_t count) {
+  constexpr int64_t most_unused = 16384;
+  return std::ssize(description.tokens) + static_cast<int64_t>(count) + most_unused;
+}
+
+void put(Description& description, const Setting& owner, const nlohmann::json& id, int64_t limit,
          Description::Entry entry) {
-  constexpr uint64_t most_tokens = 1 << 22;
-  if (!id.is_number_unsigned() || id.get<uint64_t>() >= most_tokens)
-    owner.fail_as_not("made of tokens whose ids are from 0 to 4194303");
+  if (!id.is_number_unsigned() || id.get<uint64_t>() >= static_cast<uint64_t>(limit))
+    owner.fail_as_not(fmt::format("made of tokens whose ids are from 0 to {}", limit - 1));
   const auto index = id.get<size_t>();
   if (index >= description.tokens.size()) description.tokens.resize(index + 1);
   description.tokens[index] = entry;
@@ -34,8 +40,9 @@ void read_model(const Setting& model, Description& description) {
 
   const Setting vocabulary = model["vocab"];
   if (!vocabulary.json().is_object()) vocabulary.fail_as_not("an object");
+  const int64_t limit = id_limit(description, vocabulary.json().size());
   for (const auto& [text, id] : vocabulary.json().get_ref<const nlohmann::json::object_t&>())
-    put(description, vocabulary, id, {text, TokenKind::merged});
+    put(description, vocabulary, id, limit, {text, TokenKind::merged});
 
   const Setting merges = model["merges"];
   const auto text_of = [&](const nlohmann::json& value) -> std::string_view {
@@ -51,10 +58,11 @@ void read_model(const Setting& model, Description& description) {
 }
 
 void read_added_tokens(const Setting& list, Description& description) {
+  const int64_t limit = id_limit(description, list.json().size());
   for (const Setting& token : list.items()) {
     for (const char* key : {"lstrip", "rstrip", "single_word"}) token[key].expect_off();
     const TokenKind kind = token["special"].flag(false) ? TokenKind::control : TokenKind::added;
-    put(description, list, token["id"].json(), {token["content"].text(), kind});
+    put(description, list, token["id"].json(), limit, {token["content"].text(), kind});
   }
 }
 

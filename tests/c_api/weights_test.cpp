@@ -1,3 +1,5 @@
+#include <array>
+
 #include <lanewise/formats/weight_file.h>
 
 #include "c_api/fixture.h"
@@ -26,6 +28,18 @@ TEST_F(CApi, QuantizesPacksAndMultiplies) {
                                                  lanewise_with_packed_weights("weights", weights)});
   lanewise_packed_weights_release(weights);
   EXPECT_THAT(read(sums), ElementsAre(32 * 127 * 127, 30 * 127 * 127));
+}
+
+TEST_F(CApi, TakesAListOfArguments) {
+  const TensorHandle first = floats({1, 2});
+  const TensorHandle second = floats({3});
+  std::array parts{lanewise_with_tensor(nullptr, first.get()),
+                   lanewise_with_tensor(nullptr, second.get())};
+  const lanewise_argument list = lanewise_with_list("parts", parts.data(), parts.size());
+  EXPECT_THAT(read(result_of("concat", {list})), ElementsAre(1, 2, 3));
+  parts[1] = list;
+  lanewise_tensor* result = nullptr;
+  EXPECT_THAT(record("concat", {list}, &result, 1), is_refused_with("a list of lists"));
 }
 
 using CApiFile = FileTest;

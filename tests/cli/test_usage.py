@@ -22,8 +22,8 @@ def test_every_command_has_help() -> None:
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("", "choose one of device, info, run"),
-        ("sort x.npy", "'sort' is not one of device, info, run"),
+        ("", "choose one of device, info, generate"),
+        ("sort x.npy", "'sort' is not one of device, info, generate"),
         ("run", "choose one of arange, fill_random"),
         ("run srot x.npy", "'srot' is not one of arange, fill_random"),
         ("run sort", "x is required"),

@@ -21,8 +21,12 @@ struct Reader {
 Reader npy_reader();
 Reader gguf_reader();
 Reader safetensors_reader();
+Reader config_reader();
+Reader tokenizer_reader();
 
-inline std::vector<Reader> readers() { return {npy_reader(), gguf_reader(), safetensors_reader()}; }
+inline std::vector<Reader> readers() {
+  return {npy_reader(), gguf_reader(), safetensors_reader(), config_reader(), tokenizer_reader()};
+}
 
 /// Throws `std::logic_error` unless the property holds.
 void require(bool holds, std::string_view property);

@@ -6,7 +6,10 @@ from pathlib import Path
 
 from support.command import ROOT
 
-LIBRARIES = "libfmt-dev nlohmann-json3-dev libcli11-dev libgtest-dev libgmock-dev"
+LIBRARIES = (
+    "libfmt-dev nlohmann-json3-dev libcli11-dev libpcre2-dev libutf8proc-dev "
+    "libgtest-dev libgmock-dev"
+)
 TOOLS = "make cmake ninja-build"
 
 
@@ -91,7 +94,8 @@ def test_a_mac_gets_what_it_lacks_from_homebrew() -> None:
     status, message = install("build")
     assert status == 0
     assert "with Homebrew" in message
-    assert Path("brew.log").read_text() == "install ninja nlohmann-json cli11 googletest llvm@19\n"
+    formulae = "ninja nlohmann-json cli11 pcre2 utf8proc googletest llvm@19"
+    assert Path("brew.log").read_text() == f"install {formulae}\n"
 
 
 def test_a_release_that_is_too_old_is_refused() -> None:

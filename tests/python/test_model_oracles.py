@@ -79,10 +79,11 @@ def test_gguf_agrees_with_llama_cpp(architecture: str) -> None:
     }
     config = config_of(architecture, use_sliding_window=False, mlp_only_layers=[], **sizes)
     if architecture == "gpt_oss":  # llama.cpp always rounds YaRN's ramp; here that changes nothing.
-        config["rope_theta"] = float(32**8)
+        del config["moe_intermediate_size"]
+        config["rope_theta"] = 1.01 * 32**8
         config["rope_scaling"] = {
             **config["rope_scaling"],
-            "original_max_position_embeddings": 1137,
+            "original_max_position_embeddings": 1139,
         }
     path = write_model("f32.gguf", config, random_tensors(config))
     assert relative_errors(lw.Model(path).logits(PROMPT), llama_logits(path, PROMPT)).max() < 2e-3

@@ -57,7 +57,7 @@ def test_logits_and_greedy_tokens_are_those_of_transformers(theirs: tuple[Any, A
         whole = theirs[1].generate(torch.tensor([prompt]), max_new_tokens=64, do_sample=False)
         expected = theirs[1](whole).logits[0].numpy()
     assert whole.shape[1] == len(prompt) + 64
-    assert prompt + model.generate(prompt, max_tokens=64) == whole[0].tolist()
+    assert prompt + model.generate(prompt, max_tokens=64, stop_tokens=[]) == whole[0].tolist()
     assert relative_errors(model.logits(whole[0]), expected).max() < 1e-4
 
 

@@ -39,6 +39,23 @@ std::vector<int32_t> run_constant(const KernelDef& kernel, int count) {
       .to_vector<int32_t>();
 }
 
+TEST(Compiling, AheadRunsNothingAndLeavesNothingToCompile) {
+  Commands commands(device());
+  const Tensor x = Tensor::from(device(), std::vector<int16_t>{1, 2});
+  const Tensor shift = Tensor::from(device(), std::vector<int16_t>{10});
+  const auto record = [&] {
+    record_affine(commands, x, 2, 1);
+    record_affine(commands, x, 1, shift);
+  };
+  commands.compile_ahead(record);
+  EXPECT_TRUE(commands.kernels().empty());
+  const int64_t loaded = kernels_loaded();
+  record();
+  commands.submit();
+  EXPECT_EQ(kernels_loaded(), loaded);
+  EXPECT_EQ(x.to_vector<int16_t>(), (std::vector<int16_t>{13, 15}));
+}
+
 TEST(Compiling, HappensOnceForAllLengthsAndThreads) {
   const Constant spec{1234};
   const int64_t before = kernels_loaded();

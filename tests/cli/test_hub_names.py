@@ -1,0 +1,81 @@
+"""Hub names, with a cache of the test's own and a stand-in for the `hf` command."""
+
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from support.checkpoints import config_of, random_tensors, write_folder
+from support.command import lanewise, refusal
+from support.gguf_models import write_model
+from support.texts import write_tokenizer
+
+REPOSITORY = Path("home/hub/models--lab--small")
+SNAPSHOT = REPOSITORY / "snapshots/abc123"
+FAKE_HF = f"""#!{sys.executable}
+import fnmatch, os, pathlib, shutil, sys
+patterns = [word for word in sys.argv[3:] if word != "--include"]
+if sys.argv[1:3] != ["download", "lab/small"] or ("--include" in sys.argv and "NO_LISTS" in os.environ):
+    sys.exit(1)
+os.makedirs("{SNAPSHOT}", exist_ok=True)
+os.makedirs("{REPOSITORY}/refs", exist_ok=True)
+pathlib.Path("{REPOSITORY}/refs/main").write_text("abc123")
+for name in os.listdir("remote"):
+    if any(fnmatch.fnmatch(name, pattern) for pattern in patterns):
+        shutil.copy(f"remote/{{name}}", "{SNAPSHOT}")
+"""
+
+
+@pytest.fixture(autouse=True)
+def _remote(_own_folder: None) -> None:
+    config = config_of("llama")
+    write_tokenizer(write_folder(config, name="remote"))
+    for name in ("small-Q4_0.gguf", "small-IQ4_0.gguf", "small.f16.gguf"):
+        write_model(f"remote/{name}", config, random_tensors(config))
+    Path("bin").mkdir()
+    Path("bin/hf").write_text(FAKE_HF)
+    Path("bin/hf").chmod(0o755)
+
+
+def setting(**variables: str) -> dict[str, Any]:
+    return {"env": {"HF_HOME": "home", "PATH": str(Path("bin").resolve()), **variables}}
+
+
+def fetched() -> set[str]:
+    return {file.name for file in SNAPSHOT.iterdir()}
+
+
+@pytest.mark.parametrize("mirror", [{}, {"NO_LISTS": "1"}])
+def test_only_what_is_needed_is_fetched_and_only_once(mirror: dict[str, str]) -> None:
+    assert lanewise("tokenize lab/small -p Hi", **setting(**mirror)) == lanewise(
+        "tokenize remote -p Hi"
+    )
+    assert fetched() == {"config.json", "tokenizer.json", "tokenizer_config.json"}
+    described = lanewise("info lab/small", **setting(**mirror))
+    assert [name for name in fetched() if not name.endswith(".json")] == ["model.safetensors"]
+    shutil.rmtree("bin")
+    assert lanewise("info lab/small", **setting()) == described
+
+
+@pytest.mark.parametrize(("tag", "name"), [("q4_0", "small-Q4_0.gguf"), ("F16", "small.f16.gguf")])
+def test_a_tag_chooses_a_gguf_file(tag: str, name: str) -> None:
+    assert name in lanewise(f"info lab/small:{tag} --json", **setting())
+    assert fetched() == {name}
+    assert "no GGUF file whose name ends in Q8_0" in refusal("info lab/small:Q8_0", **setting())
+
+
+def test_the_error_gives_the_command_that_fetches_it() -> None:
+    command = "hf download lab/small --include '*.jinja' --include '*.json' --include 'model*.safetensors'"
+    for variables, reason in [
+        ({"HF_HUB_OFFLINE": "1"}, "is set"),
+        ({"PATH": "none"}, "pip install"),
+    ]:
+        message = refusal("generate lab/small -p Hi", **setting(**variables))
+        assert reason in message
+        assert message.endswith(f"\n  {command}\n")
+    assert "the download failed" in refusal("info lab/other", **setting())
+    for path in ("lab/small.gguf", "./lab/small", "lab/small/more", "--x/y"):
+        assert "No such file" in refusal(f"info -- {path}", **setting())
+    assert not REPOSITORY.exists()
