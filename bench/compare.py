@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import cuda_peers
+import headline_plot
 import results
 import sweep_plot
 from rows import PeerTime, Row, add_aligned_cases, rows_of
@@ -178,6 +179,7 @@ def compare(arguments: argparse.Namespace) -> bool:
     results.write_markdown(arguments.out / "comparison.md", rows, caption)
     if sweep := [row for row in rows if row.group == "matmul-sweep" and row.reference]:
         sweep_plot.write(arguments.out / "matmul-sweep.svg", sweep, caption)
+    headline_plot.write(arguments.out / "headline.svg", rows, caption)
     try:
         results.write_plot(arguments.out / "comparison.png", rows, caption)
     except ImportError as error:

@@ -1,4 +1,4 @@
-"""Runs the rows of whole models with llama.cpp, from files of random weights in the same formats."""
+"""Runs the rows of whole models with llama.cpp, from random weights in the same formats."""
 
 import statistics
 import time

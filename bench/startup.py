@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Times `lanewise run` on small files, with an empty kernel cache and with a warm one.
+"""Times whole commands with an empty kernel cache and with a warm one.
 
-The difference is what the op's kernels take to compile.
+The difference is what their kernels take to compile.
 """
 
 import argparse
@@ -31,7 +31,9 @@ CALLS = {
 def seconds(command: list[str], folder: Path, cache: Path) -> float:
     environment = {**os.environ, "LANEWISE_CACHE_DIR": str(cache), "CUDA_CACHE_DISABLE": "1"}
     start = time.perf_counter()
-    subprocess.run(command, cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL)
+    result = subprocess.run(command, cwd=folder, env=environment, check=False, capture_output=True)
+    if result.returncode != 0:
+        raise SystemExit(result.stderr.decode())
     return time.perf_counter() - start
 
 
@@ -39,21 +41,29 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lanewise", type=Path, default=DEFAULT_COMMAND, help="the command")
     parser.add_argument("--device", default="cpu", help="cpu, cuda or cuda:N")
+    parser.add_argument(
+        "--model", help="a hub name or an absolute path, to time its first token too"
+    )
     arguments = parser.parse_args()
 
     def command(call: str) -> list[str]:
         program = str(arguments.lanewise.resolve())
         return [program, "run", *call.split(), "--device", arguments.device]
 
+    commands = {label: command(call) for label, call in CALLS.items()}
+    if arguments.model:
+        words = ["generate", arguments.model, "-p", "Why is the sky blue?", "-n", "1"]
+        commands["a model's first token"] = [command("")[0], *words, "--device", arguments.device]
+
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for file, shape in INPUTS.items():
             seconds(command(f"uniform --shape {shape} -o {file}.npy"), folder, folder / "inputs")
         print(f"{'call':24} {'cold':>7} {'warm':>7} {'compile':>8}")
-        for number, (label, call) in enumerate(CALLS.items()):
+        for number, (label, timed) in enumerate(commands.items()):
             caches = [folder / f"cache-{number}-{run}" for run in range(RUNS)]
             cold, warm = (
-                statistics.median(seconds(command(call), folder, cache) for cache in caches)
+                statistics.median(seconds(timed, folder, cache) for cache in caches)
                 for _ in range(2)
             )
             print(f"{label:24} {cold:6.3f}s {warm:6.3f}s {cold - warm:7.3f}s", flush=True)

@@ -1,28 +1,14 @@
-"""The sweep of a matmul's M beside its reference, as SVG that takes no library to draw."""
+"""The sweep of a matmul's M beside its reference."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from html import escape
 from pathlib import Path
 
 from rows import Row
+from svg import BAR, GRID, OURS, THEIRS, line, save, text
 
 WIDTH, HEIGHT = 820, 600
 LEFT, RIGHT = 70, 790
-OURS, THEIRS, BAR, GRID = "#2a7f62", "#59636e", "#c8452d", "#dde1e6"
-
-
-def text(x: float, y: float, words: str, anchor: str = "start", color: str = "black") -> str:
-    return (
-        f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}" fill="{color}">'
-        f"{escape(words)}</text>"
-    )
-
-
-def line(points: Sequence[tuple[float, float]], color: str) -> str:
-    path = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
-    return f'<polyline points="{path}" fill="none" stroke="{color}" stroke-width="1.5"/>'
 
 
 @dataclass(frozen=True)
@@ -91,9 +77,4 @@ def write(path: Path, rows: list[Row], caption: str) -> None:
         *ratio.curve(heights, ratios, OURS),
         text((LEFT + RIGHT) / 2, HEIGHT - 10, "M", "middle"),
     ]
-    opening = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" '
-        'font-family="sans-serif" font-size="12">'
-    )
-    background = '<rect width="100%" height="100%" fill="white"/>'
-    path.write_text("\n".join([opening, background, *parts, "</svg>\n"]))
+    save(path, WIDTH, HEIGHT, parts)

@@ -22,14 +22,14 @@ def version() -> str:
     return str(transformers.__version__)
 
 
-def times(row: Row, device: str) -> list[PeerTime]:
-    if row.op != "prefill" or row.detail("model") != "llama-3.2-1b":
-        return []
+def seconds_of(tokens: int, device: str, attention: str) -> float:
     with torch.device(device):
         model = transformers.AutoModelForCausalLM.from_config(
-            transformers.LlamaConfig(**LLAMA_1B), dtype=torch.bfloat16, attn_implementation="sdpa"
+            transformers.LlamaConfig(**LLAMA_1B),
+            dtype=torch.bfloat16,
+            attn_implementation=attention,
         ).eval()
-        ids = torch.randint(LLAMA_1B["vocab_size"], (1, row.size))
+        ids = torch.randint(LLAMA_1B["vocab_size"], (1, tokens))
     compiled = torch.compile(model)
 
     def read_prompt() -> object:
@@ -38,4 +38,15 @@ def times(row: Row, device: str) -> list[PeerTime]:
 
     with torch.no_grad():
         read_prompt()
-        return [PeerTime("transformers", "compiled", median_seconds([read_prompt], graph_batch))]
+        return median_seconds([read_prompt], graph_batch)
+
+
+def times(row: Row, device: str) -> list[PeerTime]:
+    if row.op != "prefill" or row.detail("model") != "llama-3.2-1b":
+        return []
+    # Compiled, "sdpa" has a mask, which rules out the causal kernels. Renamed, it has none.
+    transformers.AttentionInterface.register("maskless", transformers.AttentionInterface()["sdpa"])
+    return [
+        PeerTime("transformers", attention, seconds_of(row.size, device, attention))
+        for attention in ("sdpa", "maskless")
+    ]

@@ -16,3 +16,8 @@ sys.path.insert(0, str(BUILD / "python"))
 def _own_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     """Each test works in an empty folder."""
     monkeypatch.chdir(tmp_path)
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """Once a test has loaded Metal's stand-in, that is the process's default device."""
+    items.sort(key=lambda item: item.path.parent.name == "metal")

@@ -328,6 +328,10 @@ lanewise_reply_statistics lanewise_context_statistics(const lanewise_context* co
 /// The scores of what follows each of the `last` tokens, as f32 [last, vocabulary].
 lanewise_status lanewise_context_logits(lanewise_context* context, const int32_t* tokens,
                                         size_t token_count, int64_t last, lanewise_tensor** logits);
+/// The logarithm of each of the `last` tokens' probability, given those before it.
+lanewise_status lanewise_context_log_probabilities(lanewise_context* context, const int32_t* tokens,
+                                                   size_t token_count, int64_t last,
+                                                   float* results);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -97,12 +97,12 @@ class _Generator:
 
         They are [..., ids, vocabulary], as an array of the kind given, or a `Tensor` for a list.
         """
-        rows = ids.tolist() if hasattr(ids, "tolist") else ids
+        rows: Any = ids.tolist() if hasattr(ids, "tolist") else ids
         is_batch = isinstance(rows, list | tuple) and any(isinstance(r, list | tuple) for r in rows)
         context = self._context()
         with context._lock:
-            context._turn = object()
             each = [context._own.logits(as_tokens(r), last) for r in (rows if is_batch else [rows])]
+            context._turn = object()
         logits = concat([one.reshape(1, *one.shape) for one in each]) if is_batch else each[0]
         return logits if isinstance(ids, Tensor | Sequence) else kind_of(type(ids)).adopt(logits)
 
@@ -110,8 +110,9 @@ class _Generator:
         """Of each id but the first, or of the `last` ones, given those before it."""
         context = self._context()
         with context._lock:
+            scores = context._own.log_probabilities(as_tokens(ids), last)
             context._turn = object()
-            return context._own.log_probabilities(as_tokens(ids), last)
+        return scores
 
     @overload
     def generate(self, prompt: str | Messages, **options: "Unpack[GenerateOptions]") -> str: ...
@@ -148,8 +149,8 @@ class _Generator:
         """Reads the prompt at once, and then gives each id that follows as it comes."""
         context, turn = self._context(), object()
         with context._lock:
-            context._turn = turn
             context._own.start(as_tokens(prompt), dict(options))
+            context._turn = turn
 
         def next_token() -> int | None:
             with context._lock:
@@ -163,13 +164,15 @@ class _Generator:
 
 
 def _holds_messages(prompt: object) -> bool:
+    if isinstance(prompt, Mapping):
+        raise TypeError("messages come in a list, even if there is one")
     return isinstance(prompt, Sequence) and any(isinstance(item, Mapping) for item in prompt)
 
 
 class Model(_Generator):
     """A Hugging Face folder, a GGUF file or a hub name, loaded on a device.
 
-    Its calls share one `Context`, which is made on their first use.
+    Its calls share `default_context`, which is made on their first use.
 
     Args:
         dtype: Of the activations and the KV cache. f32 on a CPU, and on a GPU that of the weights.
@@ -199,11 +202,11 @@ class Model(_Generator):
         self.dtype = self._model.dtype()
 
     @functools.cached_property
-    def context(self) -> "Context":
+    def default_context(self) -> "Context":
         return Context(self)
 
     def _context(self) -> "Context":
-        return self.context
+        return self.default_context
 
     def perplexity(self, text: str, *, window: int = 512) -> float:
         """By llama.cpp's method: the second half of each whole window of the text is scored."""

@@ -195,3 +195,14 @@ lanewise_status lanewise_context_logits(lanewise_context* context, const int32_t
     hand_over(result, own.logits(required_list(call, "tokens", tokens, token_count), last));
   });
 }
+
+lanewise_status lanewise_context_log_probabilities(lanewise_context* context, const int32_t* tokens,
+                                                   size_t token_count, int64_t last,
+                                                   float* results) {
+  return guarded([&](const char* call) {
+    Context& own = required(call, "context", context).value;
+    const std::vector<float> scores =
+        own.log_probabilities(required_list(call, "tokens", tokens, token_count), last);
+    std::ranges::copy(scores, required_list(call, "results", results, scores.size()).begin());
+  });
+}

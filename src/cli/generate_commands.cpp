@@ -36,6 +36,7 @@ void run_generate(const Talk& talk) {
   const bool is_base_model = model.tokenizer().chat_format().empty();
   Speaker speaker(model, talk.generate);
   if (talk.is_raw || (is_base_model && talk.opening.empty())) {
+    if (!talk.is_raw) fmt::print(stderr, "it has no chat template, so it continues the text\n");
     speaker.complete(prompt);
   } else {
     std::vector<ChatMessage> messages = talk.opening;

@@ -67,6 +67,16 @@ struct Totals {
   }
 };
 
+/// Or why the model works on ids alone.
+std::string chat_format_of(const ModelFiles& files) {
+  try {
+    const std::string_view format = files.tokenizer().chat_format();
+    return std::string(format.empty() ? "none" : format);
+  } catch (const Error& error) {
+    return fmt::format("none, and no tokenizer: {}", error.what());
+  }
+}
+
 /// Null for weights that are not meant as a model.
 Json describe_model(const std::filesystem::path& path, const WeightFile& file,
                     const std::string& device) {
@@ -89,6 +99,7 @@ Json describe_model(const std::filesystem::path& path, const WeightFile& file,
             {"experts", config.experts},
             {"vocabulary", config.vocabulary},
             {"trained_context", config.trained_context},
+            {"chat_format", chat_format_of(files)},
             {"device", options.device.value().name()},
             {"context", options.context},
             {"weight_bytes", need.weights},
@@ -104,7 +115,9 @@ void print_model(const Json& model) {
   for (const auto& entry : model.items()) {
     const Json& value = entry.value();
     const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
-    table.add_row({entry.key(), entry.key().ends_with("_bytes") ? suite::size_text(value) : text});
+    table.add_row({entry.key(), entry.key().ends_with("_bytes")
+                                    ? fmt::format("{:.2f} GB", value.get<double>() * 1e-9)
+                                    : text});
   }
   fmt::print("{}\n", table.to_string());
 }

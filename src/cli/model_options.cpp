@@ -72,11 +72,16 @@ void add_generate_options(CLI::App& command, GenerateOptions& options) {
 
 Model load_model(const ModelChoice& choice) {
   const ModelFiles files(choice.source);
+  files.tokenizer();  // One that is refused is so before the weights load.
   ModelOptions options = choice.options;
   options.device = open_device(choice.device);
   fmt::print(stderr, "{} with {:.0f} M parameters on {} needs {}\n", files.config().architecture,
              files.parameters() * 1e-6, options.device->name(),
              files.memory_need(options).to_string());
+  if (const int64_t trained = files.config().trained_context;
+      trained > 0 && options.context > trained)
+    fmt::print(stderr, "it was trained on {} tokens, and may lose the thread beyond those\n",
+               trained);
   Progress progress;
   options.progress = [&](int64_t done, int64_t total) {
     progress.show(fmt::format("loading: {:.2f} of {:.2f} GB", done * 1e-9, total * 1e-9));

@@ -16,6 +16,7 @@ struct [[gnu::visibility("hidden")]] Files {
   WeightFile weights;
   ModelConfig config;
   Survey survey;
+  std::shared_future<Tokenizer> tokenizer;  ///< It is read when it is first asked for.
 };
 
 namespace {
@@ -43,6 +44,11 @@ ModelConfig read_config(const fs::path& path, const WeightFile& weights) {
   return config;
 }
 
+Tokenizer read_tokenizer(const fs::path& path, const WeightFile& weights) {
+  return weights.format() == "gguf" ? tokenizer_of_gguf(weights)
+                                    : tokenizer_of_folder(folder_of(path));
+}
+
 Files open_files(const fs::path& path) {
   const WeightFile weights = open_weights(path);
   const ModelConfig config = read_config(path, weights);
@@ -50,22 +56,16 @@ Files open_files(const fs::path& path) {
     FileSource source(weights);
     const Survey survey(config, source);
     source.expect_all_taken();
-    return {path, weights, config, survey};
+    return {path, weights, config, survey,
+            std::async(std::launch::deferred, read_tokenizer, path, weights)};
   } catch (const Error& error) {
     fail(error.code(), "cannot load {}: {}", path.string(), error.what());
   }
 }
 
-Tokenizer read_tokenizer(const fs::path& path, const WeightFile& weights) {
-  return weights.format() == "gguf" ? tokenizer_of_gguf(weights)
-                                    : tokenizer_of_folder(folder_of(path));
-}
-
 Model load_files(const Files& files, const ModelOptions& options) {
   FileSource source(files.weights, options.progress);
-  return load(files.config, source, options, [path = files.path, weights = files.weights] {
-    return read_tokenizer(path, weights);
-  });
+  return load(files.config, source, options, [read = files.tokenizer] { return read.get(); });
 }
 
 }  // namespace
@@ -78,6 +78,7 @@ ModelFiles::ModelFiles(const std::string& source)
 const std::filesystem::path& ModelFiles::path() const { return files_->path; }
 const ModelConfig& ModelFiles::config() const { return files_->config; }
 const WeightFile& ModelFiles::weights() const { return files_->weights; }
+const Tokenizer& ModelFiles::tokenizer() const { return files_->tokenizer.get(); }
 int64_t ModelFiles::parameters() const { return files_->survey.parameters; }
 
 MemoryNeed ModelFiles::memory_need(const ModelOptions& options) const {

@@ -66,6 +66,11 @@ RopeOptions read_rope(const WeightFile& file, const Setting& keys, const ModelCo
 void read_layers(const WeightFile& file, const Setting& keys, ModelConfig& config) {
   const Setting layers = keys["block_count"];
   if (layers.count() > most_layers) layers.refuse("up to 4096");
+  for (const char* joined : {"blk.0.attn_qkv.weight", "blk.0.ffn_gate_up_exps.weight"}) {
+    if (file.find(joined) == nullptr) continue;
+    fail(ErrorCode::unsupported, "{}: it has {}; convert the model without fusing its tensors",
+         keys.file(), joined);
+  }
   const bool is_gpt_oss = config.architecture == "gpt_oss";
   const bool has_experts = is_gpt_oss || config.architecture == "qwen3_moe";
   for (int64_t i = 0; i < layers.count(); ++i) {
@@ -87,22 +92,11 @@ void read_layers(const WeightFile& file, const Setting& keys, ModelConfig& confi
   config.has_mlp_bias = is_gpt_oss || file.find("blk.0.ffn_up.bias") != nullptr;
 }
 
-/// GGUF names one token of each kind, so the others that end a turn are known by their text.
 std::vector<Token> stop_tokens(const WeightFile& file) {
   std::set<Token> stops;
   const Setting keys = Setting::of_gguf(file, "tokenizer.ggml.");
   for (const char* key : {"eos_token_id", "eot_token_id", "eom_token_id"}) {
     if (keys[key].exists()) stops.insert(static_cast<Token>(keys[key].whole()));
-  }
-  const std::set<std::string_view> names{"<|im_end|>", "<|endoftext|>", "<|end_of_text|>",
-                                         "<|eot_id|>", "<|eom_id|>",    "<|return|>",
-                                         "<|call|>"};
-  const auto found = file.metadata().find("tokenizer.ggml.tokens");
-  const auto* tokens = found != file.metadata().end()
-                           ? std::get_if<std::vector<std::string>>(&found->second)
-                           : nullptr;
-  for (Token i = 0; tokens != nullptr && i < std::ssize(*tokens); ++i) {
-    if (names.contains((*tokens)[i])) stops.insert(i);
   }
   return {stops.begin(), stops.end()};
 }

@@ -27,7 +27,7 @@ std::string o200k_pattern() {
 bool read_splitters(const Setting& setting, Description& description) {
   const std::string_view name = setting.text();
   const bool is_llama = name == "llama-bpe" || name == "llama3" || name == "llama-v3";
-  if (is_llama) {
+  if (is_llama || name == "smaug-bpe") {  // The converter has given some of Llama 3 that name.
     description.patterns = {tiktoken_pattern(R"(\p{N}{1,3})")};
   } else if (name == "qwen2" || name == "deepseek-r1-qwen") {
     description.patterns = {tiktoken_pattern(R"(\p{N})")};
@@ -39,7 +39,7 @@ bool read_splitters(const Setting& setting, Description& description) {
   } else if (name == "gpt-2") {
     description.patterns = {std::string(text::gpt2_pattern)};
   } else {
-    setting.refuse("llama-bpe, qwen2, deepseek-r1-qwen, smollm, gpt-4o and gpt-2");
+    setting.refuse("llama-bpe, smaug-bpe, qwen2, deepseek-r1-qwen, smollm, gpt-4o and gpt-2");
   }
   description.prefers_whole_words = is_llama || name == "gpt-4o";
   return is_llama;

@@ -107,10 +107,16 @@ std::optional<fs::path> find_in_cache(const HubName& hub, Wanted wanted) {
     const std::optional<fs::path> file = tagged_file(snapshot, hub.tag);
     return file && has_all_parts(*file) ? file : std::nullopt;
   }
-  const bool is_whole = wanted == Wanted::tokenizer
-                            ? is_there(snapshot / "tokenizer.json")
-                            : is_there(snapshot / "config.json") && has_all_parts(snapshot);
-  return is_whole ? std::optional(snapshot) : std::nullopt;
+  const bool is_usable = wanted == Wanted::tokenizer
+                             ? is_there(snapshot / "tokenizer.json")
+                             : is_there(snapshot / "config.json") && has_all_parts(snapshot);
+  return is_usable ? std::optional(snapshot) : std::nullopt;
+}
+
+/// transformers fetches a model without its tokenizer.
+bool lacks_tokenizer(const HubName& hub, const fs::path& cached) {
+  return hub.tag.empty() &&
+         !(is_there(cached / "tokenizer.json") && is_there(cached / "tokenizer_config.json"));
 }
 
 /// Repositories also hold the same weights in other formats.
@@ -124,7 +130,8 @@ std::vector<std::string> download_command(const HubName& hub, Wanted wanted) {
       patterns.insert({"*[-._]" + tag + ".gguf", "*[-._]" + tag + "-0*.gguf"});
   }
   std::vector<std::string> words{"hf", "download", hub.owner + "/" + hub.name};
-  for (const std::string& pattern : patterns) words.insert(words.end(), {"--include", pattern});
+  // Each version of hf takes several names as patterns, but they differ in how --include repeats.
+  words.insert(words.end(), patterns.begin(), patterns.end());
   return words;
 }
 
@@ -175,7 +182,10 @@ fs::path locate(const std::string& source, Wanted wanted) {
          "cannot read {}: No such file or folder, and not a hub name such as Qwen/Qwen3-0.6B",
          source);
   }
-  if (const auto cached = find_in_cache(*hub, wanted)) return *cached;
+  if (const auto cached = find_in_cache(*hub, wanted)) {
+    if (!lacks_tokenizer(*hub, *cached) || download(*hub, wanted)) return *cached;
+    return find_in_cache(*hub, wanted).value_or(*cached);
+  }
   const std::vector<std::string> command = download_command(*hub, wanted);
   if (const std::optional<std::string> trouble = download(*hub, wanted)) {
     fail(ErrorCode::io,

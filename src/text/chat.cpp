@@ -12,10 +12,14 @@ namespace {
 
 constexpr auto none = std::string_view::npos;
 
-/// With each `\n` of its string literals as the newline itself.
+/// With the newlines and the backslashes of its string literals as themselves.
 std::string unescaped(std::string_view chat_template) {
-  std::string text(chat_template);
-  for (size_t at = 0; (at = text.find("\\n", at)) != none;) text.replace(at, 2, "\n");
+  std::string text;
+  for (size_t at = 0; at < chat_template.size(); ++at) {
+    const std::string_view two = chat_template.substr(at, 2);
+    text += two == "\\n" ? '\n' : two[0];
+    if (two == "\\n" || two == R"(\\)") ++at;
+  }
   return text;
 }
 
@@ -25,8 +29,9 @@ std::optional<std::string> literal_system_message(std::string_view text) {
   for (size_t at = 0; (at = text.find(opening, at)) != none;) {
     at += opening.size();
     const std::string_view content = text.substr(at, text.find("<|im_end|>", at) - at);
-    if (content.find_first_of("'\"") != 0 && content.find_first_of("{}") == none)
-      return std::string(content);
+    const bool has_code =
+        content.find("{{") != none || content.find("{%") != none || content.find("}}") != none;
+    if (content.find_first_of("'\"") != 0 && !has_code) return std::string(content);
   }
   return std::nullopt;
 }

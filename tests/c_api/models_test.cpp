@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "c_api/fixture.h"
 #include "formats/files.h"
@@ -88,6 +89,13 @@ TEST_F(CApiModel, GivesTheSameReplyAsTextAndAsTokens) {
   std::array<float, small_vocabulary> row{};
   ASSERT_THAT(lanewise_tensor_read(own(logits).get(), row.data(), sizeof row), is_ok());
   EXPECT_EQ(std::ranges::max_element(row) - row.begin(), reply[0]);
+
+  const std::array<int32_t, 4> longer{0, 1, 2, 7};
+  float score = 0;
+  ASSERT_THAT(lanewise_context_log_probabilities(context, longer.data(), 4, 1, &score), is_ok());
+  double total = 0;
+  for (const float logit : row) total += std::exp(logit);
+  EXPECT_NEAR(score, row[7] - std::log(total), 1e-4);
 }
 
 TEST_F(CApiModel, AnswersUntilItsContextIsFull) {

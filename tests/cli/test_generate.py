@@ -37,7 +37,7 @@ def test_the_answer_goes_to_standard_output_and_the_rest_to_standard_error(model
     out, notes = speak("generate model -p Hi -n 12 --system Brief")
     assert out == as_line(model.generate("Hi", max_tokens=12, system="Brief"))
     assert re.fullmatch(
-        r"qwen2 with .* needs [\d.]+ GB \(weights .*\)\n"
+        r"qwen2 with .* needs [\d.]+ GB \(weights .*\)\nit was trained on 256 tokens.*\n"
         r"prompt: \d+ tokens at \d+ tokens/s; reply: 12 tokens at [\d.]+ tokens/s, [\d.]+ GB/s\n",
         notes,
     )
@@ -65,6 +65,12 @@ def test_a_model_without_a_chat_format_continues_the_text(model: lw.Model) -> No
     )
     assert "no chat template" in refusal("generate model -p Hi --system Brief")
     assert "no chat template" in refusal("chat model", input=b"")
+
+
+def test_a_tokenizer_is_refused_before_anything_loads() -> None:
+    Path("model/tokenizer.json").write_text('{"model": {"type": "Unigram"}}')
+    assert re.fullmatch("lanewise: .*'Unigram'.*\n", refusal("generate model -p Hi"))
+    assert "no tokenizer: " in lanewise("info model")
 
 
 def test_a_full_context_gives_a_clear_stop() -> None:

@@ -16,8 +16,8 @@ REPOSITORY = Path("home/hub/models--lab--small")
 SNAPSHOT = REPOSITORY / "snapshots/abc123"
 FAKE_HF = f"""#!{sys.executable}
 import fnmatch, os, pathlib, shutil, sys
-patterns = [word for word in sys.argv[3:] if word != "--include"]
-if sys.argv[1:3] != ["download", "lab/small"] or ("--include" in sys.argv and "NO_LISTS" in os.environ):
+patterns = sys.argv[3:]
+if sys.argv[1:3] != ["download", "lab/small"] or (len(patterns) > 1 and "NO_LISTS" in os.environ):
     sys.exit(1)
 os.makedirs("{SNAPSHOT}", exist_ok=True)
 os.makedirs("{REPOSITORY}/refs", exist_ok=True)
@@ -59,6 +59,14 @@ def test_only_what_is_needed_is_fetched_and_only_once(mirror: dict[str, str]) ->
     assert lanewise("info lab/small", **setting()) == described
 
 
+def test_a_cache_without_the_tokenizer_is_filled_up() -> None:
+    lanewise("info lab/small", **setting())
+    (SNAPSHOT / "tokenizer_config.json").unlink()
+    lanewise("info lab/small", **setting(HF_HUB_OFFLINE="1"))
+    lanewise("info lab/small", **setting())
+    assert "tokenizer_config.json" in fetched()
+
+
 @pytest.mark.parametrize(("tag", "name"), [("q4_0", "small-Q4_0.gguf"), ("F16", "small.f16.gguf")])
 def test_a_tag_chooses_a_gguf_file(tag: str, name: str) -> None:
     assert name in lanewise(f"info lab/small:{tag} --json", **setting())
@@ -67,7 +75,7 @@ def test_a_tag_chooses_a_gguf_file(tag: str, name: str) -> None:
 
 
 def test_the_error_gives_the_command_that_fetches_it() -> None:
-    command = "hf download lab/small --include '*.jinja' --include '*.json' --include 'model*.safetensors'"
+    command = "hf download lab/small '*.jinja' '*.json' 'model*.safetensors'"
     for variables, reason in [
         ({"HF_HUB_OFFLINE": "1"}, "is set"),
         ({"PATH": "none"}, "pip install"),

@@ -70,6 +70,10 @@ def test_each_reason_to_stop(model: lw.Model) -> None:
         context.logits([*PROMPT, *reply, 1])
 
 
+def test_the_end_of_a_turn_stops_a_reply(model: lw.Model) -> None:
+    assert model.config.stop_tokens == [model.tokenizer.find("<|im_end|>")]
+
+
 def test_the_models_own_settings_stand_unless_others_are_given(model: lw.Model) -> None:
     greedy = model.generate(PROMPT, max_tokens=8)
     settings = {"do_sample": True, "temperature": 0.8, "top_k": 5, "eos_token_id": [greedy[0], 599]}
@@ -106,6 +110,7 @@ def test_a_penalty_sees_the_prompt_and_the_reply(model: lw.Model) -> None:
         ([1], {"max_tokens": -1}, ValueError, "'max_tokens' is -1"),
         ([1], {"max_token": 1}, TypeError, "max_token"),
         ("a", {"raw": True, "system": "b"}, ValueError, "raw"),
+        ({"role": "user", "content": "a"}, {}, TypeError, "in a list"),
         ([{"role": "tool", "content": "a"}], {}, ValueError, "tool"),
     ],
 )
@@ -113,8 +118,10 @@ def test_a_refused_call_leaves_the_context_working(
     model: lw.Model, prompt: Any, options: Any, error: type[Exception], words: str
 ) -> None:
     reply = model.generate(PROMPT, max_tokens=3)
+    running = model.stream_ids(PROMPT, max_tokens=3)
     with pytest.raises(error, match=words):
         model.generate(prompt, **options)
+    assert list(running) == reply
     assert model.generate(PROMPT, max_tokens=3) == reply
 
 
@@ -156,12 +163,13 @@ def test_a_reply_that_was_overtaken_says_so(model: lw.Model) -> None:
 def test_threads_share_a_model_or_a_context(model: lw.Model) -> None:
     prompts = [random_ids(20, seed) for seed in range(6)]
     expected = [model.generate(prompt, max_tokens=20) for prompt in prompts]
+
+    def reply(prompt: list[int], shares_context: bool) -> list[int]:
+        return (model if shares_context else lw.Context(model)).generate(prompt, max_tokens=20)
+
     with ThreadPoolExecutor(3) as pool:
-        assert list(pool.map(lambda p: model.generate(p, max_tokens=20), prompts)) == expected
-        assert (
-            list(pool.map(lambda p: lw.Context(model).generate(p, max_tokens=20), prompts))
-            == expected
-        )
+        for shares_context in (True, False):
+            assert list(pool.map(reply, prompts, [shares_context] * 6)) == expected
 
 
 def test_ctrl_c_stops_loading(model: lw.Model) -> None:

@@ -28,7 +28,8 @@ def test_linear_with_a_norm_and_dense_weights(rows: int) -> None:
 
 
 def test_linear_argmax_takes_the_first_of_equals_and_the_first_nan() -> None:
-    x, weights = np.ones((1, 32), np.float32), np.zeros((999, 32), np.float32)
+    x: Any = np.ones((1, 32), np.float32)
+    weights = np.zeros((999, 32), np.float32)
     weights[[400, 900]] = 1
     assert lw.linear_argmax(x, weights).tolist() == [400]
     weights[[700, 800]] = np.nan

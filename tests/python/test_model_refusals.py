@@ -86,6 +86,8 @@ def test_what_a_gguf_file_may_not_have() -> None:
     def add_extra(writer: gguf.GGUFWriter) -> None:
         writer.add_tensor("blk.0.attn_q_norm.weight", np.ones(16, np.float32))
 
+    joined = np.ones((128, 64), np.float32)
+    expect("without fusing", add_keys=lambda w: w.add_tensor("blk.0.attn_qkv.weight", joined))
     expect("the tensor 'blk.0.attn_q_norm.weight'", add_keys=add_extra)
 
 

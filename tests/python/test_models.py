@@ -36,7 +36,7 @@ def expect_agreement(model: lw.Model, config: Config, tensors: dict[str, Array])
     assert reply == reference.logits(PROMPT + reply)[len(PROMPT) - 1 : -1].argmax(-1).tolist()
     # This takes the keys and values that the steps left.
     last = model.logits(PROMPT + reply, last=1)
-    assert model.context.statistics.steps == 11
+    assert model.default_context.statistics.steps == 11
     assert relative_errors(last, reference.logits(PROMPT + reply)[-1:]).max() < F32_ERROR
 
 

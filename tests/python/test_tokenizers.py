@@ -74,8 +74,10 @@ def test_chatml() -> None:
     turn = "<|im_start|>{}\n{}<|im_end|>\n".format
     ending = turn("user", " Bye\n") + "<|im_start|>assistant\n"
     assert prompt_of(own(), TALK) == "".join(turn(*m.values()) for m in TALK[:3]) + ending
-    with_default = own(template="{{ '<|im_start|>system\\nYou help.<|im_end|>\\n' }}" + CHATML)
-    assert prompt_of(with_default, TALK[3:]) == turn("system", "You help.") + ending
+    with_default = own(
+        template="{{ '<|im_start|>system\\nUse \\\\boxed{}.<|im_end|>\\n' }}" + CHATML
+    )
+    assert prompt_of(with_default, TALK[3:]) == turn("system", r"Use \boxed{}.") + ending
     forgetful = own(template=CHATML + "{{ content.split('</think>')[-1] }}")
     assert prompt_of(forgetful, TALK[2:]) == turn("assistant", "Hello") + ending
 

@@ -172,6 +172,6 @@ def test_mistakes_raise_the_usual_exceptions() -> None:
     with pytest.raises(NotImplementedError, match="'Q4_0' is not a weight format"):
         lw.pack_weights("Q4_0", x)
     with pytest.raises(TypeError, match="'weights' needs packed weights, but got a tensor"):
-        lw.linear(x, x)  # type: ignore[arg-type]
+        lw.dequantize(x)  # type: ignore[call-overload]
     with pytest.raises(ValueError, match="stored in 3 tensors, but 0 were given"):
         lw.pack_weights("affine4_g32_f32")

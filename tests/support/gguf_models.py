@@ -37,7 +37,7 @@ def add_settings(writer: gguf.GGUFWriter, config: Config) -> None:
     if "num_experts_per_tok" in config:
         writer.add_expert_count(config.get("num_experts") or config["num_local_experts"])
         writer.add_expert_used_count(config["num_experts_per_tok"])
-        inner = config.get("moe_intermediate_size", config["intermediate_size"])
+        inner = config.get("moe_intermediate_size") or config["intermediate_size"]
         writer.add_expert_feed_forward_length(inner)
     if config["model_type"] == "gpt_oss":
         writer.add_sliding_window(config["sliding_window"])

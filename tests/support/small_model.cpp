@@ -28,6 +28,8 @@ NamedTensors random_tensors() {
                              "mlp.up", "mlp.down"})
       add(layer + name + "_proj.weight", {32, 32});
   }
+  // No reply ends, since the token that ends a turn never has the best logit.
+  commands.zero(tensors["lm_head.weight"].at(0, 28));
   commands.submit();
   return tensors;
 }

@@ -1,5 +1,7 @@
 """Varied text, and small tokenizers of each kind that the `tokenizers` package trains on it."""
 
+# ruff: noqa: RUF001
+
 import functools
 import json
 from pathlib import Path

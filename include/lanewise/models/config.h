@@ -55,9 +55,9 @@ struct ModelConfig {
   int64_t expert_width = 0;
   bool softmax_first = false;  ///< As for `route`.
 
-  int64_t trained_context = 0;  ///< 0 if the files do not say.
-  std::vector<Token> stop_tokens;
-  Sampling sampling;  ///< What its makers recommend.
+  int64_t trained_context = 0;     ///< 0 if the files do not say.
+  std::vector<Token> stop_tokens;  ///< A `Model` adds those that end a turn of its chat format.
+  Sampling sampling;               ///< What its makers recommend.
 };
 
 }  // namespace lanewise

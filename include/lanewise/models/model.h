@@ -56,6 +56,8 @@ class ModelFiles {
   const std::filesystem::path& path() const;
   const ModelConfig& config() const;
   const WeightFile& weights() const;
+  /// Throws as `load_tokenizer` would.
+  const Tokenizer& tokenizer() const;
   int64_t parameters() const;
   MemoryNeed memory_need(const ModelOptions& options = {}) const;
 

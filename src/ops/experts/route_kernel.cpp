@@ -37,11 +37,11 @@ void route(Kernel& k, const RouteSpec& s) {
   Var keys = select(exists, equating_key(values), gone);
   Var own_expert = Val(0);
   for (const Val choice : range(cast(experts.extent(0), i32))) {
-    const Val key = reduce(keys, Combine::max);
-    const Val expert = reduce(select(keys == key, held, highest_value(i32)), Combine::min);
-    const Candidate best = best_candidate({key, expert}, subgroup_size);
-    keys = select(held == best.index, gone, keys);
-    own_expert = select(lane_id() == choice, best.index, own_expert);
+    const Val key = subgroup_reduce(reduce(keys, Combine::max), Combine::max);
+    const Val first_with_it = reduce(select(keys == key, held, highest_value(i32)), Combine::min);
+    const Val best = subgroup_reduce(first_with_it, Combine::min);
+    keys = select(held == best, gone, keys);
+    own_expert = select(lane_id() == choice, best, own_expert);
   }
 
   const Val chooses = to_index(lane_id()) < experts.extent(0);

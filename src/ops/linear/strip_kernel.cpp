@@ -83,6 +83,7 @@ class StripProduct {
         output_(k, s_.linear) {
     if (s_.rounding == Rounding::here) records_.emplace(k.dynamic_shared("rounded", i32));
     if (k.variant("norm", s_.norm.has_value())) norm_.emplace(k, *s_.norm);
+    output_.result().name_one_row_variants(k);
   }
 
   void run_alone() const {

@@ -76,6 +76,7 @@ void matvec(Kernel& k, const MatvecSpec& s) {
   std::optional<InputNorm> norm;
   if (k.variant("norm", s.norm.has_value())) norm.emplace(k, *s.norm);
   const Result result(k, p.result);
+  result.name_one_row_variants(k);
   k.threads(s.threads);
   k.describe_launch(
       fmt::format("a has 1 to {} rows. Along x, a group for each {} columns of each matrix of out.",

@@ -54,6 +54,11 @@ Result::Result(Kernel& k, const ResultSpec& spec)
   if (spec.finds_best) slots_.emplace(k.inout("slots", u64));
 }
 
+void Result::name_one_row_variants(Kernel& k) const {
+  k.variant("heads", heads_.has_value());
+  k.variant("best", slots_.has_value());
+}
+
 Val Result::gate(const Val& sums, const Load& load) const {
   return gate(sums, load_all(std::span(extras_).first(gate_extras()), load));
 }
@@ -103,12 +108,9 @@ void Result::store(const Val& sums, const Place& place) const {
   for (const Val& extra : place.extras) extras.push_back(cast(extra, f32));
   const Val values = finish(spec_.has_swiglu ? gate(sums, extras) : sums,
                             std::span(extras).subspan(gate_extras()));
-  Kernel& k = Kernel::current();
-  if (k.variant("heads", heads_.has_value()))
-    return heads_->store(values, *place.heads, out_.row(place.row));
+  if (heads_) return heads_->store(values, *place.heads, out_.row(place.row));
   const Val exists = iota(place.column.dtype(), values.width()) + place.column < out_.extent(-1);
-  if (k.variant("best", slots_.has_value()))
-    return offer_best(*slots_, values, place.column, exists);
+  if (slots_) return offer_best(*slots_, values, place.column, exists);
   out_.row(place.row).store(place.column, cast(values, out_.dtype()),
                             {.mask = exists, .aligned = false});
 }

@@ -51,6 +51,8 @@ class Result {
   };
 
   Result(Kernel& k, const ResultSpec& spec);
+  /// For a kernel that can take a product of one row.
+  void name_one_row_variants(Kernel& k) const;
 
   const View& out() const { return out_; }
   /// The bias and the SwiGLU, for a spec that has the latter.

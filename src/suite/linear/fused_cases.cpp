@@ -253,6 +253,7 @@ void add_refusals(const Group& group) {
 void add_fused_linear_cases(std::vector<Case>& cases) {
   for (const Tuning& form : kernel_forms())
     add_forms(Group(cases, "fused").tuned(form).standard_if(!form.contains("wide_index")));
+  Group(cases, "wide").tuned({{"wide_index", 1}}).add(qkv_case({dense({"", 7, 0, 64})}));
   add_refusals(Group(cases, "refusals"));
 }
 

@@ -6,6 +6,7 @@
 
 #include <lanewise/models/context.h>
 
+#include "base/fail.h"
 #include "models/loaded.h"
 #include "suite/harness/verdict.h"
 #include "suite/models/shapes.h"
@@ -29,8 +30,9 @@ struct Work {
 Model random_model(const Work& work, const Device& device) {
   RandomSource source(work.shape.format_of);
   try {
-    return models::load(work.shape.config, source, {.device = device, .context = work.context()},
-                        []() -> Tokenizer { throw Skip("random weights have no tokenizer"); });
+    return models::load(
+        work.shape.config, source, {.device = device, .context = work.context()},
+        []() -> Tokenizer { fail(ErrorCode::unsupported, "random weights have no tokenizer"); });
   } catch (const Error& error) {
     if (error.code() != ErrorCode::out_of_memory) throw;
     throw Skip(error.what());
