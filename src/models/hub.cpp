@@ -44,8 +44,8 @@ std::optional<HubName> hub_name(const std::string& source) {
   const size_t slash = source.find('/');
   const size_t colon = std::min(source.find(':'), source.size());
   if (slash >= colon) return std::nullopt;
-  const HubName hub{source.substr(0, slash), source.substr(slash + 1, colon - slash - 1),
-                    source.substr(std::min(colon + 1, source.size()))};
+  HubName hub{source.substr(0, slash), source.substr(slash + 1, colon - slash - 1),
+              source.substr(std::min(colon + 1, source.size()))};
   const bool names_file = hub.name.ends_with(".gguf") || hub.name.ends_with(".safetensors");
   if (!is_word(hub.owner) || !is_word(hub.name) || (colon < source.size() && !is_word(hub.tag)) ||
       names_file)

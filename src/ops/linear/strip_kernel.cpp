@@ -182,7 +182,7 @@ class StripProduct {
     }
     barrier();
     if (!norm_) return std::nullopt;
-    const View squares = Kernel::current().shared("squares", f32, {round_up(subgroups(), 4)});
+    View squares = Kernel::current().shared("squares", f32, {round_up(subgroups(), 4)});
     squares.store(subgroup_id(), subgroup_reduce(own_squares, Combine::add),
                   {.mask = lane_id() == 0});
     return squares;
