@@ -28,7 +28,7 @@ bool spin_until(const Condition& is_met) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads) : shares_(threads) { start_threads(); }
+ThreadPool::ThreadPool(int threads) : shares_(threads), presences_(threads) { start_threads(); }
 
 void ThreadPool::start_threads() {
   try {
@@ -43,7 +43,8 @@ bool ThreadPool::forget_threads_of_parent() {
   if (std::exchange(generation_, fork_generation()) == fork_generation()) return false;
   for (Thread& thread : threads_) thread.forget();
   threads_.clear();
-  helpers_ = 0;  // One may have been looking for work.
+  for (Presence& presence : presences_)
+    presence.is_helping = 0;  // One may have been looking for work.
   return true;
 }
 
@@ -79,8 +80,9 @@ void ThreadPool::run(int64_t count, const Job& job) {
   wake_all();
   work(0);
   is_open_ = false;
-  if (spin_until([&] { return helpers_ == 0; })) return;
-  for (int left = helpers_; left != 0; left = helpers_) helpers_.wait(left);
+  const auto is_away = [](const Presence& presence) { return presence.is_helping == 0; };
+  if (spin_until([&] { return std::ranges::all_of(presences_, is_away); })) return;
+  for (const Presence& presence : presences_) presence.is_helping.wait(1);
 }
 
 void ThreadPool::serve(int worker) {
@@ -89,9 +91,11 @@ void ThreadPool::serve(int worker) {
     if (!spin_until([&] { return epoch_ != seen; })) epoch_.wait(seen);
     seen = epoch_;
     if (stops_) return;
-    ++helpers_;
+    std::atomic<int>& is_helping = presences_[worker].is_helping;
+    is_helping = 1;
     if (is_open_) work(worker);
-    if (--helpers_ == 0) helpers_.notify_one();
+    is_helping = 0;
+    is_helping.notify_one();
   }
 }
 

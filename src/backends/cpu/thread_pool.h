@@ -35,6 +35,11 @@ class ThreadPool {
     int64_t end = 0;
   };
 
+  /// One counter for all threads would pass from core to core, twice for each of them.
+  struct alignas(cache_line) Presence {
+    std::atomic<int> is_helping = 0;
+  };
+
   void start_threads();
   /// Says whether this is the first use of the pool in the child of a fork.
   bool forget_threads_of_parent();
@@ -43,14 +48,14 @@ class ThreadPool {
   void wake_all();
 
   std::vector<Share> shares_;
-  const Job* job_ = nullptr;
-  int64_t bite_ = 1;
+  std::vector<Presence> presences_;
+  std::vector<Thread> threads_;
   int generation_ = fork_generation();
   alignas(cache_line) std::atomic<uint32_t> epoch_ = 0;
   std::atomic<bool> is_open_ = false;  // Whether the job and the shares may be read.
   std::atomic<bool> stops_ = false;
-  alignas(cache_line) std::atomic<int> helpers_ = 0;
-  std::vector<Thread> threads_;
+  const Job* job_ = nullptr;
+  int64_t bite_ = 1;
 };
 
 }  // namespace lanewise::cpu
