@@ -38,6 +38,16 @@ void RowChunk::store(const View& row, const Val& values, CacheHint cache) const 
               {.mask = mask_of(exists_, i), .cache = cache});
 }
 
+void RowChunk::prefetch(const View& row) const {
+  constexpr int line_bytes = 64;
+  const Kernel& k = Kernel::current();
+  if (k.fixed_threads() != 1 || exists_.width() > 1) return;
+  when(exists_, [&] {
+    for (int i = 0; i < width_; i += line_bytes / size_of(row.dtype()))
+      lanewise::prefetch(row, column_ + i);
+  });
+}
+
 RowChunk RowChunk::only_if(const Operand& condition) const {
   return {number_, column_, width_, step_, exists_ & condition};
 }

@@ -42,6 +42,8 @@ class RowChunk {
   /// Each takes a view of the whole row. An element past the end loads as zero.
   Val load(const View& row) const;
   void store(const View& row, const Val& values, CacheHint cache = CacheHint::normal) const;
+  /// Has a thread with whole rows ask its cache for these columns of a row. Others do nothing.
+  void prefetch(const View& row) const;
 
   /// The same chunk, none of whose elements exists where the condition is false.
   RowChunk only_if(const Operand& condition) const;

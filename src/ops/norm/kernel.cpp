@@ -53,6 +53,8 @@ void norm(Kernel& k, const NormSpec& spec) {
     };
     const Val squares = row.reduce(
         [&](const RowChunk& chunk) {
+          // A CPU can bypass its cache only for aligned rows.
+          if (!walk.is_aligned) chunk.prefetch(out.row(part.row));
           const Val values = centred(chunk);
           return values * values;
         },

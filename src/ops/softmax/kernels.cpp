@@ -108,7 +108,13 @@ void softmax(Kernel& k, const SoftmaxSpec& spec) {
       merged.emplace(merge_parts(walk.shape, (*greatests)[part.row], (*totals)[part.row]));
     const Val greatest = merged ? merged->greatest : row.reduce(scores, greater_score());
     const Row::Values weights = weights_of(row, scores, greatest);
-    const Val sum = merged ? merged->total : row.reduce(weights, {Combine::add, f32});
+    // A CPU's memory would idle during this pass. It can bypass its cache only for aligned rows.
+    const auto summed = [&](const RowChunk& chunk) {
+      chunk.prefetch(all_scores.x().row(min(part.row + 1, out.row_count() - 1)));
+      if (!walk.is_aligned) chunk.prefetch(out.row(part.row));
+      return weights(chunk);
+    };
+    const Val sum = merged ? merged->total : row.reduce(summed, {Combine::add, f32});
     const Val total = select(sum == 0, 1, sum);
 
     const Val factor = k.variant("log", spec.is_log) ? log(total) : 1 / total;
