@@ -2,6 +2,8 @@
 #include <string>
 #include <thread>
 
+#include <lanewise/runtime/device.h>
+
 #include "c_api/fixture.h"
 
 namespace lanewise {
@@ -9,6 +11,12 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
+
+TEST_F(CApi, TheLibraryAndTheDeviceDescribeThemselves) {
+  EXPECT_THAT(lanewise_version(), testing::MatchesRegex(R"([0-9]+\.[0-9]+\.[0-9]+)"));
+  EXPECT_EQ(lanewise_device_description(device), Device::open_default().description());
+  EXPECT_STREQ(lanewise_device_description(nullptr), "");
+}
 
 TEST_F(CApi, ATensorTellsItsLayout) {
   const TensorHandle x = tensor_of<int16_t>(LANEWISE_I16, {2, 3}, {1, 2, 3, 4, 5, 6});
