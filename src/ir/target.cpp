@@ -52,11 +52,11 @@ Target metal() {
 }
 
 Target cpu(std::string_view name, int vector_bytes, ByteUnit byte_unit) {
-  // Shared memory is ordinary memory here. The limit is that of the largest GPU, rounded up, so
-  // that every kernel fits.
+  // Shared memory is ordinary memory here. The limit is above that of the largest GPU, so that
+  // every kernel fits, and has room for the tiles that a core's second cache holds.
   return {.name = std::string(name),
           .vector_bytes = vector_bytes,
-          .max_shared_bytes = 256 * kib,
+          .max_shared_bytes = 512 * kib,
           .byte_unit = byte_unit};
 }
 

@@ -11,7 +11,7 @@ namespace lanewise::ir {
 namespace {
 
 void verify_memory(const Function& function, const Target& target) {
-  constexpr int64_t max_private_bytes = 256 << 10;
+  const int64_t max_private_bytes = target.simt ? 256 << 10 : 1 << 20;
   const Signature& signature = function.signature;
   const Interface interface = interface_of(function);
   int views = signature.messages.empty() ? 0 : 1;  // The log is one.

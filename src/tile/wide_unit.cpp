@@ -51,12 +51,9 @@ void multiply_wide(const Product& product) {
         product.left.tile->look_ahead(part, sums.columns() / width * strips);
       right.look_ahead(part, sums.columns() / width * strips);
 
-      const auto place = [&](int i) { return (row + i) * sums.columns() + column; };
+      // The earlier sums join last, so that no multiplication waits for the second cache.
       std::deque<Var> strip;
-      for (int i = 0; i < height; ++i) {
-        strip.emplace_back(product.adds ? sums.array().load(place(i), {.width = width})
-                                        : splat(0.f, width));
-      }
+      for (int i = 0; i < height; ++i) strip.emplace_back(splat(0.f, width));
       constexpr int unrolled = 4;
       for (const Val start : range(0, product.depth(), unrolled)) {
         for (int k = 0; k < unrolled; ++k) {
@@ -68,7 +65,11 @@ void multiply_wide(const Product& product) {
           }
         }
       }
-      for (int i = 0; i < height; ++i) sums.array().store(place(i), strip[i]);
+      for (int i = 0; i < height; ++i) {
+        const Val place = (row + i) * sums.columns() + column;
+        if (product.adds) strip[i] += sums.array().load(place, {.width = width});
+        sums.array().store(place, strip[i]);
+      }
     }
   }
 }

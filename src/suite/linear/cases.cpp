@@ -92,6 +92,7 @@ void add_norms_and_tensors(const Group& group) {
     full.add(linear_case(with_experts(normed(fused({"mxfp4", m, 70, 96})), {6, 2})));
   }
   full.add(linear_case(dense(fused({"", 300, 1030, 96}))));
+  full.add(linear_case(dense(fused({"", 433, 1542, 160}))));
 }
 
 void add_experts(const Group& group) {

@@ -70,6 +70,9 @@ void add_sizes(const Group& group) {
     group.standard_if(!a.is_transposed).add(matmul_case({bf16, 100, 4, 64, a, rows, rows}));
     full.add(matmul_case({bf16, 5, 8, 64, a, rows, rows}));
   }
+  group.add(exact(linear(769, 1537, 130, f32)));  // The largest tiles of a CPU with few cores.
+  full.add(matmul_case(fused(linear(769, 1537, 130))));
+  full.add(matmul_case({f16, 769, 1537, 130, columns, rows, rows}));
   for (const DType dtype : {bf16, f32}) {
     full.add(matmul_case(linear(1, 1, 1, dtype)));
     full.add(matmul_case(linear(200, 1, 100, dtype)));
