@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from support.command import BUILD  # noqa: E402
 
 os.environ["LANEWISE_CACHE_DIR"] = str(BUILD / "kernel-cache")  # Not the user's.
 sys.path.insert(0, str(BUILD / "python"))
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
 
 
 @pytest.fixture(autouse=True)
