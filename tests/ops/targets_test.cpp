@@ -7,12 +7,11 @@
 
 #include <lanewise/codegen/inspect.h>
 
-#include "backends/cpu/cpu_backend.h"
 #include "base/fail.h"
-#include "runtime/device_state.h"
 #include "suite/harness/parallel.h"
 #include "suite/harness/runner.h"
 #include "support/tiers.h"
+#include "support/variants.h"
 
 namespace lanewise::suite {
 namespace {
@@ -41,7 +40,7 @@ std::vector<KernelDef> kernels_of(const Case& recorded, const Device& device) {
 Device cpu_with_least_shared_memory() {
   Target target = Target::named("cpu");
   target.max_shared_bytes = Target::named("metal").max_shared_bytes;
-  return Device(std::make_shared<runtime::DeviceState>("cpu", cpu::open_backend(target)));
+  return for_recording(target);
 }
 
 std::vector<Recorded> distinct_kernels() {

@@ -12,15 +12,6 @@
 namespace lanewise::suite {
 namespace {
 
-/// A device with each kernel cut down to its signature, which is all that recording needs.
-Device for_recording(const Target& target) {
-  const auto signature_only = [](const ir::Function& traced, const Target&) {
-    return ir::Function{.signature = traced.signature};
-  };
-  return Device(std::make_shared<runtime::DeviceState>(
-      "recorder", check::open_backend(target), runtime::Pipeline{signature_only, signature_only}));
-}
-
 std::set<Variant> variants_of(const Case& recorded, const Device& device) {
   Commands commands = tuned_commands(device, recorded.tuning);
   const Outcome outcome = attempt([&] {
@@ -39,6 +30,14 @@ std::set<Variant> variants_of(const Case& recorded, const Device& device) {
 }
 
 }  // namespace
+
+Device for_recording(const Target& target) {
+  const auto signature_only = [](const ir::Function& traced, const Target&) {
+    return ir::Function{.signature = traced.signature};
+  };
+  return Device(std::make_shared<runtime::DeviceState>(
+      "recorder", check::open_backend(target), runtime::Pipeline{signature_only, signature_only}));
+}
 
 Coverage cover_variants(std::vector<Case> cases, const Target& target,
                         const CoverageOptions& options) {

@@ -22,6 +22,9 @@ inline std::string family_of(const std::string& kernel) {
   return kernel.starts_with("elementwise_") ? "elementwise" : kernel;
 }
 
+/// A device with each kernel cut down to its signature, which is all that recording needs.
+Device for_recording(const Target& target);
+
 /// Some of the suite's cases, and the variants that they launch.
 struct Coverage {
   std::vector<Case> cases;
