@@ -7,6 +7,7 @@
 #include <lanewise/dsl.h>
 
 #include "base/arithmetic.h"
+#include "tile/cache_lines.h"
 #include "tile/tile_layout.h"
 
 namespace lanewise::tile {
@@ -101,8 +102,7 @@ void copy_transposing(const SharedTile& tile, const TileRows& source, int width)
 }  // namespace
 
 void prefetch_part(const TileShape& shape, const TileRows& source, const Val& part, int parts) {
-  constexpr int line_bytes = 64;
-  const int line = line_bytes / size_of(shape.dtype);
+  const int line = elements_per_line(shape.dtype);
   // A part is some whole rows, or one of the equal stretches of a row.
   const int rows = static_cast<int>(ceil_div(shape.source_rows(), parts));
   const int cuts = static_cast<int>(

@@ -7,6 +7,7 @@
 #include "base/arithmetic.h"
 #include "base/fail.h"
 #include "dsl/trace.h"
+#include "tile/cache_lines.h"
 
 namespace lanewise {
 namespace {
@@ -39,13 +40,9 @@ void RowChunk::store(const View& row, const Val& values, CacheHint cache) const 
 }
 
 void RowChunk::prefetch(const View& row) const {
-  constexpr int line_bytes = 64;
   const Kernel& k = Kernel::current();
   if (k.fixed_threads() != 1 || exists_.width() > 1) return;
-  when(exists_, [&] {
-    for (int i = 0; i < width_; i += line_bytes / size_of(row.dtype()))
-      lanewise::prefetch(row, column_ + i);
-  });
+  when(exists_, [&] { tile::prefetch_lines(row, column_, width_); });
 }
 
 RowChunk RowChunk::only_if(const Operand& condition) const {

@@ -15,6 +15,8 @@
 #include <lanewise/tile/merge_path.h>
 #include <lanewise/tile/sort_key.h>
 
+#include "tile/cache_lines.h"
+
 namespace lanewise::ops {
 namespace {
 
@@ -74,10 +76,8 @@ constexpr int cached_bytes = 512 << 10;
 /// hardware stops at each page, and cannot know which run the next loads come from.
 void prefetch_ahead(const View& row, const Val& position, int width) {
   constexpr int distance_bytes = 2048;
-  constexpr int line_bytes = 64;
-  const int size = size_of(row.dtype());
-  const Val start = min(position + distance_bytes / size, row.extent(0) - width);
-  for (int i = 0; i < width; i += line_bytes / size) prefetch(row, start + i);
+  const int distance = distance_bytes / size_of(row.dtype());
+  tile::prefetch_lines(row, min(position + distance, row.extent(0) - width), width);
 }
 
 class Merger {

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <lanewise/dsl/async.h>
+
+namespace lanewise::tile {
+
+/// How many elements fill a line of a CPU's cache.
+inline int elements_per_line(DType dtype) {
+  constexpr int line_bytes = 64;
+  return line_bytes / size_of(dtype);
+}
+
+/// Asks for the lines of `count` elements from `start` on, without a loop.
+inline void prefetch_lines(const View& row, const Val& start, int count) {
+  for (int i = 0; i < count; i += elements_per_line(row.dtype())) prefetch(row, start + i);
+}
+
+}  // namespace lanewise::tile
