@@ -6,8 +6,8 @@ option(LANEWISE_BUILD_TESTS "Build the tests, the examples and the command" ${PR
 option(LANEWISE_BUILD_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(LANEWISE_BUILD_FUZZER "Build the fuzzer, which needs clang" OFF)
 option(LANEWISE_TEXT "Build the tokenizer, which needs PCRE2 and utf8proc" ON)
-option(LANEWISE_FAST_BUILD "Precompile headers, and compile the command as one file"
-  ${PROJECT_IS_TOP_LEVEL})
+option(LANEWISE_FAST_BUILD "Precompile headers" ${PROJECT_IS_TOP_LEVEL})
+option(LANEWISE_UNITY_BUILD "Compile each folder as one file" ON)
 option(LANEWISE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(LANEWISE_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
@@ -21,9 +21,7 @@ if(LANEWISE_BUILD_COMMAND OR LANEWISE_BUILD_TESTS)
 
   lanewise_sources(command_sources cli)
   add_executable(lanewise_command ${command_sources})
-  # Most of the time goes to CLI11, which as one file is compiled only once.
-  set_target_properties(lanewise_command PROPERTIES
-    OUTPUT_NAME lanewise UNITY_BUILD ${LANEWISE_FAST_BUILD} UNITY_BUILD_BATCH_SIZE 0)
+  set_target_properties(lanewise_command PROPERTIES OUTPUT_NAME lanewise)
   lanewise_configure(lanewise_command)
   lanewise_favor_compile_time(lanewise_command)
   target_link_libraries(lanewise_command PRIVATE lanewise_suite CLI11::CLI11)

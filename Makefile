@@ -96,7 +96,8 @@ lint: packages-lint $(VENV)/lint.stamp
 	$(VENV)/bin/ruff format --check $(PYTHON_FOLDERS)
 	$(VENV)/bin/ruff check $(PYTHON_FOLDERS)
 	$(VENV)/bin/mypy $(PYTHON_FOLDERS)
-	@scripts/configure.sh $(BUILD)/lint -DLANEWISE_FAST_BUILD=OFF $(WITH_PYTHON) $(CMAKE_FLAGS) >/dev/null
+	@scripts/configure.sh $(BUILD)/lint -DLANEWISE_FAST_BUILD=OFF -DLANEWISE_UNITY_BUILD=OFF \
+	  $(WITH_PYTHON) $(CMAKE_FLAGS) >/dev/null
 	$(RUN_CLANG_TIDY) -quiet -p $(BUILD)/lint -j $(JOBS) -source-filter '(?!.*/(_deps|site-packages)/)'
 
 format: packages-lint $(VENV)/lint.stamp

@@ -29,8 +29,15 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 function(lanewise_enable_warnings target)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
     $<$<BOOL:${LANEWISE_WARNINGS_AS_ERRORS}>:-Werror>)
+  if(LANEWISE_UNITY_BUILD)
+    # A source is then an included file, and sees the private names of its neighbours.
+    target_compile_options(${target} PRIVATE
+      $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage -Wshadow=local>)
+  else()
+    target_compile_options(${target} PRIVATE -Wshadow)
+  endif()
   # g++ 12 reports an overlap in every `"literal" + std::string`.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 endfunction()
@@ -38,6 +45,7 @@ endfunction()
 # For a target that may include the private headers in src/.
 function(lanewise_configure target)
   lanewise_enable_warnings(${target})
+  lanewise_unite_folders(${target})
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_definitions(${target} PRIVATE LANEWISE_VERSION="${PROJECT_VERSION}")
@@ -67,6 +75,19 @@ function(lanewise_precompile_headers target)
     <algorithm> <array> <atomic> <bit> <charconv> <chrono> <cmath> <cstdint> <cstring> <filesystem>
     <functional> <map> <memory> <mutex> <numeric> <optional> <set> <span> <string> <string_view>
     <unordered_map> <vector> <fmt/format.h> ${ARGN})
+endfunction()
+
+# With LANEWISE_UNITY_BUILD, compiles the sources of each folder as one file. They share most of their
+# headers and templates, so that halves the work.
+function(lanewise_unite_folders target)
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ${LANEWISE_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
 endfunction()
 
 # For code that takes long to optimise and gains nothing by it, as that on CLI11 or GoogleTest does.

@@ -24,7 +24,7 @@ void bind_dtype(nb::module_& core) {
   core.def("as_dtype", &dtype_from, "dtype"_a);
 }
 
-Device open(const std::optional<std::string>& name) {
+Device open_or_default(const std::optional<std::string>& name) {
   const Unlocked unlocked;
   return name ? Device::open(*name) : Device::open_default();
 }
@@ -59,7 +59,7 @@ void bind_device(nb::module_& core) {
       .def(
           "__init__",
           [](Device* self, const std::optional<std::string>& name) {
-            std::construct_at(self, open(name));
+            std::construct_at(self, open_or_default(name));
           },
           "name"_a = nb::none())
       .def_prop_ro("name", &Device::name)

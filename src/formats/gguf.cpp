@@ -14,7 +14,7 @@ namespace lanewise::formats {
 namespace {
 
 constexpr uint64_t max_count = 1 << 20;  // Of tensors, and of keys.
-constexpr uint32_t max_rank = 8;
+constexpr uint32_t max_gguf_rank = 8;
 constexpr uint32_t default_alignment = 32;
 
 std::optional<StoredType> tensor_type(uint32_t number) {
@@ -156,9 +156,9 @@ Entry read_entry(Cursor& in, uint32_t alignment) {
   std::string name = in.text();
   in.turn_to("the tensor " + shown(name));
   const auto rank = in.number<uint32_t>();
-  if (rank > max_rank) {
+  if (rank > max_gguf_rank) {
     fail(ErrorCode::bad_format, "{} has {} axes, and the limit is {}", in.subject(), rank,
-         max_rank);
+         max_gguf_rank);
   }
   Dims shape;
   for (uint32_t axis = 0; axis < rank; ++axis) shape.push_back(in.number<int64_t>());

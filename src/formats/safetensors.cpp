@@ -18,7 +18,7 @@ using Json = nlohmann::json;
 
 constexpr size_t length_bytes = 8;
 constexpr uint64_t max_header_bytes = 100'000'000;  // The format's own limit.
-constexpr size_t max_rank = 64;
+constexpr size_t max_safetensors_rank = 64;
 constexpr std::string_view metadata_key = "__metadata__";
 
 /// The file has these names in upper case.
@@ -104,10 +104,10 @@ Dims counts_of(const Json& entry, const std::string& name, const char* field) {
   const auto is_count = [](const Json& item) {
     return item.is_number_unsigned() && item.get<uint64_t>() <= INT64_MAX;
   };
-  if (list == entry.end() || !list->is_array() || list->size() > max_rank ||
+  if (list == entry.end() || !list->is_array() || list->size() > max_safetensors_rank ||
       !std::ranges::all_of(*list, is_count)) {
     fail(ErrorCode::bad_format, "the tensor {} needs a '{}' of at most {} whole numbers from 0 up",
-         shown(name), field, max_rank);
+         shown(name), field, max_safetensors_rank);
   }
   return list->get<std::vector<int64_t>>();
 }

@@ -19,7 +19,7 @@ Int128 whole(DType dtype, uint64_t bits) {
 }
 
 template <class T>
-Result compare(Op op, T a, T b) {
+Result comparison(Op op, T a, T b) {
   switch (op) {
     case Op::eq: return a == b;
     case Op::ne: return a != b;
@@ -102,7 +102,7 @@ Result evaluate_integer(Op op, const Elements& in) {
     case Op::byte_or_sign: return byte_or_sign(x, y, z);
     case Op::look_up_bytes: return look_up_bytes(x, y, z);
     case Op::dot4: return dot4(in);
-    default: return compare(op, a, b);
+    default: return comparison(op, a, b);
   }
 }
 
@@ -143,7 +143,7 @@ Result evaluate_float(Op op, const Elements& in) {
     if (dtype == f32) return std::bit_cast<float>(static_cast<uint32_t>(in.bits[i]));
     return static_cast<T>(decode_float(dtype, in.bits[i]));
   };
-  if (is_comparison(op)) return compare(op, operand(0), operand(1));
+  if (is_comparison(op)) return comparison(op, operand(0), operand(1));
   const std::optional<T> value = evaluate_float(op, operand(0), operand(1), operand(2));
   if (!value) return std::nullopt;
   if (dtype == f32) return std::bit_cast<uint32_t>(static_cast<float>(*value));

@@ -27,7 +27,7 @@ std::vector<double> divided_frequencies(const WeightFile& file, const RopeOption
   return frequencies;
 }
 
-YarnScaling read_yarn(const Setting& keys, const ModelConfig& config) {
+YarnScaling read_gguf_yarn(const Setting& keys, const ModelConfig& config) {
   YarnScaling yarn{
       .factor = keys["rope.scaling.factor"].number(),
       .original_context =
@@ -53,7 +53,7 @@ RopeOptions read_rope(const WeightFile& file, const Setting& keys, const ModelCo
   const Setting type = keys["rope.scaling.type"];
   const double factor = keys["rope.scaling.factor"].otherwise(keys["rope.scale_linear"]).number(0);
   if (type.text("linear") == "yarn") {
-    rope.scaling = read_yarn(keys, config);
+    rope.scaling = read_gguf_yarn(keys, config);
   } else if (type.text("linear") == "linear") {
     if (factor != 0 && factor != 1) rope.scaling = LinearScaling{factor};
   } else if (type.text() != "none") {

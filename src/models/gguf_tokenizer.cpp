@@ -24,7 +24,7 @@ std::string o200k_pattern() {
 }
 
 /// GGUF has only a name for how a text is cut into words. Says whether that implies a BOS.
-bool read_splitters(const Setting& setting, Description& description) {
+bool read_named_splitters(const Setting& setting, Description& description) {
   const std::string_view name = setting.text();
   const bool is_llama = name == "llama-bpe" || name == "llama3" || name == "llama-v3";
   if (is_llama || name == "smaug-bpe") {  // The converter has given some of Llama 3 that name.
@@ -68,7 +68,7 @@ Tokenizer tokenizer_of_gguf(const WeightFile& file) {
     keys["ggml.model"].refuse("gpt2, which is byte-level BPE");
   Description description{.source = keys.file(),
                           .chat_template = std::string(keys["chat_template"].text(""))};
-  const bool implies_bos = read_splitters(keys["ggml.pre"], description);
+  const bool implies_bos = read_named_splitters(keys["ggml.pre"], description);
   keys["ggml.add_space_prefix"].expect_off();
 
   const auto& tokens = list_of<Texts>(file, "tokenizer.ggml.tokens");

@@ -5,8 +5,6 @@
 namespace lanewise {
 namespace {
 
-const std::string race = "data race on shared array 'tile'";
-
 TEST(Copies, AResultThatIsUsedBeforeItsWait) {
   const auto kernel = [](const Views& v) {
     const View tile = v.k.shared("tile", i32, {64});

@@ -6,6 +6,8 @@
 
 namespace lanewise {
 
+inline const std::string race = "data race on shared array 'tile'";
+
 inline Trial on_hopper(LaunchShape shape, bool in_any_schedule = true) {
   return {shape, {"sm_90a"}, in_any_schedule};
 }

@@ -5,7 +5,6 @@
 namespace lanewise {
 namespace {
 
-const std::string race = "data race on shared array 'tile'";
 const std::string busy = "variable of an unfinished product";
 const Trial team = on_hopper({1, 128});
 

@@ -193,7 +193,6 @@ struct LastGroup {
   }
 };
 
-const Block nothing = [] {};
 const Block device_fence = [] { fence(); };
 const Block group_fence = [] { fence(Scope::group); };
 

@@ -46,4 +46,6 @@ inline constexpr AtomicOptions release{.order = MemoryOrder::release};
 /// For kernels that need ordered atomics or forward progress.
 inline Trial on_nvidia(LaunchShape shape) { return {shape, {"sm_90a", "sm_86"}}; }
 
+inline const Block nothing = [] {};
+
 }  // namespace lanewise

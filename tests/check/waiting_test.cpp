@@ -3,8 +3,6 @@
 namespace lanewise {
 namespace {
 
-const Block nothing = [] {};
-
 /// A wait shows only in a schedule in which the waiting thread comes first.
 Trial without_progress(LaunchShape shape) { return {shape, {"metal", "cpu"}, false}; }
 

@@ -250,8 +250,8 @@ class Pipeline {
 
 TEST(ExtensionsPipeline, MultipliesWithRolesAndMulticast) {
   const Device device = device_with(&Target::has_async_units);
-  const Numbers a(500, 264, 1);
-  const Numbers b(136, 264, 2);
+  const IntegerMatrix a(500, 264, 1);
+  const IntegerMatrix b(136, 264, 2);
   const std::vector<float> product = product_of(a, b);
   const std::vector<Bits> expected = download_bits(upload_matrix(
       device, f16, a.rows, b.rows, [&](int i, int j) { return product[i * b.rows + j]; }));

@@ -14,7 +14,7 @@ Device device_with(bool Target::* feature) {
   return has_it ? Device::open_default() : Device::open("check:sm_90a");
 }
 
-Numbers::Numbers(int row_count, int column_count, uint32_t seed)
+IntegerMatrix::IntegerMatrix(int row_count, int column_count, uint32_t seed)
     : rows(row_count), columns(column_count) {
   for (const int32_t number : random_below(9, int64_t{rows} * columns, seed))
     values.push_back(number - 4);
@@ -28,14 +28,15 @@ Tensor upload_matrix(const Device& device, DType dtype, int rows, int columns,
   return upload_bits(dtype, bits, device).reshaped({rows, columns});
 }
 
-Tensor upload_matrix(const Device& device, DType dtype, const Numbers& numbers, bool transposed) {
+Tensor upload_matrix(const Device& device, DType dtype, const IntegerMatrix& numbers,
+                     bool transposed) {
   return upload_matrix(device, dtype, transposed ? numbers.columns : numbers.rows,
                        transposed ? numbers.rows : numbers.columns, [&](int i, int j) {
                          return transposed ? numbers.at(j, i) : numbers.at(i, j);
                        });
 }
 
-std::vector<float> product_of(const Numbers& a, const Numbers& b) {
+std::vector<float> product_of(const IntegerMatrix& a, const IntegerMatrix& b) {
   std::vector<float> product;
   for (int i = 0; i < a.rows * b.rows; ++i) {
     double sum = 0;

@@ -15,8 +15,8 @@ Device device_with(MatrixAtom atom);
 Device device_with(bool Target::* feature);
 
 /// A matrix of small integers, whose products are exact in every float type that they pass through.
-struct Numbers {
-  Numbers(int row_count, int column_count, uint32_t seed);
+struct IntegerMatrix {
+  IntegerMatrix(int row_count, int column_count, uint32_t seed);
 
   double at(int row, int column) const { return values[row * columns + column]; }
 
@@ -28,11 +28,11 @@ struct Numbers {
 /// A matrix whose elements are `element(row, column)`.
 Tensor upload_matrix(const Device& device, DType dtype, int rows, int columns,
                      const std::function<double(int, int)>& element);
-Tensor upload_matrix(const Device& device, DType dtype, const Numbers& numbers,
+Tensor upload_matrix(const Device& device, DType dtype, const IntegerMatrix& numbers,
                      bool transposed = false);
 
 /// a times the transpose of b, by rows.
-std::vector<float> product_of(const Numbers& a, const Numbers& b);
+std::vector<float> product_of(const IntegerMatrix& a, const IntegerMatrix& b);
 
 inline constexpr ViewSpec aligned_matrix{.rank = 2, .layout = Layout::rows, .alignment = 16};
 

@@ -54,8 +54,8 @@ TEST(ExtensionsMma, MultipliesSixteenByEight) {
   const Device device = device_with(MatrixAtom::m16n8);
   for (const DType dtype : {f16, bf16, f32}) {
     const int depth = dtype == f32 ? 8 : 16;
-    const Numbers a(16, depth, 1);
-    const Numbers b(8, depth, 2);
+    const IntegerMatrix a(16, depth, 1);
+    const IntegerMatrix b(8, depth, 2);
     EXPECT_EQ(large_mma(upload_matrix(device, dtype, a), upload_matrix(device, dtype, b)),
               plus(product_of(a, b), 100))
         << name_of(dtype);
@@ -105,8 +105,8 @@ TEST(ExtensionsMma, MultipliesEightByEight) {
       const Val right = k.in("b", dtype, aligned_matrix)[row].load(column, {.width = 2});
       k.out("c", f32, aligned_matrix)[row].store(column, mma(left, right, splat(100.F, 2)));
     };
-    Numbers a(8, 8, 1);
-    const Numbers b(8, 8, 2);
+    IntegerMatrix a(8, 8, 1);
+    const IntegerMatrix b(8, 8, 2);
     if (dtype == f32) a.values[0] += std::ldexp(1, -14);  // Which TF32 would lose.
     const Tensor c = poisoned(f32, {8, 8}, device);
     launch(kernel, {1},
@@ -231,8 +231,8 @@ void multiply_twice(Kernel& k, const ProductCase& how, const Tensor& a, const Te
 
 void expect_product(const ProductCase& how) {
   const Device device = device_with(&Target::has_async_units);
-  Numbers a(64, how.depth, 1);
-  const Numbers b(how.columns, how.depth, 2);
+  IntegerMatrix a(64, how.depth, 1);
+  const IntegerMatrix b(how.columns, how.depth, 2);
   const Tensor left = upload_matrix(device, how.dtype, a, how.transposes_a);
   const Tensor right = upload_matrix(device, how.dtype, b, how.transposes_b);
   const Tensor c = poisoned(f32, {64, how.columns}, device);

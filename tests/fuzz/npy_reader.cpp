@@ -47,7 +47,7 @@ bool are_same(const std::optional<HostArray>& a, const std::optional<HostArray>&
          std::ranges::equal(a->bytes(), b->bytes());
 }
 
-bool check(std::string_view bytes) {
+bool check_npy(std::string_view bytes) {
   const std::optional<HostArray> array = load(MemoryFile::regular(bytes), bytes.size());
   if (bytes.size() <= MemoryFile::max_pipe_bytes) {
     require(are_same(array, load(MemoryFile::pipe(bytes), bytes.size())),
@@ -67,6 +67,6 @@ bool check(std::string_view bytes) {
 
 }  // namespace
 
-Reader npy_reader() { return {"npy", seeds, check}; }
+Reader npy_reader() { return {"npy", seeds, check_npy}; }
 
 }  // namespace lanewise::fuzz

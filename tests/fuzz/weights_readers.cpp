@@ -100,7 +100,7 @@ void check_round_trip(const WeightFile& weights) {
   }
 }
 
-bool check(std::string_view bytes) {
+bool check_weights(std::string_view bytes) {
   const std::optional<WeightFile> weights = open(MemoryFile::regular(bytes), bytes.size());
   if (!weights) return false;
   int64_t total = 0;
@@ -120,7 +120,7 @@ bool check(std::string_view bytes) {
 
 }  // namespace
 
-Reader gguf_reader() { return {"gguf", gguf_seeds, check}; }
-Reader safetensors_reader() { return {"safetensors", safetensors_seeds, check}; }
+Reader gguf_reader() { return {"gguf", gguf_seeds, check_weights}; }
+Reader safetensors_reader() { return {"safetensors", safetensors_seeds, check_weights}; }
 
 }  // namespace lanewise::fuzz

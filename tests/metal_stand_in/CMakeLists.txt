@@ -13,6 +13,7 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(metal_stand_in MODULE ${sources})
 lanewise_enable_warnings(metal_stand_in)
+lanewise_unite_folders(metal_stand_in)
 target_compile_features(metal_stand_in PRIVATE cxx_std_20)
 target_include_directories(metal_stand_in PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(metal_stand_in PRIVATE

@@ -5,13 +5,11 @@
 #include <lanewise/runtime/graph.h>
 
 #include "runtime/affine.h"
+#include "runtime/shorthand.h"
 #include "support/numbers.h"
 
 namespace lanewise {
 namespace {
-
-Device device() { return Device::open_default(); }
-std::vector<int32_t> values(const Tensor& tensor) { return tensor.to_vector<int32_t>(); }
 
 TEST(Commands, RunInOrderAndOnlyOnceSubmitted) {
   const Tensor x = upload(counting(3));

@@ -8,11 +8,10 @@
 #include <lanewise/runtime/run_kernel.h>
 
 #include "runtime/affine.h"
+#include "runtime/shorthand.h"
 
 namespace lanewise {
 namespace {
-
-Device device() { return Device::open_default(); }
 
 int64_t kernels_loaded() {
   const CompileStats stats = device().compile_stats();

@@ -3,12 +3,11 @@
 #include <lanewise/runtime/host_array.h>
 
 #include "runtime/affine.h"
+#include "runtime/shorthand.h"
 #include "support/kernels.h"
 
 namespace lanewise {
 namespace {
-
-Device device() { return Device::open_default(); }
 
 TEST(Tensors, HoldWhatTheyWereGiven) {
   const Tensor tensor = Tensor::from(device(), counting<int16_t>(6), {2, 3});

@@ -9,6 +9,7 @@
 
 #include "runtime/affine.h"
 #include "runtime/normal_work.h"
+#include "runtime/shorthand.h"
 #include "support/late_device.h"
 
 namespace lanewise {
@@ -16,8 +17,6 @@ namespace {
 
 using EightThreads = OnEachQueue;
 INSTANTIATE_TEST_SUITE_P(, EightThreads, OnEachQueue::queues(), OnEachQueue::name_of_test);
-
-std::vector<int32_t> values(const Tensor& tensor) { return tensor.to_vector<int32_t>(); }
 
 TEST_P(EightThreads, RunTheLibrarysOps) {
   on_eight_threads([&](int thread) {

@@ -3,13 +3,13 @@
 #include <set>
 
 #include "runtime/layout.h"
+#include "runtime/shorthand.h"
 #include "support/kernels.h"
 
 namespace lanewise {
 namespace {
 
 Tensor numbered(const Dims& shape) { return upload(counting(shape.product())).reshaped(shape); }
-std::vector<int32_t> values(const Tensor& tensor) { return tensor.to_vector<int32_t>(); }
 
 /// The position in its buffer of each element, in row-major order.
 std::vector<int64_t> positions_of(const Dims& shape, const Dims& strides, int64_t first) {

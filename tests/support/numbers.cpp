@@ -7,7 +7,7 @@
 namespace lanewise {
 namespace {
 
-struct Format {
+struct FloatLayout {
   int fraction;
   int bias;
 
@@ -15,10 +15,10 @@ struct Format {
   int exponent_of(Real value) const { return std::max(std::ilogb(value), 1 - bias); }
 };
 
-Format format_of(DType dtype) {
+FloatLayout layout_of(DType dtype) {
   if (dtype == f16) return {10, 15};
   if (dtype == bf16) return {7, 127};
-  return dtype == f32 ? Format{23, 127} : Format{52, 1023};
+  return dtype == f32 ? FloatLayout{23, 127} : FloatLayout{52, 1023};
 }
 
 Bits top_bit(DType dtype) { return Bits{1} << (bits_of(dtype) - 1); }
@@ -28,12 +28,12 @@ Bits top_bit(DType dtype) { return Bits{1} << (bits_of(dtype) - 1); }
 Real value_of(DType dtype, Bits bits) {
   if (!is_float(dtype)) return static_cast<Real>(whole_of(dtype, bits));
   const bool is_negative = (bits & top_bit(dtype)) != 0;
-  const Format format = format_of(dtype);
+  const FloatLayout layout = layout_of(dtype);
   const Bits rest = bits & ~top_bit(dtype);
-  const int exponent = std::max(static_cast<int>(rest >> format.fraction), 1);
-  const Bits significand = rest - (static_cast<Bits>(exponent - 1) << format.fraction);
-  Real size = std::ldexp(static_cast<Real>(significand), exponent - format.bias - format.fraction);
-  if (rest >= format.infinity()) size = rest == format.infinity() ? INFINITY : NAN;
+  const int exponent = std::max(static_cast<int>(rest >> layout.fraction), 1);
+  const Bits significand = rest - (static_cast<Bits>(exponent - 1) << layout.fraction);
+  Real size = std::ldexp(static_cast<Real>(significand), exponent - layout.bias - layout.fraction);
+  if (rest >= layout.infinity()) size = rest == layout.infinity() ? INFINITY : NAN;
   return is_negative ? -size : size;
 }
 
@@ -48,13 +48,13 @@ std::partial_ordering compare(DType dtype, Bits a, Bits b) {
 }
 
 Bits nearest(DType dtype, Real value) {
-  const Format format = format_of(dtype);
+  const FloatLayout layout = layout_of(dtype);
   if (std::isnan(value)) return top_bit(dtype) - 1;
   const Bits sign = std::signbit(value) ? top_bit(dtype) : 0;
-  const int exponent = format.exponent_of(value);
-  if (exponent > format.bias) return sign | format.infinity();
+  const int exponent = layout.exponent_of(value);
+  if (exponent > layout.bias) return sign | layout.infinity();
   const auto steps = static_cast<Bits>(std::rint(std::fabs(value) / spacing_at(dtype, value)));
-  return sign | ((static_cast<Bits>(exponent + format.bias - 1) << format.fraction) + steps);
+  return sign | ((static_cast<Bits>(exponent + layout.bias - 1) << layout.fraction) + steps);
 }
 
 Bits wrapped(DType dtype, Bits bits) {
@@ -62,8 +62,8 @@ Bits wrapped(DType dtype, Bits bits) {
 }
 
 Real spacing_at(DType dtype, Real value) {
-  const Format format = format_of(dtype);
-  return std::ldexp(1.L, format.exponent_of(value) - format.fraction);
+  const FloatLayout layout = layout_of(dtype);
+  return std::ldexp(1.L, layout.exponent_of(value) - layout.fraction);
 }
 
 bool is_same_number(DType dtype, Bits a, Bits b) {
@@ -75,8 +75,8 @@ std::vector<Bits> edge_values(DType dtype) {
   const Bits top = top_bit(dtype);
   std::vector<Bits> sizes;
   if (is_float(dtype)) {
-    const Bits infinity = format_of(dtype).infinity();
-    const Bits least_normal = Bits{1} << format_of(dtype).fraction;
+    const Bits infinity = layout_of(dtype).infinity();
+    const Bits least_normal = Bits{1} << layout_of(dtype).fraction;
     sizes = {0, 1, least_normal - 1, least_normal, nearest(dtype, 1) + 1, infinity - 1, infinity};
     sizes.push_back(top - 1);
     // 1 + 2^-8 and 1 + 2^-11 are ties in bf16 and f16; a hair above, they tell one rounding from

@@ -14,7 +14,6 @@ namespace {
 
 using ir::Op;
 
-constexpr int half_bytes = 2;
 constexpr int rows_per_subgroup = 16;
 constexpr size_t adds_operand = 2;
 constexpr size_t first_variable = 3;

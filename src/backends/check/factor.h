@@ -13,6 +13,8 @@ namespace lanewise::check {
 
 /// Matrices are made of square blocks of this size.
 inline constexpr int block_size = 8;
+/// The size of an f16 or a bf16.
+inline constexpr int half_bytes = 2;
 
 /// Where in a block the first of a lane's two elements lies.
 struct Seat {

@@ -10,7 +10,6 @@
 namespace lanewise::check {
 namespace {
 
-constexpr int half_bytes = 2;
 constexpr int word_bytes = 4;
 
 void take_operand(Factor& factor, const Step& step, size_t i, int lines, bool is_transposed) {

@@ -11,18 +11,18 @@
 namespace lanewise::metal {
 namespace {
 
-constexpr int threads = 256;
+constexpr int mover_threads = 256;
 constexpr int64_t max_groups = 1 << 16;
 
 /// Moves `count` units of that many bytes, with any grid.
 void move_bytes(Kernel& k, int unit, bool copies) {
-  k.threads(threads);
+  k.threads(mover_threads);
   k.index_type(i64);
   const View to = k.out("to", u8, {.alignment = unit});
   const std::optional<View> from =
       copies ? std::optional(k.in("from", u8, {.alignment = unit})) : std::nullopt;
   const Val count = k.scalar("count", i64);
-  for (const Val i : range(global_id(), count, to_index(group_count()) * threads)) {
+  for (const Val i : range(global_id(), count, to_index(group_count()) * mover_threads)) {
     to.store(i * unit, from ? from->load(i * unit, {.width = unit}) : splat(Val(u8, 0), unit));
   }
 }
@@ -61,8 +61,8 @@ void ByteMover::plan(Dispatch::View to, std::optional<Dispatch::View> from,
         .pipeline = &pipeline(unit, from.has_value()),
         .views = {take(to, count * unit)},
         .arguments = {argument.begin(), argument.end()},
-        .groups = {static_cast<UInteger>(std::min(ceil_div(count, threads), max_groups))},
-        .threads = threads};
+        .groups = {static_cast<UInteger>(std::min(ceil_div(count, mover_threads), max_groups))},
+        .threads = mover_threads};
     if (from) dispatch.views.push_back(take(*from, count * unit));
     list.push_back(std::move(dispatch));
   }

@@ -11,7 +11,7 @@ namespace {
 
 using ir::Op;
 
-constexpr std::string_view prelude = R"(using i8 = signed char;
+constexpr std::string_view cuda_prelude = R"(using i8 = signed char;
 using i16 = short;
 using i32 = int;
 using i64 = long long;
@@ -94,7 +94,7 @@ std::string CudaDialect::heading(const ir::Interface& interface) const {
   };
   const int resident = signature_.resident_groups;
   return fmt::format("{}{}\nextern \"C\" __global__ void __launch_bounds__({}{}) {}(\n    {})",
-                     prelude, signature_.boxes.empty() ? "" : tensor_map_type,
+                     cuda_prelude, signature_.boxes.empty() ? "" : tensor_map_type,
                      signature_.max_threads, resident > 0 ? fmt::format(", {}", resident) : "",
                      entry_name(signature_), join(interface.slots, ",\n    ", parameter));
 }

@@ -29,7 +29,7 @@ std::string float_to_integer(const CValue& x, DType to) {
   return from == f32 && !is_long ? value : fmt::format("{0} != {0} ? 0 : {1}", x.text, value);
 }
 
-std::string convert(const CValue& x, DType to) {
+std::string cuda_convert(const CValue& x, DType to) {
   const DType from = x.type.dtype;
   if (from == f16) return fmt::format(R"(PTX(f32, "cvt.f32.f16 %0, %1;", "=f", "h"({})))", x.text);
   if (is_half(to)) {
@@ -41,7 +41,7 @@ std::string convert(const CValue& x, DType to) {
   return is_float(from) && is_integer(to) ? float_to_integer(x, to) : "";
 }
 
-std::string float_intrinsic(Op op, const std::vector<CValue>& in) {
+std::string cuda_float_intrinsic(Op op, const std::vector<CValue>& in) {
   const bool is_single = in[0].type.dtype == f32;
   const auto library = [&](std::string_view name) {
     return c_call(fmt::format("{}{}", name, is_single ? "f" : ""), in);
@@ -65,7 +65,7 @@ std::string float_intrinsic(Op op, const std::vector<CValue>& in) {
   return has_own_name ? library(ir::info(op).name) : "";
 }
 
-std::string integer_intrinsic(Op op, const std::vector<CValue>& in) {
+std::string cuda_integer_intrinsic(Op op, const std::vector<CValue>& in) {
   const DType dtype = in[0].type.dtype;
   const bool is_long = size_of(dtype) == 8;
   const auto counting = [&](std::string_view name) {
@@ -149,8 +149,9 @@ std::string cuda_intrinsic(const ir::Node& node, const std::vector<CValue>& in) 
                        ptx_scope(node.attributes.scope));
   }
   if (node.op >= Op::shuffle && node.op <= Op::barrier) return subgroup_intrinsic(node, in);
-  if (node.op == Op::cast) return convert(in[0], node.type.dtype);
-  return is_float(in[0].type.dtype) ? float_intrinsic(node.op, in) : integer_intrinsic(node.op, in);
+  if (node.op == Op::cast) return cuda_convert(in[0], node.type.dtype);
+  return is_float(in[0].type.dtype) ? cuda_float_intrinsic(node.op, in)
+                                    : cuda_integer_intrinsic(node.op, in);
 }
 
 }  // namespace lanewise::codegen

@@ -15,7 +15,7 @@ namespace {
 using ir::Op;
 using ir::SymbolKind;
 
-constexpr std::string_view prelude = R"(#include <metal_stdlib>
+constexpr std::string_view metal_prelude = R"(#include <metal_stdlib>
 using namespace metal;
 
 #if defined(__FAST_MATH__) || defined(__RELAXED_MATH__)
@@ -75,7 +75,7 @@ MetalDialect::MetalDialect(const ir::Function& function)
 
 std::string MetalDialect::heading(const ir::Interface& interface) const {
   const ir::Signature& signature = function_.signature;
-  std::string text = std::string(prelude) + metal_helpers(function_);
+  std::string text = std::string(metal_prelude) + metal_helpers(function_);
   if (!interface.values().empty()) {
     const auto field = [](const ir::Slot& slot) {
       return fmt::format("  {} {};\n", slot.dtype, slot.name);

@@ -106,14 +106,14 @@ std::string float_to_integer(const std::string& x, DType to) {
                      literal(limit), c_literal(to, highest_bits(to)));
 }
 
-std::string convert(const CValue& x, DType to) {
+std::string metal_convert(const CValue& x, DType to) {
   const DType from = x.type.dtype;
   if (from == f16) return fmt::format("f32(as<half>({}))", x.text);
   if (to == f16) return fmt::format("as<f16>(half({}))", x.text);
   return from == f32 && is_integer(to) ? float_to_integer(x.text, to) : "";
 }
 
-std::string float_intrinsic(Op op, const std::vector<CValue>& in) {
+std::string metal_float_intrinsic(Op op, const std::vector<CValue>& in) {
   switch (op) {
     case Op::abs: return c_call("fabs", in);
     case Op::min: return c_call("minimum", in);
@@ -144,7 +144,7 @@ std::string division(const ir::Function& function, const ir::Node& node,
   return fmt::format("{}({} - {} * {})", node.type.dtype, in[0].text, quotient, in[1].text);
 }
 
-std::string integer_intrinsic(Op op, const std::vector<CValue>& in) {
+std::string metal_integer_intrinsic(Op op, const std::vector<CValue>& in) {
   switch (op) {
     case Op::min: return fmt::format("{0} < {1} ? {0} : {1}", in[0].text, in[1].text);
     case Op::max: return fmt::format("{0} < {1} ? {1} : {0}", in[0].text, in[1].text);
@@ -182,10 +182,11 @@ std::string metal_intrinsic(const ir::Function& function, const ir::Node& node,
                          node.attributes.combine == Combine::add ? "sum" : combine_name(node), x);
     case Op::div:
     case Op::rem: return division(function, node, in);
-    case Op::cast: return convert(in[0], node.type.dtype);
+    case Op::cast: return metal_convert(in[0], node.type.dtype);
     default: break;
   }
-  return is_float(in[0].type.dtype) ? float_intrinsic(node.op, in) : integer_intrinsic(node.op, in);
+  return is_float(in[0].type.dtype) ? metal_float_intrinsic(node.op, in)
+                                    : metal_integer_intrinsic(node.op, in);
 }
 
 std::string metal_atomic(const ir::Node& node, const ir::Symbol& buffer, std::vector<CValue> in) {

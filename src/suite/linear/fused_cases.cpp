@@ -230,7 +230,7 @@ void add_forms(const Group& group) {
   full.add(qkv_case({dense({"", 1, 0, 64, f16, {}, Layout::sliced, Layout::strided})}));
 }
 
-void add_refusals(const Group& group) {
+void add_fused_refusals(const Group& group) {
   group.add(refusal("linear_argmax", "no rows of weights", [](Commands& c, Fixture& f) {
     linear_argmax(c, f.input(f32, {1, 32}), f.input(f32, {0, 32}));
   }));
@@ -254,7 +254,7 @@ void add_fused_linear_cases(std::vector<Case>& cases) {
   for (const Tuning& form : kernel_forms())
     add_forms(Group(cases, "fused").tuned(form).standard_if(!form.contains("wide_index")));
   Group(cases, "wide").tuned({{"wide_index", 1}}).add(qkv_case({dense({"", 7, 0, 64})}));
-  add_refusals(Group(cases, "refusals"));
+  add_fused_refusals(Group(cases, "refusals"));
 }
 
 }  // namespace lanewise::suite

@@ -14,7 +14,7 @@ ReduceSpec exact(const Dims& shape, int axis, Layout in = {}, Layout out = {}) {
   return {sum, f32, shape, Dims{axis}, data::small_integers(1), in, out};
 }
 
-void add_examples(const Group& group) {
+void add_scan_examples(const Group& group) {
   const auto list = [](const Commands& c) {
     return Tensor::from(c.device(), std::vector<int8_t>{100, 120, -7, 125});
   };
@@ -26,7 +26,7 @@ void add_examples(const Group& group) {
   group.add(scan_case({.shape = {3, 0}}));
 }
 
-void add_dtypes(const Group& group, bool simt) {
+void add_scan_dtypes(const Group& group, bool simt) {
   int turn = 0;
   for (const DType dtype : all_dtypes) {
     for (const Reduction reduction : {sum, product, min, max}) {
@@ -47,7 +47,7 @@ void add_dtypes(const Group& group, bool simt) {
   group.add(scan_case({.dtype = boolean, .shape = {3, 64}, .out_dtype = i32, .exclusive = true}));
 }
 
-void add_sizes(const Group& group) {
+void add_scan_sizes(const Group& group) {
   for (const int64_t length : row_lengths) {
     group.add(scan_case(exact({5, length}, 1)));
     group.add(scan_case(exact({length, 21}, 0)));
@@ -67,7 +67,7 @@ void add_sizes(const Group& group) {
   group.add(scan_case(exact({65537, 7}, 1)));
 }
 
-void add_variants(const Group& group) {
+void add_scan_variants(const Group& group) {
   for (const bool one_pass : {false, true}) {
     // With a group of 32, these are several blocks of parts.
     const Group split = group.tuned(long_rows()).tuned({{"scan.one_pass", one_pass}});
@@ -85,7 +85,7 @@ void add_variants(const Group& group) {
   }
 }
 
-void add_refusals(const Group& group) {
+void add_scan_refusals(const Group& group) {
   const auto refuses = [&](const char* what, const std::function<void(Commands&, Fixture&)>& call) {
     group.add(refusal("scan", what, call));
   };
@@ -101,7 +101,7 @@ void add_refusals(const Group& group) {
   });
 }
 
-void add_speed_rows(std::vector<Case>& cases) {
+void add_scan_speed_rows(std::vector<Case>& cases) {
   const auto large = [](const Dims& shape, int axis = -1) {
     return scan_case({sum, f32, shape, Dims{axis}, data::device_random()});
   };
@@ -117,16 +117,16 @@ void add_speed_rows(std::vector<Case>& cases) {
 }  // namespace
 
 void add_scan_cases(std::vector<Case>& cases) {
-  add_examples(Group(cases, "examples"));
+  add_scan_examples(Group(cases, "examples"));
   for (const bool simt : {false, true}) {
-    add_dtypes(Group(cases, "dtypes").tuned({{"simt", simt}}), simt);
-    add_sizes(Group(cases, "sizes").tuned({{"simt", simt}}));
-    add_variants(Group(cases, "variants").tuned({{"simt", simt}}));
+    add_scan_dtypes(Group(cases, "dtypes").tuned({{"simt", simt}}), simt);
+    add_scan_sizes(Group(cases, "sizes").tuned({{"simt", simt}}));
+    add_scan_variants(Group(cases, "variants").tuned({{"simt", simt}}));
   }
-  add_refusals(Group(cases, "refusals"));
+  add_scan_refusals(Group(cases, "refusals"));
   Group(cases, "huge", Tier::huge)
       .add(scan_case({.dtype = u8, .shape = {past_i32}, .out_dtype = u8}));
-  add_speed_rows(cases);
+  add_scan_speed_rows(cases);
 }
 
 }  // namespace lanewise::suite

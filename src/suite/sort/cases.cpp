@@ -4,9 +4,8 @@
 namespace lanewise::suite {
 namespace {
 
-using enum SortOp;
-
 void add_dtypes(const Group& group, bool simt) {
+  using enum SortOp;
   for (const DType dtype : all_dtypes) {
     for (const SortOp op : {sort, sort_with_indices}) {
       for (const bool descending : {false, true}) {
@@ -26,6 +25,7 @@ void add_dtypes(const Group& group, bool simt) {
 }
 
 void add_sizes(const Group& group) {
+  using enum SortOp;
   for (const int64_t size : awkward_lengths) {
     group.add(sort_case({.shape = {size}}));
     group.add(sort_case({.op = sort_blocks, .shape = {size}, .data = data::any_bits()}));
@@ -49,6 +49,7 @@ void add_sizes(const Group& group) {
 }
 
 void add_views(const Group& group) {
+  using enum SortOp;
   for (const SortOp op : {sort, sort_with_indices}) {
     const Group sampled = group.standard_if(op == sort);
     for (const int axis : {0, 1, 2, -3}) {
@@ -77,6 +78,7 @@ void add_views(const Group& group) {
 }
 
 void add_payloads(const Group& group) {
+  using enum SortOp;
   SortSpec spec{.shape = {9001}, .data = data::nans()};
   for (const DType dtype : {i32, u32}) {
     spec.op = argsort;
@@ -99,6 +101,7 @@ void add_payloads(const Group& group) {
 }
 
 void add_merges(const Group& group) {
+  using enum SortOp;
   for (const SortOp op : {merge_runs, merge_runs_by_key}) {
     for (const int64_t run : {1, 2, 3, 31, 100, 1000, 1024, 1025, 4096, 7001, 10007, 50000}) {
       group.add(sort_case({.op = op, .shape = {10007}, .run = run}));
@@ -122,6 +125,7 @@ void add_merges(const Group& group) {
 }
 
 void add_counting(const Group& group) {
+  using enum SortOp;
   const Group counting = group.tuned({{"sort.counting", 1}});
   for (const DType dtype : all_dtypes) {
     const Group typed = counting.standard_if(dtype == f32 || dtype == i64 || dtype == bf16);
@@ -140,6 +144,7 @@ void add_counting(const Group& group) {
 }
 
 void add_variants(const Group& group) {
+  using enum SortOp;
   add_counting(group);
   for (const int64_t partition : {0, 1}) {
     const Group merging = group.tuned({{"sort.partition", partition}});

@@ -7,9 +7,8 @@
 namespace lanewise::suite {
 namespace {
 
-using enum SortOp;
-
-constexpr std::array whole_sorts{sort, argsort, sort_with_indices, sort_by_key};
+constexpr std::array whole_sorts{SortOp::sort, SortOp::argsort, SortOp::sort_with_indices,
+                                 SortOp::sort_by_key};
 
 void add_hard_orders(const Group& group, SortSpec spec) {
   for (const Data& data : data::hard_to_order()) {
@@ -23,6 +22,7 @@ void add_hard_orders(const Group& group, SortSpec spec) {
 
 /// Between them, these reach both sides of each choice in the kernels.
 void add_radix_samples(const Group& group, bool simt) {
+  using enum SortOp;
   group.add(sort_case({.op = simt ? sort : argsort, .shape = {2, 2501}, .data = data::any_bits()}));
   const Group sampled = group.standard_if(simt);
   sampled.add(sort_case({.dtype = i64, .shape = {1025}, .descending = true, .in_place = true}));
@@ -40,6 +40,7 @@ void add_radix_samples(const Group& group, bool simt) {
 }  // namespace
 
 void add_radix_sort_cases(const Group& group, bool simt) {
+  using enum SortOp;
   const Group forced = group.tuned({{"sort.radix", 1}});
   const Group in_small_tiles = forced.tuned(
       simt ? Tuning{{"radix.threads", 256}, {"radix.items", 2}} : Tuning{{"radix.tile", 512}});
@@ -67,6 +68,7 @@ void add_radix_sort_cases(const Group& group, bool simt) {
 }
 
 void add_vector_sort_cases(const Group& group) {
+  using enum SortOp;
   const Group split = group.tuned({{"sort.spans", 8}});
   split.add(sort_case({.shape = {2, 2503}, .data = data::any_bits()}));
   split.add(sort_case({.dtype = bf16, .shape = {3001}, .descending = true, .in_place = true}));
