@@ -1,3 +1,6 @@
+// tokenizer.json has two versions. The second, which `tokenizers` 1.0 writes, has the step to bytes
+// in the model, a dialect beside each pattern, and the ids of markers in the template itself.
+
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -66,18 +69,27 @@ void read_added_tokens(const Setting& list, Description& description) {
   }
 }
 
-void read_splitters(const Setting& stage, Description& description) {
+std::string_view pattern_of(const Setting& split) {
+  if (split["behavior"].text("Isolated") != "Isolated") split["behavior"].refuse("Isolated");
+  const Setting regex = split["pattern"]["Regex"];
+  if (!regex.exists()) split["pattern"]["String"].refuse("Regex");
+  if (!regex.json().is_object()) return regex.text();
+  const std::string_view syntax = regex["syntax"].text("fancy_regex");
+  if (syntax != "fancy_regex" && syntax != "oniguruma")
+    regex["syntax"].refuse("fancy_regex and oniguruma");
+  return regex["pattern"].text();
+}
+
+void read_splitters(const Setting& stage, bool model_takes_bytes, Description& description) {
   bool has_bytes = false;
   for (const Setting& step : steps_of(stage, "pretokenizers")) {
     const std::string_view type = has_bytes ? "" : step["type"].text();
     if (type == "Split") {
-      if (step["behavior"].text() != "Isolated") step["behavior"].refuse("Isolated");
-      if (!step["pattern"]["Regex"].exists()) step["pattern"]["String"].refuse("Regex");
-      description.patterns.emplace_back(step["pattern"]["Regex"].text());
+      description.patterns.emplace_back(pattern_of(step));
     } else if (type == "Digits") {
       description.patterns.emplace_back(step["individual_digits"].flag(false) ? R"(\p{N})"
                                                                               : R"(\p{N}+)");
-    } else if (type == "ByteLevel") {
+    } else if (type == "ByteLevel" && !model_takes_bytes) {
       step["add_prefix_space"].expect_off();
       if (step["use_regex"].flag(true)) description.patterns.emplace_back(text::gpt2_pattern);
       has_bytes = true;
@@ -85,7 +97,8 @@ void read_splitters(const Setting& stage, Description& description) {
       step["type"].refuse("Split and Digits, and then ByteLevel");
     }
   }
-  if (!has_bytes) stage.refuse("only tokenizers that end in ByteLevel");
+  if (!has_bytes && !model_takes_bytes)
+    stage.refuse("only tokenizers that end in ByteLevel or have a byte_level model");
 }
 
 void read_markers(const Setting& stage, Description& description) {
@@ -95,11 +108,12 @@ void read_markers(const Setting& stage, Description& description) {
       step["type"].refuse("ByteLevel and TemplateProcessing");
     std::vector<Token>* side = &description.before;
     for (const Setting& piece : step["single"].items()) {
-      if (piece["Sequence"].exists()) {
+      if (piece["Sequence"].otherwise(piece["seq"]).exists()) {
         side = &description.after;
         continue;
       }
-      const Setting ids = step["special_tokens"][piece["SpecialToken"]["id"].text()]["ids"];
+      const Setting name = piece["SpecialToken"]["id"];
+      const Setting ids = (name.exists() ? step["special_tokens"][name.text()] : piece)["ids"];
       if (!ids.exists()) ids.fail_as_not("a list");
       for (const Setting& id : ids.items()) side->push_back(static_cast<Token>(id.whole()));
     }
@@ -122,13 +136,17 @@ std::string chat_template_in(const std::filesystem::path& folder) {
 
 Tokenizer tokenizer_of_json(const Setting& file, std::string chat_template) {
   Description description{.source = file.file(), .chat_template = std::move(chat_template)};
+  if (const std::string_view version = file["version"].text("1.0");
+      version != "1.0" && version != "2.0")
+    file["version"].refuse("1.0 and 2.0");
   read_model(file["model"], description);
   read_added_tokens(file["added_tokens"], description);
   for (const Setting& step : steps_of(file["normalizer"], "normalizers")) {
     if (step["type"].text() != "NFC") step["type"].refuse("NFC");
     description.composes = true;
   }
-  read_splitters(file["pre_tokenizer"], description);
+  if (const Setting type = file["piece_normalizer"]["type"]; type.exists()) type.refuse("");
+  read_splitters(file["pre_tokenizer"], file["model"]["byte_level"].flag(false), description);
   read_markers(file["post_processor"], description);
   return text::make_tokenizer(description);
 }

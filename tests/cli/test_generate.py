@@ -15,7 +15,7 @@ from support.checkpoints import config_of, write_folder
 from support.command import BUILD, COMMAND, ROOT, lanewise, refusal, start
 from support.metal import STAND_IN, needs_stand_in
 from support.python import start_python
-from support.texts import SAMPLES, trained, write_tokenizer
+from support.texts import SAMPLES, of_package, write_tokenizer
 
 
 @pytest.fixture(autouse=True)
@@ -118,7 +118,8 @@ def test_ctrl_c_stops_a_reply(command: str, status: int) -> None:
 def test_tokenize() -> None:
     text = "".join(SAMPLES)
     Path("text.txt").write_bytes(text.encode())
-    assert json.loads(lanewise("tokenize model -f text.txt")) == trained("qwen2").encode(text).ids
+    theirs = of_package(Path("model/tokenizer.json"))
+    assert json.loads(lanewise("tokenize model -f text.txt")) == theirs.encode(text).ids
     assert lanewise("tokenize model", input=b"") == "[]\n"
     counts = [
         len(json.loads(lanewise(f"tokenize model -p <|im_end|> {flag}")))

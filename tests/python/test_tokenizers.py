@@ -9,10 +9,19 @@ from typing import Any
 import gguf
 import numpy as np
 import pytest
+import tokenizers
 
 import lanewise as lw
 from support.gguf_models import add_tokenizer
-from support.texts import CHATML, SAMPLES, SPLITTERS, shuffled_texts, trained, write_tokenizer
+from support.texts import (
+    CHATML,
+    SAMPLES,
+    SPLITTERS,
+    described,
+    of_package,
+    shuffled_texts,
+    write_tokenizer,
+)
 
 
 def own(splitter: str = "qwen2", template: str | None = CHATML) -> lw.Tokenizer:
@@ -28,10 +37,17 @@ def from_gguf(splitter: str) -> lw.Tokenizer:
     return lw.Tokenizer("m.gguf")
 
 
-@pytest.mark.parametrize("load", [own, from_gguf])
+def resaved(splitter: str) -> lw.Tokenizer:
+    """In the newest version of the format that the package knows."""
+    path = str(write_tokenizer(Path("model"), splitter) / "tokenizer.json")
+    tokenizers.Tokenizer.from_file(path).save(path)
+    return lw.Tokenizer("model")
+
+
+@pytest.mark.parametrize("load", [own, resaved, from_gguf])
 @pytest.mark.parametrize("splitter", SPLITTERS)
 def test_ids_and_texts_are_those_of_the_package(splitter: str, load: Any) -> None:
-    tokenizer, theirs = load(splitter), trained(splitter)
+    tokenizer, theirs = load(splitter), of_package(Path("model/tokenizer.json"))
     assert tokenizer.chat_format == "chatml"
     for text in SAMPLES + shuffled_texts(400):
         ids = tokenizer.encode(text)
@@ -159,6 +175,9 @@ def test_what_cannot_be_a_chat() -> None:
         ("normalizer.type", "NFKC", NotImplementedError, "'NFKC'"),
         ("pre_tokenizer", {"type": "Metaspace"}, NotImplementedError, "'Metaspace'"),
         ("pre_tokenizer", None, NotImplementedError, "ByteLevel"),
+        ("version", "3.0", NotImplementedError, "'3.0'"),
+        ("piece_normalizer", {"type": "PrefixSpace"}, NotImplementedError, "'PrefixSpace'"),
+        ("model.byte_level", True, NotImplementedError, "'ByteLevel'"),
         ("model.merges", [["no", "such"]], ValueError, "merge 0 names a token"),
         ("model.vocab", {"a": 2**40}, ValueError, "ids are from 0"),
     ],
@@ -166,7 +185,7 @@ def test_what_cannot_be_a_chat() -> None:
 def test_another_tokenizer_is_refused_by_name(
     path: str, value: Any, error: type[Exception], words: str
 ) -> None:
-    whole = owner = json.loads(trained("qwen2").to_str())
+    whole = owner = described("qwen2")
     *parents, key = path.split(".")
     for parent in parents:
         owner = owner[parent]

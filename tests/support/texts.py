@@ -1,15 +1,16 @@
-"""Varied text, and small tokenizers of each kind that the `tokenizers` package trains on it."""
+"""Varied text, and small tokenizers of each kind that are trained on it."""
 
 # ruff: noqa: RUF001
 
+import collections
 import functools
+import itertools
 import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tokenizers
-from tokenizers import decoders, normalizers, pre_tokenizers, processors
 
 SAMPLES = [
     "",
@@ -60,39 +61,85 @@ def shuffled_texts(count: int) -> list[str]:
     return ["".join(whole[at : at + random.integers(1, 6)] for at in row) for row in starts]
 
 
+def _letters_of_bytes() -> list[str]:
+    """Bytes that do not print as themselves take the letters from 256 on."""
+    others = (chr(256 + i) for i in itertools.count())
+    return [chr(b) if chr(b).isprintable() and b != 32 else next(others) for b in range(256)]
+
+
 @functools.cache
-def trained(splitter: str) -> Any:
-    """It has fewer than 600 tokens."""
-    whole_words = splitter in ("llama-bpe", "gpt-4o")
-    tokenizer: Any = tokenizers.Tokenizer(tokenizers.models.BPE(ignore_merges=whole_words))
+def _vocabulary_and_merges() -> tuple[list[str], list[tuple[str, str]]]:
+    """Of whole samples, so that a wrong split lets a merge across words apply."""
+    tokens, merges = _letters_of_bytes(), []
+    texts = [" ".join(tokens[byte] for byte in text.encode()) for text in SAMPLES[:-1]]
+    while len(tokens) < 579:
+        pairs = (pair for text in texts for pair in itertools.pairwise(text.split(" ")))
+        counts = collections.Counter(pair for pair in pairs if "".join(pair) not in tokens)
+        left, right = max(counts, key=lambda pair: (counts[pair], -len("".join(pair))))
+        texts = [
+            f" {text} ".replace(f" {left} {right} ", f" {left}{right} ")[1:-1] for text in texts
+        ]
+        tokens.append(left + right)
+        merges.append((left, right))
+    return [*tokens, "Case"], merges  # No merge makes this word.
+
+
+def described(splitter: str) -> dict[str, Any]:
+    """The tokenizer.json, in version 1.0, of a tokenizer with fewer than 600 tokens."""
+    tokens, merges = _vocabulary_and_merges()
     pattern = SPLITTERS[splitter]
-    first = (
-        pre_tokenizers.Split(tokenizers.Regex(pattern), "isolated")
-        if pattern
-        else pre_tokenizers.Digits(True)
-    )
-    letters = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=not pattern)
-    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([first, letters])
-    tokenizer.decoder = decoders.ByteLevel()
-    if splitter == "qwen2":
-        tokenizer.normalizer = normalizers.NFC()
-    trainer = tokenizers.trainers.BpeTrainer(
-        vocab_size=580, initial_alphabet=letters.alphabet(), show_progress=False
-    )
-    tokenizer.train_from_iterator(SAMPLES[:-1], trainer)
-    tokenizer.add_special_tokens(CONTROL_TOKENS)
-    tokenizer.add_tokens(["<think>", "</think>"])
-    if splitter == "llama-bpe":
-        bos = "<|begin_of_text|>"
-        tokenizer.post_processor = processors.TemplateProcessing(
-            f"{bos} $A", special_tokens=[(bos, tokenizer.token_to_id(bos))]
-        )
-    return tokenizer
+    split = {
+        "type": "Split",
+        "pattern": {"Regex": pattern},
+        "behavior": "Isolated",
+        "invert": False,
+    }
+    first = split if pattern else {"type": "Digits", "individual_digits": True}
+    letters = {
+        "type": "ByteLevel",
+        "add_prefix_space": False,
+        "trim_offsets": True,
+        "use_regex": not pattern,
+    }
+    off = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
+    added = [*CONTROL_TOKENS, "<think>", "</think>"]
+    bos, text = "<|begin_of_text|>", {"Sequence": {"id": "A", "type_id": 0}}
+    with_bos = {
+        "type": "TemplateProcessing",
+        "single": [{"SpecialToken": {"id": bos, "type_id": 0}}, text],
+        "pair": [text, {"Sequence": {"id": "B", "type_id": 1}}],
+        "special_tokens": {
+            bos: {"id": bos, "ids": [len(tokens) + added.index(bos)], "tokens": [bos]}
+        },
+    }
+    return {
+        "version": "1.0",
+        "added_tokens": [
+            {"id": number, "content": token, "special": token in CONTROL_TOKENS, **off}
+            for number, token in enumerate(added, len(tokens))
+        ],
+        "normalizer": {"type": "NFC"} if splitter == "qwen2" else None,
+        "pre_tokenizer": {"type": "Sequence", "pretokenizers": [first, letters]},
+        "post_processor": with_bos if splitter == "llama-bpe" else None,
+        "decoder": letters,
+        "model": {
+            "type": "BPE",
+            "ignore_merges": splitter in ("llama-bpe", "gpt-4o"),
+            "vocab": {token: number for number, token in enumerate(tokens)},
+            "merges": merges,
+        },
+    }
+
+
+def of_package(path: Path) -> Any:
+    """What encodes and decodes with a tokenizer.json. From its 1.0 on, the package compiles it."""
+    tokenizer: Any = tokenizers.Tokenizer.from_file(str(path))
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
 def write_tokenizer(folder: Path, splitter: str = "qwen2", template: str | None = CHATML) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
-    trained(splitter).save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer.json").write_text(json.dumps(described(splitter)))
     settings = {
         "chat_template": template,
         "bos_token": "<|begin_of_text|>",
