@@ -13,6 +13,8 @@
 namespace lanewise {
 namespace {
 
+const std::vector<std::string> architectures = {"sm_80", "sm_90a", "sm_120"};
+
 class CudaSource : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
@@ -46,7 +48,10 @@ TEST_P(CudaSource, CompilesForEveryOpAndDtype) {
 
 TEST_P(CudaSource, CompilesForTheLibraryKernels) {
   const Registry library = library_kernels();
+  size_t turn = 0;
   for (const Registry::Entry& entry : library.entries()) {
+    // By default, the architectures take turns.
+    if (!is_full_run() && architectures[turn++ % architectures.size()] != GetParam()) continue;
     for (const DType dtype : entry.dtypes) {
       SCOPED_TRACE(name_of(dtype));
       expect_compiles(entry.define(dtype, Target::named(GetParam())));
@@ -55,7 +60,7 @@ TEST_P(CudaSource, CompilesForTheLibraryKernels) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Nvrtc, CudaSource, testing::Values("sm_80", "sm_90a", "sm_120"),
+INSTANTIATE_TEST_SUITE_P(Nvrtc, CudaSource, testing::ValuesIn(architectures),
                          [](const auto& test) { return test.param; });
 
 TEST(CudaIndices, HideFromTheCompilerWhatMayHaveWrappedBeforeItWasWidened) {
