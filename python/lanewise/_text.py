@@ -39,7 +39,7 @@ def as_text(text: object) -> str:
 
 
 class Tokenizer:
-    """The byte-level BPE of a Hugging Face folder, a GGUF file, or a hub name."""
+    """The byte-level BPE of a Hugging Face folder, its JSON file, a GGUF file, or a hub name."""
 
     def __init__(self, source: Source | _core.Tokenizer) -> None:
         self._own = (

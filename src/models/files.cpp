@@ -46,7 +46,7 @@ ModelConfig read_config(const fs::path& path, const WeightFile& weights) {
 
 Tokenizer read_tokenizer(const fs::path& path, const WeightFile& weights) {
   return weights.format() == "gguf" ? tokenizer_of_gguf(weights)
-                                    : tokenizer_of_folder(folder_of(path));
+                                    : tokenizer_of_file(folder_of(path) / "tokenizer.json");
 }
 
 Files open_files(const fs::path& path) {
@@ -91,8 +91,11 @@ Model::Model(const ModelFiles& files, const ModelOptions& options)
 Tokenizer load_tokenizer(const std::string& source) {
   const std::filesystem::path path = models::locate(source, models::Wanted::tokenizer);
   std::error_code ignored;
-  if (path.extension() == ".json" || std::filesystem::exists(path / "tokenizer.json", ignored))
-    return models::tokenizer_of_folder(models::folder_of(path));
+  if (std::filesystem::exists(path / "tokenizer.json", ignored))
+    return models::tokenizer_of_file(path / "tokenizer.json");
+  // An index of weights stands for its folder.
+  if (path.extension() == ".json" && path.stem().extension() != ".index")
+    return models::tokenizer_of_file(path);
   return models::read_tokenizer(path, WeightFile(path));
 }
 

@@ -151,8 +151,8 @@ Tokenizer tokenizer_of_json(const Setting& file, std::string chat_template) {
   return text::make_tokenizer(description);
 }
 
-Tokenizer tokenizer_of_folder(const std::filesystem::path& folder) {
-  return tokenizer_of_json(Setting::read(folder / "tokenizer.json"), chat_template_in(folder));
+Tokenizer tokenizer_of_file(const std::filesystem::path& path) {
+  return tokenizer_of_json(Setting::read(path), chat_template_in(path.parent_path()));
 }
 
 }  // namespace lanewise::models

@@ -10,8 +10,8 @@
 
 namespace lanewise::models {
 
-/// From tokenizer.json, and the chat template beside it.
-Tokenizer tokenizer_of_folder(const std::filesystem::path& folder);
+/// From a tokenizer.json of any name, and the chat template beside it.
+Tokenizer tokenizer_of_file(const std::filesystem::path& path);
 Tokenizer tokenizer_of_json(const Setting& file, std::string chat_template);
 
 Tokenizer tokenizer_of_gguf(const WeightFile& file);

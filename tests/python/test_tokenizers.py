@@ -64,6 +64,15 @@ def test_a_long_run_comes_back(splitter: str, letter: str) -> None:
     assert tokenizer.decode(tokenizer.encode(text, markers=False)) == text
 
 
+def test_a_named_file_is_read_and_not_the_one_beside_it() -> None:
+    usual = own("qwen2")
+    Path("model/other.json").write_text(json.dumps(described("llama-bpe")))
+    other = lw.Tokenizer("model/other.json")
+    assert other.decode(other.encode("a")) == "<|begin_of_text|>a"
+    assert usual.decode(usual.encode("a")) == "a"
+    assert other.chat_format == "chatml"
+
+
 def test_a_stream_never_splits_a_character() -> None:
     tokenizer = own()
     ids = tokenizer.encode("🦀 鳥")
