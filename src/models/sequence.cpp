@@ -80,7 +80,7 @@ void Sequence::read(const Use& use) {
   std::optional<Submission> earlier;
   while (length() < std::ssize(aim_)) {
     const int64_t start = length();
-    const int64_t end = std::min(start + chunk_, std::ssize(aim_));
+    const int64_t end = std::min<int64_t>(start + chunk_, std::ssize(aim_));
     record_chunk(start, end, use, [&](int64_t layers) {
       const Submission latest = commands_.submit();
       if (!options_.progress) return;

@@ -51,7 +51,7 @@ Perplexity perplexity(const Model& model, std::string_view text, const Perplexit
            shortest);
   const std::vector<Token> tokens = model.tokenizer().encode(text, {.control_tokens = false});
   const std::vector<Token> markers = model.tokenizer().encode("");
-  const int64_t window = std::min(options.window, std::ssize(tokens));
+  const int64_t window = std::min<int64_t>(options.window, std::ssize(tokens));
   if (window < shortest)
     refuse("perplexity: the text has {} tokens, but must have at least {}", window, shortest);
 
