@@ -279,6 +279,24 @@ lanewise_status lanewise_model_load(const char* source, const lanewise_device* d
                                     const lanewise_argument* arguments, size_t count,
                                     lanewise_model** model);
 void lanewise_model_release(lanewise_model* model);
+
+/// A model's main sizes. Later releases may add fields at its end.
+typedef struct lanewise_model_config {
+  const char* architecture;  ///< Such as "llama" or "gpt_oss".
+  int64_t vocabulary;
+  int64_t width;
+  int64_t layers;
+  int64_t heads;
+  int64_t key_heads;
+  int64_t head_size;
+  int64_t experts;
+  int64_t trained_context;  ///< 0 if the files do not say.
+  const int32_t* stop_tokens;
+  size_t stop_token_count;
+} lanewise_model_config;
+/// It lasts as long as the handle, and is NULL for NULL.
+const lanewise_model_config* lanewise_model_describe(const lanewise_model* model);
+
 lanewise_status lanewise_model_tokenizer(const lanewise_model* model,
                                          lanewise_tokenizer** tokenizer);
 /// A `window` of 0 means 512 tokens.

@@ -43,6 +43,7 @@ struct lanewise_tokenizer {
 };
 struct lanewise_model {
   lanewise::Model value;
+  lanewise_model_config config{};  ///< It points into `value`.
 };
 struct lanewise_context {
   lanewise::Context value;

@@ -30,6 +30,20 @@ void write_up_to(const char* call, const Results& results, Item* first, size_t c
   std::copy_n(results.begin(), std::min(results.size(), capacity), room.begin());
 }
 
+lanewise_model_config summary_of(const ModelConfig& config) {
+  return {.architecture = config.architecture.c_str(),
+          .vocabulary = config.vocabulary,
+          .width = config.width,
+          .layers = std::ssize(config.layers),
+          .heads = config.heads,
+          .key_heads = config.key_heads,
+          .head_size = config.head_size,
+          .experts = config.experts,
+          .trained_context = config.trained_context,
+          .stop_tokens = config.stop_tokens.data(),
+          .stop_token_count = config.stop_tokens.size()};
+}
+
 TextSink sink_of(const char* call, lanewise_text_sink sink, void* user) {
   if (sink == nullptr) refuse("{}: 'sink' is NULL", call);
   return [=](const TextPiece& piece) {
@@ -98,10 +112,15 @@ lanewise_status lanewise_model_load(const char* source, const lanewise_device* d
     const ModelOptions options = calls::model_options(required(call, "device", device).value,
                                                       values_of(call, arguments, count));
     hand_over(result, Model(&required(call, "source", source), options));
+    result->config = summary_of(result->value.config());
   });
 }
 
 void lanewise_model_release(lanewise_model* model) { release(model); }
+
+const lanewise_model_config* lanewise_model_describe(const lanewise_model* model) {
+  return model != nullptr ? &model->config : nullptr;
+}
 
 lanewise_status lanewise_model_tokenizer(const lanewise_model* model,
                                          lanewise_tokenizer** tokenizer) {

@@ -49,6 +49,23 @@ class CApiModel : public FileTest {
   lanewise_context* context = nullptr;
 };
 
+TEST_F(CApiModel, DescribesItself) {
+  const lanewise_model_config* config = lanewise_model_describe(model);
+  ASSERT_NE(config, nullptr);
+  EXPECT_STREQ(config->architecture, "qwen2");
+  EXPECT_EQ(config->vocabulary, small_vocabulary);
+  EXPECT_EQ(config->width, 32);
+  EXPECT_EQ(config->layers, 2);
+  EXPECT_EQ(config->heads, 2);
+  EXPECT_EQ(config->key_heads, 2);
+  EXPECT_EQ(config->head_size, 16);
+  EXPECT_EQ(config->experts, 0);
+  EXPECT_EQ(config->trained_context, 0);
+  EXPECT_THAT(std::vector(config->stop_tokens, config->stop_tokens + config->stop_token_count),
+              ElementsAre(28));
+  EXPECT_EQ(lanewise_model_describe(nullptr), nullptr);
+}
+
 TEST_F(CApiModel, EncodesAndDecodesUpToACapacity) {
   std::array<int32_t, 3> tokens{-1, -1, -1};
   size_t count = 0;
