@@ -62,7 +62,7 @@ def request_for(row: Row) -> Request | None:
     if row.timing == "host":
         return Request(f"launch:{row.size}:1")
     if reference.endswith(" ceiling") or row.group == "argmax-more":
-        if row.timing != "throughput":
+        if row.timing == "latency":
             return None
         work = "read" if row.op == "argmax" else reference.split()[0]
         moved = max(1, round(row.bytes / CEILING_STEP)) * CEILING_STEP

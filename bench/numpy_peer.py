@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from rows import PeerTime, Row
-from timing import Call, median_seconds
+from timing import Call, call_seconds
 
 # NumPy has no bf16, but a permutation only moves bits.
 DTYPES: dict[str, type[Any]] = {"u8": np.uint8, "bf16": np.uint16, "f32": np.float32}
@@ -130,5 +130,6 @@ def version() -> str:
 def times(row: Row) -> list[PeerTime]:
     sets = [calls_for(row) for _ in range(row.sets)]
     return [
-        PeerTime("NumPy", way, median_seconds([calls[way] for calls in sets])) for way in sets[0]
+        PeerTime("NumPy", way, call_seconds([calls[way] for calls in sets], row.timing))
+        for way in sets[0]
     ]

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from rows import PeerTime, Row
-from timing import Call, host_batch, median_seconds
+from timing import Call, call_seconds, host_batch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import layer_norm, rms_norm, scaled_dot_product_attention, silu
 
@@ -231,6 +231,6 @@ def times(row: Row, device: str) -> list[PeerTime]:
     sets = [call for _ in range(row.sets) if (call := call_for(row, device))]
     if not sets:
         return []
-    seconds = median_seconds(sets, host_batch if device == "cpu" else graph_batch)
+    seconds = call_seconds(sets, row.timing, host_batch if device == "cpu" else graph_batch)
     peer = "PyTorch" if device == "cpu" else LIBRARIES.get(row.op, "PyTorch")
     return [PeerTime(peer, row.op, seconds)]

@@ -3,7 +3,7 @@
 import torch
 import transformers
 from rows import PeerTime, Row
-from timing import median_seconds
+from timing import call_seconds
 from torch_peer import graph_batch
 
 LLAMA_1B = {
@@ -22,14 +22,14 @@ def version() -> str:
     return str(transformers.__version__)
 
 
-def seconds_of(tokens: int, device: str, attention: str) -> float:
+def seconds_of(row: Row, device: str, attention: str) -> float:
     with torch.device(device):
         model = transformers.AutoModelForCausalLM.from_config(
             transformers.LlamaConfig(**LLAMA_1B),
             dtype=torch.bfloat16,
             attn_implementation=attention,
         ).eval()
-        ids = torch.randint(LLAMA_1B["vocab_size"], (1, tokens))
+        ids = torch.randint(LLAMA_1B["vocab_size"], (1, row.size))
     compiled = torch.compile(model)
 
     def read_prompt() -> object:
@@ -38,7 +38,7 @@ def seconds_of(tokens: int, device: str, attention: str) -> float:
 
     with torch.no_grad():
         read_prompt()
-        return median_seconds([read_prompt], graph_batch)
+        return call_seconds([read_prompt], row.timing, graph_batch)
 
 
 def times(row: Row, device: str) -> list[PeerTime]:
@@ -47,6 +47,6 @@ def times(row: Row, device: str) -> list[PeerTime]:
     # Compiled, "sdpa" has a mask, which rules out the causal kernels. Renamed, it has none.
     transformers.AttentionInterface.register("maskless", transformers.AttentionInterface()["sdpa"])
     return [
-        PeerTime("transformers", attention, seconds_of(row.size, device, attention))
+        PeerTime("transformers", attention, seconds_of(row, device, attention))
         for attention in ("sdpa", "maskless")
     ]

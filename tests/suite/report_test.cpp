@@ -1,10 +1,14 @@
 #include "suite/bench/report.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include <gmock/gmock.h>
 
 #include "base/fail.h"
 #include "suite/bench/diff.h"
 #include "suite/bench/sweep.h"
+#include "suite/models/models.h"
 #include "suite/suite.h"
 
 namespace lanewise::suite {
@@ -76,9 +80,29 @@ TEST(Diff, ClassifiesRowsByTheThreshold) {
 }
 
 TEST(Summary, IsTheMedianOfOneCall) {
-  const Measurement summary = summarize({40, 1000, 10, 20, 30}, 10);
+  const Measurement summary = summarize({40, 1000, 10, 20, 30}, 10, Timing::throughput);
   EXPECT_EQ(summary.seconds, 3);
   EXPECT_DOUBLE_EQ(summary.spread, 20.0 / 30);
+}
+
+TEST(Summary, IsTheMeanOfSustainedWork) {
+  EXPECT_EQ(summarize({40, 1000, 10, 20, 30}, 10, Timing::sustained).seconds, 22);
+}
+
+TEST(Report, CallsSustainedWhatTakesAGpuToItsPowerLimit) {
+  std::vector<Case> rows = select_cases({Tier::gpu_speed, Tier::cpu_speed}, "");
+  std::ranges::move(model_speed_rows(), std::back_inserter(rows));
+  const auto report_of = [&](const char* group) {
+    const auto row = std::ranges::find(rows, group, &Case::group);
+    return row == rows.end() ? "" : report_json(Device::open_default(), {{*row, {.seconds = 1}}});
+  };
+  for (const char* group : {"matmul", "quant-prefill", "attention-prefill", "prefill-1b"}) {
+    EXPECT_THAT(report_of(group), HasSubstr(R"("sustained")")) << group;
+  }
+  for (const char* group :
+       {"matvec", "quant-batch", "attention-decode", "decode-1b", "cpu-matmul", "cpu-prefill"}) {
+    EXPECT_THAT(report_of(group), HasSubstr(R"("throughput")")) << group;
+  }
 }
 
 TEST(Sweep, CrossesItsSettings) {

@@ -116,3 +116,18 @@ sweep_plot.write(Path("sweep.svg"), sweep, "<a card>")
     picture = ElementTree.parse("sweep.svg").getroot()
     assert "<a card>" in "".join(picture.itertext())
     assert len(picture.findall("{*}circle")) == 3 * 2
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("throughput", 5e-3), ("sustained", 5.5e-3)])
+def test_only_a_sustained_peer_is_timed_over_a_swing_of_the_clock(
+    kind: str, expected: float
+) -> None:
+    # Of every 200 batches, the last 50 are slow.
+    script = f"""
+import timing
+swing = lambda runs: [5e-3 if run % 200 < 150 else 7e-3 for run in range(runs)]
+print(timing.call_seconds([print], "{kind}", lambda calls: swing))
+"""
+    environment = {"PYTHONPATH": str(ROOT / "bench")}
+    output = subprocess.check_output([sys.executable, "-c", script], env=environment)
+    assert float(output) == pytest.approx(expected)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include <lanewise/runtime/graph.h>
@@ -17,15 +18,19 @@ namespace {
 /// A graph runs for about this long, so that starting it costs next to nothing.
 constexpr double batch_seconds = 5e-3;
 constexpr int most_calls = 256;
-/// A GPU lowers its clocks while the host checks a result.
-constexpr double warm_up_seconds = 0.02;
-constexpr double timed_seconds = 0.05;
 constexpr int fewest_batches = 5;
-constexpr int most_batches = 31;
+
+struct Window {
+  double warm_up_seconds;  ///< A GPU lowers its clocks while the host checks a result.
+  double timed_seconds;
+  int most_batches;
+};
+constexpr Window brief{0.02, 0.05, 31};
+constexpr Window sustained{sustained_warm_up_seconds, sustained_seconds, 1000};
 
 /// Together, the sets are several times the size of the last-level cache.
 int sets_for(const Case& measured, const Device& device) {
-  if (measured.timing != Timing::throughput) return 1;
+  if (measured.timing == Timing::latency || measured.timing == Timing::host) return 1;
   const int64_t footprint = device.target().simt ? 512 << 20 : 256 << 20;
   return std::clamp<int64_t>(std::llround(static_cast<double>(footprint) / measured.bytes), 1, 16);
 }
@@ -37,10 +42,11 @@ int times_in(double total, double each, int fewest, int most) {
 
 }  // namespace
 
-Measurement summarize(std::vector<double> seconds, int calls) {
+Measurement summarize(std::vector<double> seconds, int calls, Timing timing) {
   std::ranges::sort(seconds);
   const auto quartile = [&](size_t which) { return seconds.at(seconds.size() * which / 4); };
-  return {.seconds = quartile(2) / calls,
+  const double mean = std::reduce(seconds.begin(), seconds.end()) / seconds.size();
+  return {.seconds = (timing == Timing::sustained ? mean : quartile(2)) / calls,
           .spread = (quartile(3) - quartile(1)) / quartile(2),
           .calls = calls};
 }
@@ -63,7 +69,7 @@ Measurement Benchmark::measure(const Tuning& tuning) {
   const Tuning forced = tuning_for(case_, tuning);
   if (own_timer_) {
     const OwnTiming timing = own_timer_(forced);
-    Measurement result = summarize(timing.seconds, 1);
+    Measurement result = summarize(timing.seconds, 1, case_.timing);
     result.scratch_bytes = timing.scratch_bytes;
     return result;
   }
@@ -104,22 +110,22 @@ Measurement Benchmark::time_on_device(const Tuning& tuning) const {
   const int calls = sets * times_in(batch_seconds, seconds_of(graph), 1, most_calls / sets);
   if (calls != sets) graph = graph_of(calls);
   const double estimate = seconds_of(graph);
-  for (int i = 1; i < times_in(warm_up_seconds, estimate, 1, 1000); ++i) graph.replay();
+  const Window window = case_.timing == Timing::sustained ? sustained : brief;
+  for (int i = 1; i < times_in(window.warm_up_seconds, estimate, 1, 1000); ++i) graph.replay();
 
   // All replays are queued before the first is waited for, so the device never idles.
+  const int batches = times_in(window.timed_seconds, estimate, fewest_batches, window.most_batches);
   std::vector<Submission> replays;
-  for (int i = 0; i < times_in(timed_seconds, estimate, fewest_batches, most_batches); ++i) {
-    replays.push_back(graph.replay({.timed = true}));
-  }
+  for (int i = 0; i < batches; ++i) replays.push_back(graph.replay({.timed = true}));
   std::vector<double> seconds;
   for (const Submission& replay : replays) seconds.push_back(replay.seconds());
-  return summarize(seconds, calls);
+  return summarize(seconds, calls, case_.timing);
 }
 
 Measurement Benchmark::time_on_host(const Tuning& tuning) const {
   // A batch is short enough for the driver's queue, so the host never waits for the device.
   std::vector<double> seconds;
-  for (int batch = 0; batch < 4 * most_batches; ++batch) {
+  for (int batch = 0; batch < 4 * brief.most_batches; ++batch) {
     const auto start = std::chrono::steady_clock::now();
     for (int call = 0; call < most_calls; ++call) {
       Commands commands = tuned_commands(device_, tuning);
@@ -130,7 +136,7 @@ Measurement Benchmark::time_on_host(const Tuning& tuning) const {
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     device_.synchronize();
   }
-  return summarize(seconds, most_calls);
+  return summarize(seconds, most_calls, case_.timing);
 }
 
 }  // namespace lanewise::suite

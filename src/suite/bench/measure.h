@@ -8,7 +8,7 @@
 namespace lanewise::suite {
 
 struct Measurement {
-  double seconds = 0;         ///< The median, for one call.
+  double seconds = 0;         ///< For one call.
   double spread = 0;          ///< The distance between the quartiles, over the median.
   int64_t scratch_bytes = 0;  ///< The allocator's peak beyond inputs and outputs.
   int sets = 1;               ///< Copies of the tensors, which the calls take in turn.
@@ -37,7 +37,7 @@ class Benchmark {
   OwnTimer own_timer_;
 };
 
-/// The median and the spread of the times of batches, each of `calls` calls.
-Measurement summarize(std::vector<double> seconds, int calls);
+/// Of the times of batches, each of `calls` calls: the median, or the mean if they are sustained.
+Measurement summarize(std::vector<double> seconds, int calls, Timing timing);
 
 }  // namespace lanewise::suite

@@ -27,7 +27,7 @@ std::string utc_now() {
 }
 
 Json row_json(const MeasuredCase& row) {
-  constexpr std::array timing_names{"throughput", "latency", "host"};
+  constexpr std::array timing_names{"throughput", "latency", "host", "sustained"};
   const auto list = [](const Dims& dims) { return std::vector(dims.begin(), dims.end()); };
   const auto& [measured, measurement] = row;
   std::vector<std::string> details = measured.details;

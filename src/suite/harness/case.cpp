@@ -20,6 +20,8 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
+bool is_bound_by_arithmetic(const Case& work) { return work.flops > 150 * work.bytes; }
+
 }  // namespace
 
 std::string to_string(const Tuning& tuning) {
@@ -75,6 +77,10 @@ void Group::add(Case added) const {
   added.tier = settings_.tier;
   added.tuning = settings_.tuning;
   added.timing = settings_.timing;
+  if (added.tier == Tier::gpu_speed && added.timing == Timing::throughput &&
+      is_bound_by_arithmetic(added)) {
+    added.timing = Timing::sustained;
+  }
   added.is_quick = settings_.is_quick;
   cases_->push_back(std::move(added));
 }

@@ -53,7 +53,13 @@ enum class Timing : uint8_t {
   throughput,  ///< Device time, with data that comes from memory.
   latency,     ///< Device time, with data that stays in the cache.
   host,        ///< Host time to make a list, record the call and submit it.
+  sustained,   ///< As `throughput`, for work that takes a GPU to its power limit.
 };
+
+/// At its power limit an H100 slows down within a tenth of a second, and its clock then swings with
+/// a period of a second. A sustained time is the mean over one period.
+inline constexpr double sustained_warm_up_seconds = 0.25;
+inline constexpr double sustained_seconds = 1;
 
 /// One call of an op, with all that it takes to check it and to time it.
 struct Case {
@@ -89,6 +95,7 @@ class Group {
   Group timed(Timing timing) const;
   Group quick() const;
 
+  /// A GPU's throughput row that is bound by arithmetic becomes a sustained one.
   void add(Case added) const;
 
  private:

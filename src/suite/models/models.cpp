@@ -22,6 +22,7 @@ struct Work {
   int64_t tokens;  ///< Of the prompt that is read, or of the sequence halfway through the steps.
   bool is_prefill = false;
   bool draws = false;
+  bool is_sustained = false;
 
   int64_t prompt_length() const { return is_prefill ? tokens : tokens - timed_steps / 2; }
   int64_t context() const { return prompt_length() + timed_steps + 1; }
@@ -75,14 +76,22 @@ OwnTiming time_work(const Work& work, const Model& model, const Tuning& tuning) 
   Context context(model, {.tuning = tuning});
   check_steps_against_chunk(context, prompt);
 
-  OwnTiming timing;
-  for (int run = 0; run <= timed_runs; ++run) {
+  const auto run = [&] {
     if (work.is_prefill) context.clear();
     reply_to(context, prompt, work.is_prefill ? 1 : timed_steps + 1, work.draws);
     const ReplyStatistics& s = context.statistics();
-    if (run > 0)
-      timing.seconds.push_back(work.is_prefill ? s.read_seconds : s.step_seconds / s.steps);
-  }
+    return work.is_prefill ? s.read_seconds : s.step_seconds / s.steps;
+  };
+  const auto runs_of = [&](size_t fewest, double sustained_for) {
+    std::vector<double> seconds;
+    for (double spent = 0;
+         seconds.size() < fewest || (work.is_sustained && spent < sustained_for);) {
+      spent += seconds.emplace_back(run());
+    }
+    return seconds;
+  };
+  runs_of(1, sustained_warm_up_seconds);
+  OwnTiming timing{.seconds = runs_of(timed_runs, sustained_seconds)};
   const MemoryNeed need = model.memory_need();
   timing.scratch_bytes = model.device().memory_stats().peak - need.weights - need.cache;
   return timing;
@@ -110,8 +119,10 @@ Case model_case(const Work& work, DType dtype) {
 
 std::vector<Case> model_speed_rows() {
   std::vector<Case> cases;
-  const auto add_for_gpu = [&](const char* group, const Work& work) {
-    Group(cases, group, Tier::gpu_speed).add(model_case(work, bf16));
+  const auto add_for_gpu = [&](const char* group, Work work) {
+    work.is_sustained = work.is_prefill;
+    const Timing timing = work.is_sustained ? Timing::sustained : Timing::throughput;
+    Group(cases, group, Tier::gpu_speed).timed(timing).add(model_case(work, bf16));
   };
   add_for_gpu("decode-1b", {llama_1b(), 128});
   add_for_gpu("decode-long", {llama_1b(), 32768});
