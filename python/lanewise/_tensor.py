@@ -1,13 +1,14 @@
 """The methods of `Tensor` that are written in Python."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from lanewise._core import DType, Tensor
 from lanewise._devices import as_device
 from lanewise._elementwise import astype, equal, not_equal
 from lanewise._kinds import to_numpy
 from lanewise._layout import copy as row_major_copy
+from lanewise._printing import text_of
 from lanewise._types import Array, DeviceLike
 
 if TYPE_CHECKING:
@@ -110,6 +111,27 @@ def __iter__(self: Tensor) -> Iterator[Tensor]:
 @_method
 def __repr__(self: Tensor) -> str:
     return f"Tensor(shape={self.shape}, dtype={self.dtype.name}, device='{self.device}')"
+
+
+@_method
+def __str__(self: Tensor) -> str:
+    """The values. Unlike `repr`, it waits for the device."""
+    return text_of(self)
+
+
+@_method
+def __copy__(self: Tensor) -> Tensor:
+    return row_major_copy(self)
+
+
+@_method
+def __deepcopy__(self: Tensor, _copied: object) -> Tensor:
+    return row_major_copy(self)
+
+
+@_method
+def __reduce__(_self: Tensor) -> NoReturn:
+    raise TypeError("a Tensor cannot be pickled; pickle its numpy(), or use lanewise.save")
 
 
 @_method

@@ -1,5 +1,6 @@
 """Arrays pass in and out through DLPack, without a copy."""
 
+import copy
 import ctypes
 import gc
 import pickle
@@ -136,10 +137,23 @@ def test_a_tensor_has_the_usual_methods() -> None:
     assert pickle.loads(pickle.dumps(x.device)) == x.device
 
 
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_the_copy_module_copies_the_elements(duplicate: Any) -> None:
+    x = random_array("f4", (3, 4))[::-1, ::2]
+    copied = duplicate(lw.asarray(x)).numpy()
+    assert_identical(copied, x.copy())
+    assert not np.shares_memory(copied, x)
+
+
+def test_pickling_a_tensor_names_what_to_do_instead() -> None:
+    with pytest.raises(TypeError, match=r"numpy\(\), or use lanewise.save"):
+        pickle.dumps(lw.zeros(3, device="cpu"))
+
+
 def test_a_copy_is_made_only_when_it_is_asked_for_or_allowed() -> None:
     x = lw.zeros(3, device="cpu")
     assert address(np.from_dlpack(x)) == address(np.asarray(x))
-    for copy in (np.from_dlpack(x, copy=True), np.array(x)):
-        assert not np.shares_memory(copy, x.numpy())
+    for copied in (np.from_dlpack(x, copy=True), np.array(x)):
+        assert not np.shares_memory(copied, x.numpy())
     with pytest.raises(BufferError, match="only as a copy"):
         np.from_dlpack(x.to("check"), copy=False)
