@@ -53,11 +53,12 @@ test-frameworks: packages-test $(VENV)/frameworks.stamp
 test-sweeps:
 	@LANEWISE_TEST_FULL=1 $(MAKE) --no-print-directory test test-package TEST_SECONDS=7200
 
-# Each of these is named for its CMake preset. docs/building.md gives the reason for ASan's option.
+# Each of these is named for its CMake preset. docs/building.md gives the reason for the option.
 test-sanitize test-sanitize-threads: test-%: packages-test
 	@scripts/configure.sh $(BUILD)-$* --preset $* $(CMAKE_FLAGS)
 	@cmake --build $(BUILD)-$* --parallel $(JOBS) --target test_programs
-	@ASAN_OPTIONS=intercept_tls_get_addr=0:$$ASAN_OPTIONS $(CTEST) $(BUILD)-$*
+	@ASAN_OPTIONS=intercept_tls_get_addr=0:$$ASAN_OPTIONS \
+	  TSAN_OPTIONS=intercept_tls_get_addr=0:$$TSAN_OPTIONS $(CTEST) $(BUILD)-$*
 
 # The tests of the language, the tile parts and the runtime, and the whole suite, on the stand-in.
 test-metal: packages-test configure $(BUILD)/apple $(VENV)/test.stamp
