@@ -22,8 +22,8 @@ if(NOT APPLE)
 endif()
 
 file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-  lanewise/*.py lanewise/*.pyi lanewise/py.typed)
-file(MAKE_DIRECTORY ${package})
+  lanewise/*.py lanewise/_jit/*.py lanewise/*.pyi lanewise/py.typed)
+file(MAKE_DIRECTORY ${package}/_jit)
 foreach(file ${files})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${file} ${CMAKE_CURRENT_BINARY_DIR}/${file} SYMBOLIC)
 endforeach()

@@ -12,6 +12,7 @@
 #include "bindings/definitions.h"
 #include "bindings/op_functions.h"
 #include "bindings/places.h"
+#include "bindings/specialization.h"
 #include "schema/call.h"
 
 namespace lanewise::python {
@@ -114,17 +115,19 @@ Argument kernel_argument(const schema::Given& given) {
   return {given.name, given.number("an array or a number")};
 }
 
-void launch(const PythonKernel& kernel, const std::array<int64_t, 3>& groups, int threads,
-            int shared_bytes, const nb::dict& keywords) {
-  const std::string name(kernel.definition.name());
-  CallArguments given(name, keywords, chosen_device(), Recorder::current());
+using Groups = std::array<int64_t, 3>;
+
+/// `is_left_out` is empty, or has a flag for each argument.
+void launch_with(CallArguments& given, const PythonKernel& kernel, const LaunchShape& shape,
+                 const std::vector<bool>& is_left_out = {}) {
   const std::span<const std::string_view> names = given.names();
   const auto record = [&](Commands& commands) {
     std::vector<Argument> arguments;
-    for (size_t i = 0; i < names.size(); ++i)
-      arguments.push_back(kernel_argument({name, names[i], given.values()[i]}));
-    commands.launch(kernel.definition, {{groups[0], groups[1], groups[2]}, threads, shared_bytes},
-                    arguments);
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (!is_left_out.empty() && is_left_out[i]) continue;
+      arguments.push_back(kernel_argument({kernel.definition.name(), names[i], given.values()[i]}));
+    }
+    commands.launch(kernel.definition, shape, arguments);
   };
   run_and_finish(given, record, [&] {
     for (size_t i = 0; i < names.size(); ++i) {
@@ -133,11 +136,37 @@ void launch(const PythonKernel& kernel, const std::array<int64_t, 3>& groups, in
   });
 }
 
+void launch(const PythonKernel& kernel, const Groups& groups, int threads, int shared_bytes,
+            const nb::dict& keywords) {
+  CallArguments given(kernel.definition.name(), keywords, chosen_device(), Recorder::current());
+  launch_with(given, kernel, {{groups[0], groups[1], groups[2]}, threads, shared_bytes});
+}
+
+/// Launches the kernel that `select` gives for the key of the arguments' `Specialization`.
+void launch_specialized(std::string_view name, std::string_view roles, nb::handle select,
+                        const Groups& groups, int threads, int shared_bytes,
+                        const nb::dict& keywords) {
+  CallArguments given(name, keywords, chosen_device(), Recorder::current());
+  const Specialization specialization(given, keywords, roles);
+  const nb::object kernel = select(specialization.key);
+  launch_with(given, nb::cast<const PythonKernel&>(kernel),
+              {{groups[0], groups[1], groups[2]}, threads, shared_bytes},
+              specialization.is_repeated);
+}
+
+nb::bytes specialization_key(std::string_view name, std::string_view roles,
+                             const nb::dict& keywords) {
+  CallArguments given(name, keywords, check_device());
+  return Specialization(given, keywords, roles).key;
+}
+
 }  // namespace
 
 void bind_calls(nb::module_& core) {
   core.def("call", &call_op);
   core.def("launch", &launch);
+  core.def("launch_specialized", &launch_specialized);
+  core.def("specialization_key", &specialization_key);
   nb::class_<RopeTables>(core, "RopeTables")
       .def(nb::init<const nb::tuple&>())
       .def("frequencies", [](RopeTables& self) { return self.on(check_device()).frequencies(); });

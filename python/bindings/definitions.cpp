@@ -17,6 +17,7 @@
 #include "bindings/operand.h"
 #include "bindings/unlocked.h"
 #include "dsl/trace.h"
+#include "ir/analysis/bounds.h"
 
 namespace lanewise::python {
 namespace {
@@ -108,6 +109,29 @@ void add_trace_queries(nb::module_& core) {
   });
 }
 
+/// Binds what the interpreter of `@lw.jit` needs besides the language.
+void add_interpreter_support(nb::module_& core) {
+  // Calls the function in a trace of its own, which is then thrown away.
+  core.def("draft", [](nb::handle function) {
+    dsl::Trace& outer = dsl::Trace::at(SourceLocation{});
+    const dsl::Trace draft(outer.builder().signature().name, outer.target());
+    function();
+  });
+  core.def("called_from", [](nb::handle file, int line, nb::handle function) {
+    const CalledFrom caller(python_location(file, line));
+    return function();
+  });
+  core.def("count_open_regions",
+           [] { return dsl::Trace::at(SourceLocation{}).builder().open_nodes().size(); });
+  // Whether an integer may be below zero, and whether it may be above.
+  core.def("possible_signs", [](const Val& value) {
+    dsl::Trace& trace = dsl::Trace::at(SourceLocation{});
+    const ir::Bounds bounds =
+        ir::bounds_of(trace.builder().function(), trace.target(), trace.unwrap(value));
+    return nb::make_tuple(bounds.least < 0, bounds.greatest > 0);
+  });
+}
+
 }  // namespace
 
 nb::object trace_check(const char* name) {
@@ -125,6 +149,7 @@ void reject_in_formula(std::string_view function) {
 
 void bind_definitions(nb::module_& core) {
   add_trace_queries(core);
+  add_interpreter_support(core);
   nb::class_<PythonKernel>(core, "KernelDef")
       .def("__init__",
            [](PythonKernel* self, std::string_view name, nb::handle function) {

@@ -16,6 +16,12 @@ DType own_dtype(nb::handle object, Scalar number) {
   return number.bits_as(i64) ? i64 : u64;
 }
 
+bool is_in_jit_package() {
+  PyObject* package = PyDict_GetItemString(PyEval_GetGlobals(), "__package__");
+  return package != nullptr && PyUnicode_Check(package) &&
+         PyUnicode_CompareWithASCIIString(package, "lanewise._jit") == 0;
+}
+
 }  // namespace
 
 SourceLocation python_location(nb::handle file, int line) {
@@ -29,6 +35,10 @@ SourceLocation python_location(nb::handle file, int line) {
 SourceLocation python_line() {
   PyFrameObject* frame = PyEval_GetFrame();
   if (frame == nullptr) return {};
+  if (is_in_jit_package()) {
+    const nb::object place = nb::module_::import_("lanewise._jit.passes").attr("authors_line")();
+    return python_location(place[0], nb::cast<int>(place[1]));
+  }
   const nb::object code = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetCode(frame)));
   return python_location(code.attr("co_filename"), PyFrame_GetLineNumber(frame));
 }

@@ -11,7 +11,7 @@
 namespace lanewise::python {
 
 SourceLocation python_location(nb::handle file, int line);
-/// The line of Python that this thread is running.
+/// The line of Python that this thread is running, or that `@lw.jit` is interpreting.
 SourceLocation python_line();
 
 /// A parameter that takes a `Val`, a `Var` or a number. By itself, an int is the first of i32, i64

@@ -8,6 +8,7 @@
 
 #include "base/fail.h"
 #include "bindings/definitions.h"
+#include "bindings/float_division.h"
 #include "bindings/operand.h"
 #include "dsl/trace.h"
 
@@ -17,12 +18,15 @@ namespace {
 using namespace nb::literals;
 using Binary = Val (*)(const Operand&, const Operand&);
 
-template <bool OfFloats>
-Val divide(const Operand& a, const Operand& b) {
+Val true_divide(const Operand& a, const Operand& b) {
   const Val quotient = a / b;
-  if (is_float(quotient.dtype()) == OfFloats) return OfFloats ? quotient : floor_div(a, b);
-  dsl::Trace::at(a).reject(OfFloats ? "/ takes floats; for integers use //, or cast() them first"
-                                    : "// takes integers; for floats use floor(a / b)");
+  if (is_float(quotient.dtype())) return quotient;
+  dsl::Trace::at(a).reject("/ takes floats; for integers use //, or cast() them first");
+}
+
+template <Binary OfIntegers, Binary OfFloats>
+Val by_dtype(const Operand& a, const Operand& b) {
+  return is_float((a / b).dtype()) ? OfFloats(a, b) : OfIntegers(a, b);
 }
 
 struct Operator {
@@ -33,8 +37,9 @@ struct Operator {
 const std::array<Operator, 12> arithmetic{
     {{"add", operator+ },
       {"sub", operator- },
-       {"mul", operator* }, {"truediv", divide<true>}, {"floordiv", divide<false>},
-        {"mod", floor_mod}, {"pow", pow},
+       {"mul", operator* }, {"truediv", true_divide},
+        {"floordiv", by_dtype<floor_div, floor_div_of_floats>},
+        {"mod", by_dtype<floor_mod, floor_mod_of_floats>}, {"pow", pow},
         {"and", operator& },
          {"or", operator| },
           {"xor", operator^ }, {"lshift", operator<< }, {"rshift", operator>> } } };
@@ -70,6 +75,9 @@ void add_operators(nb::class_<T>& type) {
             "only the device will know this value: branch with when(), and combine conditions "
             "with &, | and ~");
       });
+  type.def("__index__", [](const T& /*self*/) -> int {  // For type checkers, which see range(n).
+    raise_type_error("only the device will know this value, so it cannot be a Python number");
+  });
   type.attr("__array_ufunc__") = nb::none();  // NumPy's scalars then leave the operators to us.
 }
 

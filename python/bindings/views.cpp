@@ -46,9 +46,16 @@ void add_enums(nb::module_& dsl) {
       .value("acquire_release", MemoryOrder::acquire_release);
 }
 
+nb::typed<nb::tuple, Val, nb::ellipsis> extents_of(const View& view) {
+  nb::list extents;
+  for (int axis = 0; axis < view.rank(); ++axis) extents.append(view.extent(axis, python_line()));
+  return nb::tuple(extents);
+}
+
 void add_shape(nb::class_<View>& view) {
   view.def_prop_ro("dtype", &View::dtype)
       .def_prop_ro("rank", &View::rank)
+      .def_prop_ro("shape", &extents_of, "A tuple of the extents.")
       .def(
           "extent", [](const View& self, int axis) { return self.extent(axis, python_line()); },
           "axis"_a)

@@ -37,6 +37,8 @@ from lanewise._files import (
     save as save,
 )
 from lanewise._graph import Graph as Graph
+from lanewise._jit.kernel import JitKernel as JitKernel, jit as jit, static_range as static_range
+from lanewise._jit.parameters import Const as Const, In as In, InOut as InOut, Out as Out
 from lanewise._kernels import (
     Epilogue as Epilogue,
     Formula as Formula,

@@ -18,7 +18,7 @@ from lanewise._types import Array, ArrayT, DTypeLike
 Native = TypeVar("Native")
 
 
-def _identifier(function: object, otherwise: str) -> str:
+def identifier_of(function: object, otherwise: str) -> str:
     name = getattr(function, "__name__", "")
     return name if re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) else otherwise
 
@@ -30,17 +30,32 @@ def _input_count(function: Callable[..., object]) -> int:
     return sum(each.default is each.empty for each in parameters)
 
 
-class _Traced(Generic[Native]):
+def grid_of(name: str, groups: int | Sequence[int]) -> list[int]:
+    """The number of groups along each of the three axes."""
+    if type(groups) is int:
+        return [groups, 1, 1]
+    grid = list(map(operator.index, groups if isinstance(groups, Sequence) else [groups]))
+    if not 1 <= len(grid) <= 3:
+        raise ValueError(f"{name}: a grid has 1 to 3 axes, but got {groups}")
+    return grid + [1] * (3 - len(grid))
+
+
+class Traced(Generic[Native]):
     """A function, and the native object that owns its kernels."""
 
-    def __init__(self, function: Callable[..., object], make: Callable[[Tracer], Native]) -> None:
+    def __init__(
+        self,
+        function: Callable[..., object],
+        make: Callable[[Tracer], Native],
+        tracer: Tracer | None = None,
+    ) -> None:
         if not callable(function):
             raise TypeError(f"a function is needed, but got a {type(function).__name__}")
         if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
             raise TypeError("calling a function with `yield` or `async` would not run its body")
         self.__doc__ = function.__doc__
         self._make = make
-        self._tracer = Tracer(function)  # A native object refers to it only weakly.
+        self._tracer = tracer or Tracer(function)  # A native object refers to it only weakly.
         self._renew()
         give_token(self)
 
@@ -58,11 +73,11 @@ class _Traced(Generic[Native]):
         return self._latest
 
 
-class KernelDef(_Traced[_core.KernelDef]):
+class KernelDef(Traced[_core.KernelDef]):
     """What `define_kernel` makes of a function."""
 
     def __init__(self, function: Callable[[dsl.Kernel], object], name: str | None = None) -> None:
-        self.name = name or _identifier(function, "kernel")
+        self.name = name or identifier_of(function, "kernel")
         super().__init__(function, functools.partial(_core.KernelDef, self.name))
 
     def launch(
@@ -77,11 +92,7 @@ class KernelDef(_Traced[_core.KernelDef]):
 
         `groups` has up to three axes. `threads` is needed unless the kernel fixes it.
         """
-        grid = list(map(operator.index, groups if isinstance(groups, Sequence) else [groups]))
-        if not 1 <= len(grid) <= 3:
-            raise ValueError(f"{self.name}: a grid has 1 to 3 axes, but got {groups}")
-        grid += [1] * (3 - len(grid))
-        _core.launch(self._native(), grid, threads, shared_bytes, arguments)
+        _core.launch(self._native(), grid_of(self.name, groups), threads, shared_bytes, arguments)
 
     def source(self, target: str) -> str:
         """CUDA C++, Metal or LLVM IR, for a target such as "sm_90a", "metal" or "cpu"."""
@@ -100,7 +111,7 @@ def define_kernel(function: Callable[[dsl.Kernel], object], name: str | None = N
     return KernelDef(function, name)
 
 
-class Formula(_Traced[_core.Formula]):
+class Formula(Traced[_core.Formula]):
     """An elementwise op from a function of values, as one fused kernel. It is a decorator.
 
     The function gets vectors, with f16 and bf16 as f32, and must compute each element by itself.
@@ -108,7 +119,7 @@ class Formula(_Traced[_core.Formula]):
     """
 
     def __init__(self, function: Callable[..., object], dtype: DTypeLike = None) -> None:
-        name = _identifier(function, "formula")
+        name = identifier_of(function, "formula")
         result = None if dtype is None else _core.as_dtype(dtype)
         super().__init__(
             function, lambda tracer: _core.Formula(name, _input_count(function), tracer, result)
@@ -119,7 +130,7 @@ class Formula(_Traced[_core.Formula]):
         return elementwise(self, inputs, out=out)
 
 
-class Epilogue(_Traced[_core.Epilogue]):
+class Epilogue(Traced[_core.Epilogue]):
     """A step that `matmul` fuses. It maps f32 sums, and the same elements of each operand."""
 
     def __init__(self, function: Callable[..., object]) -> None:

@@ -1,0 +1,214 @@
+"""Python's operators on device values. Unlike the language's own, they convert their operands."""
+
+# ruff: noqa: ANN401
+
+import contextlib
+import functools
+import math
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, NoReturn
+
+import lanewise.dsl as dsl
+from lanewise._core import DType
+from lanewise._jit.passes import Origins, current, refuse
+from lanewise._sameness import package_of
+
+Operator = Callable[[Any, Any], Any]
+_LARGEST = {DType.f16: 65504.0, DType.bf16: 3.38e38, DType.f32: 3.4028235e38}
+_COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
+_BITWISE = (operator.and_, operator.or_, operator.xor)
+
+
+class Message(NamedTuple):
+    """Text with device values in it, for `print` or `assert`."""
+
+    format: str
+    values: tuple[Any, ...]
+
+
+def is_device(value: object) -> bool:
+    return isinstance(value, (dsl.Val, dsl.Var))
+
+
+def number_of(value: Any) -> float | None:
+    """A bool, an int or a float, from one of those or from one of NumPy's scalars."""
+    if package_of(type(value)) == "numpy" and not hasattr(value, "__len__"):
+        value = value.item() if hasattr(value, "item") else value
+    return value if isinstance(value, (int, float)) else None
+
+
+def is_numeric(value: object) -> bool:
+    return is_device(value) or number_of(value) is not None
+
+
+def is_float(dtype: DType) -> bool:
+    return "f" in dtype.name
+
+
+def _holds(dtype: DType, number: float) -> bool:
+    if is_float(dtype):
+        return not _LARGEST.get(dtype, math.inf) < abs(number) < math.inf
+    if dtype is DType.bool or isinstance(number, float):
+        return isinstance(number, bool)
+    half: int = 2 ** (8 * dtype.itemsize - 1)
+    return -half <= number < half if dtype.name[0] == "i" else 0 <= number < 2 * half
+
+
+def own_dtype(number: float) -> DType:
+    known = current().known
+    if isinstance(number, float):
+        return known.float_dtype if _holds(known.float_dtype, number) else DType.f64
+    choices = (DType.bool, known.int_dtype, DType.i64)
+    return next((each for each in choices if _holds(each, number)), DType.u64)
+
+
+def promoted(a: DType, b: DType) -> DType:
+    if a is b or DType.bool in (a, b):
+        return b if a is DType.bool else a
+    if is_float(a) or is_float(b):
+        return DType.f64 if DType.f64 in (a, b) else DType.f32
+    if a.name[0] == b.name[0]:
+        return a if a.itemsize > b.itemsize else b
+    signed, unsigned = (a, b) if a.name[0] == "i" else (b, a)
+    if unsigned is DType.u64:
+        return unsigned
+    return DType[f"i{8 * max(signed.itemsize, 2 * unsigned.itemsize)}"]
+
+
+def common_dtype(operands: Iterable[Any]) -> DType:
+    """Of numbers and of things with a dtype. As in NumPy, a number takes any dtype that holds it."""
+    pairs = [(each, number_of(each)) for each in operands]
+    dtypes = [each.dtype for each, number in pairs if number is None]
+    dtype: DType = functools.reduce(promoted, dtypes, DType.bool)
+    for _, number in pairs:
+        if number is not None and not _holds(dtype, number):
+            dtype = promoted(dtype, own_dtype(number))
+    return dtype
+
+
+def converted(value: Any, dtype: DType) -> Any:
+    if (number := number_of(value)) is None:
+        return value if value.dtype is dtype else derived(dsl.cast(value, dtype), value)
+    if is_float(dtype):
+        return dsl.Val(number if _holds(dtype, number) else math.copysign(math.inf, number), dtype)
+    if dtype is DType.u64 and number < 0:
+        number = int(number) % 2**64
+    return dsl.Val(bool(number) if dtype is DType.bool else int(number), dtype)
+
+
+def unified(operands: Sequence[Any], at_least: DType = DType.bool) -> list[Any]:
+    dtype = promoted(common_dtype(operands), at_least)
+    return [converted(each, dtype) for each in operands]
+
+
+def as_floats(*operands: Any) -> list[Any]:
+    is_whole = not is_float(common_dtype(operands))
+    return unified(operands, current().known.float_dtype if is_whole else DType.bool)
+
+
+def union(*all_origins: Origins) -> Origins:
+    known = [each for each in all_origins if each is not None]
+    return frozenset().union(*known) if len(known) == len(all_origins) else None
+
+
+def origins_of(value: object) -> Origins:
+    if isinstance(value, tuple | list):
+        return union(*map(origins_of, value))
+    return current().origins.get(id(value), (None, None))[1] if is_device(value) else frozenset()
+
+
+def with_origins(value: Any, origins: Origins) -> Any:
+    if origins is not None and isinstance(value, dsl.Val):
+        current().origins[id(value)] = value, origins
+    return value
+
+
+def derived(result: Any, *operands: object) -> Any:
+    return with_origins(result, origins_of(operands)) if current().origins else result
+
+
+def holds_device(value: object) -> bool:
+    return any(map(holds_device, value)) if isinstance(value, tuple | list) else is_device(value)
+
+
+def need_constant(value: object, what: str, instead: str) -> NoReturn:
+    problem = f"{what} must be known while tracing, but only the device will know it; {instead}"
+    refuse(problem, origins_of(value))
+
+
+@contextlib.contextmanager
+def unrolling_for(operands: Iterable[object]) -> Iterator[None]:
+    """For code that may want a Python number where it gets the counter of a loop."""
+    try:
+        yield
+    except TypeError as error:
+        for each in operands:
+            for item in each if isinstance(each, tuple | list) else [each]:
+                current().unroll(origins_of(item), error)
+        raise
+
+
+def truth(value: Any) -> Any:
+    """A Python bool, or a device's."""
+    if not is_device(value):
+        return bool(value)
+    if value.dtype is DType.bool and isinstance(value, dsl.Val):
+        return value
+    return derived(value != 0, value)
+
+
+def negation(value: Any) -> Any:
+    return derived(~truth(value), value) if is_device(value) else not value
+
+
+def unary(apply: Callable[[Any], Any], value: Any) -> Any:
+    if not is_device(value):
+        return apply(value)
+    if apply is not operator.invert:
+        value = converted(value, common_dtype([value, 0]))
+    return value if apply is operator.pos else derived(apply(value), value)
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    count = number_of(exponent)
+    is_whole = not is_float(common_dtype([base, exponent]))
+    if count is None and is_whole:
+        need_constant(exponent, "an integer's exponent", "write `1 << n`, or make the base a float")
+    if count is None or not (count in range(5) or (is_whole and count >= 0)):
+        return dsl.pow(*as_floats(base, exponent))
+    square, result = unified([base, 1 if is_whole else 1.0])
+    for position, bit in enumerate(reversed(f"{int(count):b}")):
+        square = square * square if position else square
+        result = result * square if bit == "1" else result
+    return result
+
+
+def _compare(apply: Operator, a: Any, b: Any) -> Any:
+    left, right = unified([a, b, 0])[:2]
+    result = apply(left, right)
+    for each, order in ((a, (-1, 0)), (b, (0, -1))) if left.dtype is DType.u64 else ():
+        if not is_device(each) or each.dtype.name[0] == "i":  # No dtype holds both.
+            result = dsl.select(each < 0, apply(*order), result)
+    return result
+
+
+def _on_device(apply: Operator, a: Any, b: Any) -> Any:
+    if apply in _COMPARISONS:
+        return _compare(apply, a, b)
+    if apply is operator.truediv:
+        return apply(*as_floats(a, b))
+    if apply is operator.pow:
+        return _power(a, b)
+    if apply in (operator.lshift, operator.rshift):
+        return apply(*(converted(each, common_dtype([each, 0])) for each in (a, b)))
+    return apply(*unified([a, b, False if apply in _BITWISE else 0])[:2])
+
+
+def binary(apply: Operator, a: Any, b: Any) -> Any:
+    if not (is_device(a) or is_device(b)):
+        return apply(a, b)
+    if apply is not operator.matmul and is_numeric(a) and is_numeric(b):
+        return derived(_on_device(apply, a, b), a, b)
+    with unrolling_for([a, b]):
+        return apply(a, b)

@@ -1,0 +1,199 @@
+"""`for` and `while`. A loop is a device loop, unless it can run only in Python.
+
+A loop that starts on constants is first tried in Python, and stays there if it traces nothing. It
+is unrolled if its counter or its variables turn out to be needed as Python values.
+"""
+
+# ruff: noqa: ANN401
+
+import ast
+import contextlib
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sized
+from typing import Any
+
+import lanewise.dsl as dsl
+from lanewise._jit import arithmetic, expressions, library
+from lanewise._jit.merges import forced
+from lanewise._jit.passes import Origins, Restart, current, refuse
+from lanewise._jit.regions import Loop, branch
+from lanewise._jit.scopes import LEAVES, RETURNED, SKIPS, assigned_names
+from lanewise._jit.statements import execute, run_block, unless_skipping
+
+#: More rounds than these would take long to compile, or to interpret.
+_MAX_UNROLLED = 1024
+_MAX_IN_PYTHON = 1 << 16
+
+
+@contextlib.contextmanager
+def _looping(node: ast.For | ast.While) -> Iterator[None]:
+    """It clears the flags of `break`, and runs the `else`."""
+    frame = current().frame
+    frame.loops.append(False)
+    yield
+    has_break, has_left = frame.loops.pop(), frame.variables[LEAVES]
+    frame.set_flags(frame.variables[RETURNED])
+
+    def run_else() -> None:
+        frame.set_flags(False)
+        run_block(node.orelse)
+
+    if node.orelse and has_break:
+        branch(arithmetic.negation(forced(has_left, LEAVES)), run_else, lambda: None)
+    else:
+        run_block(node.orelse)
+
+
+@contextlib.contextmanager
+def _while_nothing_is_traced(node: ast.AST) -> Iterator[Callable[[], None]]:
+    """Gives a function that ends the attempt if the loop has turned out to be the device's."""
+    run, rounds = current(), itertools.count()
+    start = run.traced_calls
+
+    def check() -> None:
+        if run.traced_calls != start or next(rounds) > _MAX_IN_PYTHON:
+            run.known.device_loops.add(node)
+            run.has_learned = True
+            raise Restart
+
+    try:
+        yield check
+    finally:
+        check()
+
+
+def _run_unrolled(
+    node: ast.For | ast.While, begin_round: Callable[[], bool], after_round: Callable[[], object]
+) -> None:
+    run, variables = current(), current().frame.variables
+    has_ended = False
+
+    def one_round() -> None:
+        nonlocal has_ended
+        has_ended = not begin_round()
+        if not has_ended:
+            run_block(node.body)
+            variables[SKIPS] = variables[LEAVES]
+
+    while not has_ended and variables[SKIPS] is not True:
+        expressions.at(node)
+        with run.inside():
+            unless_skipping(one_round)
+        after_round()
+
+
+def _end_round(loop: Loop, node: ast.For | ast.While) -> None:
+    variables = current().frame.variables
+    expressions.at(node)
+    variables[SKIPS] = False
+    variables[LEAVES] = forced(variables[LEAVES], LEAVES)
+    loop.end_path(variables[LEAVES])
+
+
+def _for_in_python(node: ast.For, iterable: Iterable[Any], check: Callable[[], object]) -> None:
+    items = library.items_of(iterable)
+
+    def begin_round() -> bool:
+        for item in items:
+            expressions.assign(node.target, item)
+            return True
+        return False
+
+    _run_unrolled(node, begin_round, check)
+
+
+def _for_on_device(node: ast.For, rounds: dsl.Range, origins: Origins, has_a_round: bool) -> None:
+    loop = Loop(origins)
+    for item in rounds:
+        with loop.round(lambda: assigned_names([node])):
+            expressions.assign(node.target, arithmetic.with_origins(item, origins))
+            run_block(node.body)
+            _end_round(loop, node)
+    loop.finish(has_a_round)
+
+
+def _for_in_range(node: ast.For, bounds: range | library.DeviceRange) -> None:
+    known = current().known
+    ends = bounds.start, bounds.stop, bounds.step
+    origins = arithmetic.union(arithmetic.origins_of(ends), frozenset([node]))
+    if isinstance(bounds, range):
+        is_short = not bounds[_MAX_UNROLLED:]
+        if not bounds[1:] or (is_short and node in known.unrolled):
+            return _for_in_python(node, bounds, lambda: None)
+        if node not in known.device_loops and not bounds[_MAX_IN_PYTHON:]:
+            with _while_nothing_is_traced(node) as check:
+                return _for_in_python(node, bounds, check)
+    rounds = dsl.range(*arithmetic.unified(ends, known.int_dtype))
+    _for_on_device(node, rounds, origins, has_a_round=isinstance(bounds, range))
+
+
+def _limit_on_guarded_rounds() -> Callable[[], None]:
+    rounds = itertools.count()
+
+    def check() -> None:
+        if current().frame.variables[SKIPS] is not False and next(rounds) > _MAX_UNROLLED:
+            refuse("only the device can end this loop over Python's items; write `while`")
+
+    return check
+
+
+@execute.register
+def _(node: ast.For) -> None:
+    iterable = expressions.evaluate(node.iter)
+    expressions.at(node)
+    with _looping(node):
+        if isinstance(iterable, dsl.Range):
+            _for_on_device(node, iterable, None, has_a_round=False)
+        elif isinstance(iterable, range | library.DeviceRange):
+            _for_in_range(node, iterable)
+        else:
+            is_finite = isinstance(iterable, Sized)
+            _for_in_python(node, iterable, bool if is_finite else _limit_on_guarded_rounds())
+
+
+def _while_in_python(node: ast.While, check: Callable[[], None]) -> None:
+    def begin_round() -> bool:
+        holds = expressions.test(node.test)
+        if not isinstance(holds, bool):
+            _give_up_unrolling(node)
+        return bool(holds)
+
+    _run_unrolled(node, begin_round, check)
+
+
+def _give_up_unrolling(node: ast.While) -> None:
+    raise current().known.unrolled.get(node, Restart())
+
+
+def _while_on_device(node: ast.While) -> None:
+    run, frame = current(), current().frame
+    loop = Loop(frozenset([node]))
+    with dsl.loop(), loop.round(functools.partial(assigned_names, [node])):
+        holds = expressions.test(node.test)
+        loop.end_path(arithmetic.negation(holds))
+        if holds is not False:
+            run_block(node.body)
+            _end_round(loop, node)
+        if holds is True and not frame.loops[-1]:
+            dsl.break_if(False)  # The language refuses a loop without one, as a draft's may be.
+    loop.finish(has_a_round=holds is True)
+    if holds is True and not frame.loops[-1] and not run.has_learned:
+        if frame.variables[RETURNED] is False and not frame.is_kernel:
+            refuse("this loop has no `break` or `return`, and would never end")
+        frame.set_flags(True)
+
+
+@execute.register
+def _(node: ast.While) -> None:
+    known, rounds = current().known, itertools.count()
+    with _looping(node):
+        if node in known.unrolled:
+            _while_in_python(
+                node, lambda: _give_up_unrolling(node) if next(rounds) > _MAX_UNROLLED else None
+            )
+        elif node in known.device_loops:
+            _while_on_device(node)
+        else:
+            with _while_nothing_is_traced(node) as check:
+                _while_in_python(node, check)
