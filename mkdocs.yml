@@ -64,6 +64,8 @@ nav:
           - reference/tiles.md
           - reference/check-device.md
           - reference/runtime.md
+          - reference/profiling.md
+          - reference/autotuning.md
       - Models:
           - reference/models.md
           - reference/text.md

@@ -2,6 +2,7 @@
 
 // All of Lanewise: the kernel language, its reusable parts, the runtime, the ops and the models.
 
+#include <lanewise/autotune/autotuned.h>
 #include <lanewise/base/error.h>
 #include <lanewise/codegen/inspect.h>
 #include <lanewise/dsl.h>
@@ -12,6 +13,7 @@
 #include <lanewise/runtime/commands.h>
 #include <lanewise/runtime/device.h>
 #include <lanewise/runtime/graph.h>
+#include <lanewise/runtime/profiler.h>
 #include <lanewise/runtime/registry.h>
 #include <lanewise/runtime/run_kernel.h>
 #include <lanewise/runtime/tensor.h>

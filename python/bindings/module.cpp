@@ -66,6 +66,7 @@ NB_MODULE(_core, core) {  // NOLINT: the macro's own names and parameters
   bind_descriptions(core);
   bind_inference(core);
   bind_recorder(core);
+  bind_profiler(core);
   bind_weights(core);
   bind_tokenizer(core);
   bind_models(core);

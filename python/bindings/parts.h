@@ -13,6 +13,7 @@ void bind_calls(nb::module_& core);
 void bind_descriptions(nb::module_& core);
 void bind_inference(nb::module_& core);
 void bind_recorder(nb::module_& core);
+void bind_profiler(nb::module_& core);
 void bind_weights(nb::module_& core);
 void bind_tokenizer(nb::module_& core);
 void bind_models(nb::module_& core);

@@ -213,6 +213,12 @@ void add_contract(nb::class_<CurrentKernel>& kernel) {
             current().require(condition, message);
           },
           "condition"_a, "message"_a, "Refuses any launch for which the condition is false.")
+      .def(
+          "flops", [](CurrentKernel /*self*/, OperandLike count) { current().flops(count); },
+          "count"_a, "States the floating-point operations of a whole launch, for profiles.")
+      .def(
+          "bytes", [](CurrentKernel /*self*/, OperandLike count) { current().bytes(count); },
+          "count"_a, "States the bytes that a whole launch reads and writes, for profiles.")
       .def_prop_ro(
           "target", [](CurrentKernel /*self*/) { return current().target(); },
           "What the kernel is being traced for.");

@@ -55,6 +55,12 @@ from lanewise._models import (
     memory_need as memory_need,
 )
 from lanewise._ops import *  # noqa: F403
+from lanewise._profile import (
+    KernelTotal as KernelTotal,
+    Profile as Profile,
+    ProfiledLaunch as ProfiledLaunch,
+    profile as profile,
+)
 from lanewise._text import TextPiece as TextPiece, Tokenizer as Tokenizer
 from lanewise._types import Array as Array
 from lanewise._weights import pack_weights as pack_weights, weight_formats as weight_formats

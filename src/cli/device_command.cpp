@@ -9,8 +9,8 @@
 #include <lanewise/base/error.h>
 #include <lanewise/runtime/device.h>
 
+#include "base/table.h"
 #include "cli/commands.h"
-#include "cli/table.h"
 
 namespace lanewise::cli {
 namespace {

@@ -5,8 +5,8 @@
 #include <CLI/CLI.hpp>
 
 #include "base/fail.h"
+#include "base/table.h"
 #include "cli/commands.h"
-#include "cli/table.h"
 #include "suite/bench/diff.h"
 #include "suite/bench/units.h"
 

@@ -8,6 +8,7 @@
 #include "cli/model_options.h"
 #include "cli/output.h"
 #include "cli/parsed_option.h"
+#include "cli/profile_options.h"
 #include "cli/reply_printer.h"
 
 namespace lanewise::cli {
@@ -18,6 +19,7 @@ struct Talk {
   GenerateOptions generate;
   std::vector<ChatMessage> opening;
   TextChoice prompt;
+  ProfileOptions profile;
   bool is_raw = false;
 };
 
@@ -25,6 +27,7 @@ struct Talk {
 std::vector<CLI::Option*> add_talk_options(CLI::App& command, Talk& talk) {
   add_generate_options(command, talk.generate);
   add_model_options(command, talk.model);
+  talk.profile.add_to(command);
   std::vector<CLI::Option*> options =
       add_chat_options(command, talk.model.options.chat_template, talk.generate.chat);
   options.push_back(
@@ -39,21 +42,22 @@ void run_generate(const Talk& talk) {
   const Model model = load_model(talk.model);
   const bool is_base_model = model.tokenizer().chat_template().empty();
   ReplyPrinter printer(model, talk.generate);
-  if (talk.is_raw ||
-      (is_base_model && talk.opening.empty() && talk.generate.chat.variables.empty())) {
-    if (!talk.is_raw) remark("it has no chat template, so it continues the text");
-    printer.complete(prompt);
-  } else {
-    std::vector<ChatMessage> messages = talk.opening;
-    messages.push_back({"user", prompt});
-    printer.answer(messages);
-  }
+  talk.profile.around([&] {
+    if (talk.is_raw ||
+        (is_base_model && talk.opening.empty() && talk.generate.chat.variables.empty())) {
+      if (!talk.is_raw) remark("it has no chat template, so it continues the text");
+      printer.complete(prompt);
+    } else {
+      std::vector<ChatMessage> messages = talk.opening;
+      messages.push_back({"user", prompt});
+      printer.answer(messages);
+    }
+  });
   if (printer.was_interrupted()) throw Interrupted();
 }
 
-void run_chat(const Talk& talk) {
-  LineReader lines;
-  const Model model = load_model(talk.model);
+/// Returns whether it refused a message.
+bool converse(const Talk& talk, const Model& model, LineReader& lines) {
   std::vector<ChatMessage> messages = talk.opening;
   messages.push_back({"user", "Hello"});
   model.tokenizer().render_chat(messages, talk.generate.chat);  // Fail early on a bad template.
@@ -76,6 +80,14 @@ void run_chat(const Talk& talk) {
       has_refused = true;
     }
   }
+  return has_refused;
+}
+
+void run_chat(const Talk& talk) {
+  LineReader lines;
+  const Model model = load_model(talk.model);
+  bool has_refused = false;
+  talk.profile.around([&] { has_refused = converse(talk, model, lines); });
   if (has_refused) throw ReportedFailure();
 }
 

@@ -9,10 +9,10 @@
 #include <lanewise/base/error.h>
 #include <lanewise/models/model.h>
 
+#include "base/table.h"
 #include "base/visit_number.h"
 #include "cli/commands.h"
 #include "cli/device_option.h"
-#include "cli/table.h"
 #include "models/hub.h"
 #include "suite/bench/units.h"
 

@@ -12,10 +12,11 @@
 #include "base/environment.h"
 #include "base/fail.h"
 #include "base/join.h"
+#include "base/table.h"
 #include "cli/commands.h"
+#include "cli/kernel_resources.h"
 #include "cli/output.h"
 #include "cli/parsed_option.h"
-#include "cli/table.h"
 
 namespace lanewise::cli {
 namespace {
@@ -86,7 +87,8 @@ std::string describe_op_counts(const KernelInfo& info) {
   return table.to_string();
 }
 
-std::string describe(const KernelInfo& info, const Target& target) {
+std::string describe(const KernelDef& kernel, const Target& target) {
+  const KernelInfo info = kernel_info(kernel, target);
   std::string text = fmt::format("{} on {}\n", info.entry, target.name);
   text += info.threads ? fmt::format("threads: {}\n", *info.threads)
                        : fmt::format("threads: chosen at launch, up to {}\n", info.max_threads);
@@ -94,12 +96,14 @@ std::string describe(const KernelInfo& info, const Target& target) {
   text += fmt::format("shared memory: {} bytes{}\n", info.shared_bytes,
                       info.has_dynamic_shared ? ", and what the launch adds" : "");
   text += fmt::format("private memory: {} bytes a thread\n", info.private_bytes);
+  text += describe_resources(kernel, info, target);
   text += fmt::format("index type: {}\n", info.index_type);
   text += fmt::format("passes: {}\n", join(pass_names(target), ", "));
   for (const RequirementInfo& requirement : info.requirements) {
     text += fmt::format("requires: {} ({})\n", requirement.condition, requirement.message);
   }
-  return text + "\n" + describe_parameters(info) + "\n" + describe_op_counts(info);
+  return text + "\n" + describe_parameters(info) + "\n" + describe_pass_times(kernel, target) +
+         "\n" + describe_op_counts(info);
 }
 
 std::string inspect(const InspectOptions& options) {
@@ -109,7 +113,7 @@ std::string inspect(const InspectOptions& options) {
   const KernelDef kernel = library_kernels().find(options.kernel->name, dtype, target);
   if (options.ir) return kernel_ir(kernel, target);
   if (options.pass) return kernel_ir_after(kernel, target, *options.pass);
-  if (options.stats) return describe(kernel_info(kernel, target), target);
+  if (options.stats) return describe(kernel, target);
   return kernel_source(kernel, target);
 }
 
@@ -132,7 +136,8 @@ void add_inspect_command(CLI::App& app) {
 
   CLI::Option* ir = command.add_flag("--ir", options->ir, "Show the IR as it was traced");
   CLI::Option* stats =
-      command.add_flag("--stats", options->stats, "Show the launch contract and counts of ops");
+      command.add_flag("--stats", options->stats,
+                       "Show the launch contract, registers, spills, occupancy and counts of ops");
   CLI::Option* pass =
       add_parsed_option(command, "--pass", "Show the IR after a pass; --stats lists them",
                         [options](const std::string& name) { options->pass = name; });

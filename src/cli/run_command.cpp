@@ -15,6 +15,7 @@
 #include "cli/op_arguments.h"
 #include "cli/parsed_option.h"
 #include "cli/preview.h"
+#include "cli/profile_options.h"
 #include "cli/progress.h"
 #include "formats/npy_header.h"
 #include "formats/output_file.h"
@@ -53,6 +54,7 @@ class OpCommand {
                                    : fmt::format("Save '{}' as the op leaves it.", parameter.name);
       add_destination(command, schema::spelling_of(op, i).output_option, help, false, i);
     }
+    profile_.add_to(command);
   }
 
   void run(const std::string& device_name) {
@@ -69,7 +71,10 @@ class OpCommand {
       refuse("{} gives {} tensors, so it needs that many -o, but got {}", op_.name, results_.size(),
              destinations_.size());
     }
-    commands.submit().wait();
+    profile_.around([&] {
+      commands.submit().wait();
+      progress.clear();
+    });
     if (!destinations_.empty()) return save(progress);
     const std::string text = previews(call);
     progress.clear();
@@ -145,6 +150,7 @@ class OpCommand {
 
   const schema::Schema& op_;
   OpArguments arguments_;
+  ProfileOptions profile_;
   std::vector<Destination> destinations_;
   std::vector<schema::Value> values_;
   schema::Results results_;

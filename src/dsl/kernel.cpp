@@ -95,6 +95,20 @@ void limit_threads(Trace& trace, int count) {
   signature.max_threads = count;
 }
 
+ir::HostExpression host_count(const char* call, const Operand& count) {
+  Trace& trace = Trace::at(count);
+  ir::Builder& b = trace.builder();
+  const ir::Id id = trace.resolve(count);
+  std::optional<ir::HostExpression> steps = ir::extract_count(b.function(), id);
+  if (!steps || b.type_of(id).dtype == boolean || !b.open_nodes().empty()) {
+    trace.reject(
+        fmt::format("{}() counts for the whole launch, so it takes a short expression of extents, "
+                    "strides, scalars, group_size() and group_count(), outside any branch or loop",
+                    call));
+  }
+  return std::move(*steps);
+}
+
 class ClosureBody final : public dsl::TracedBody {
  public:
   ClosureBody(std::string_view name, std::function<void(Kernel&)> function)
@@ -238,6 +252,14 @@ void Kernel::require(const Operand& condition, std::string message) {
         "strides, scalars, group_size() and group_count()");
   }
   b.signature().requirements.push_back(std::move(*requirement));
+}
+
+void Kernel::flops(const Operand& count) {
+  trace_.builder().signature().flops.push_back(host_count("flops", count));
+}
+
+void Kernel::bytes(const Operand& count) {
+  trace_.builder().signature().bytes.push_back(host_count("bytes", count));
 }
 
 void Kernel::describe_launch(std::string text) {

@@ -116,10 +116,13 @@ struct Symbol {
   int64_t bytes() const { return count * size_of(dtype); }
 };
 
-/// A condition that the host checks at each launch: a straight line of nodes, whose operands are
-/// positions in `steps`, ending in a bool.
+/// What the host computes at each launch: a straight line of nodes, whose operands are positions in
+/// the line. The last node is the result.
+using HostExpression = std::vector<Node>;
+
+/// A condition that every launch must meet.
 struct Requirement {
-  std::vector<Node> steps;
+  HostExpression steps;
   std::string message;
 };
 
@@ -145,6 +148,8 @@ struct Signature {
   std::string name;
   std::vector<Symbol> symbols;
   std::vector<Requirement> requirements;
+  /// The terms of the author's counts of a launch's work. Empty if there is no count.
+  std::vector<HostExpression> flops, bytes;
   std::string launch;  ///< The author's description of the grid and the parameters.
   std::set<std::pair<std::string, bool>> variants;  ///< Named choices, and whether each was taken.
   std::vector<Message> messages;

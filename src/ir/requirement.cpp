@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/arithmetic.h"
 #include "base/fail.h"
 #include "base/join.h"
 #include "ir/evaluate.h"
@@ -54,24 +55,37 @@ std::optional<Requirement> extract_requirement(const Function& function, Id cond
   return requirement;
 }
 
-bool holds(const Requirement& requirement, const std::function<uint64_t(const Node&)>& leaf_bits) {
+std::optional<HostExpression> extract_count(const Function& function, Id count) {
+  HostExpression steps;
+  std::map<Id, Id> positions;
+  if (!copy_steps(function, count, positions, steps)) return std::nullopt;
+  for (Node& step : steps) {
+    if (step.type.dtype != i32) continue;
+    step.type.dtype = i64;
+    step.attributes.bits = sign_extend(i32, step.attributes.bits);
+  }
+  return steps;
+}
+
+uint64_t evaluate(const HostExpression& steps,
+                  const std::function<uint64_t(const Node&)>& leaf_bits) {
   std::array<uint64_t, max_steps> values;  // NOLINT(*-member-init): written before each read
   uint64_t value = 0;
   size_t count = 0;
-  for (const Node& step : requirement.steps) {
+  for (const Node& step : steps) {
     if (step.operands.empty()) {
       value = step.op == Op::constant ? step.attributes.bits : leaf_bits(step);
     } else {
       Elements in;
       for (size_t i = 0; i < step.operands.size(); ++i) {
         in.bits[i] = values[step.operands[i]];
-        in.dtypes[i] = requirement.steps[step.operands[i]].type.dtype;
+        in.dtypes[i] = steps[step.operands[i]].type.dtype;
       }
       value = evaluate(step.op, step.type.dtype, in).value_or(0);
     }
     values[count++] = value;
   }
-  return value != 0;
+  return value;
 }
 
 std::string to_string(const Requirement& requirement, const Signature& signature) {

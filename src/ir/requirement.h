@@ -12,8 +12,12 @@ namespace lanewise::ir {
 std::optional<Requirement> extract_requirement(const Function& function, Id condition,
                                                std::string message);
 
-/// Evaluates the condition, given the bits of each leaf that is not a constant.
-bool holds(const Requirement& requirement, const std::function<uint64_t(const Node&)>& leaf_bits);
+/// Likewise for a number, with i64 in place of i32, so that a product of extents does not overflow.
+std::optional<HostExpression> extract_count(const Function& function, Id count);
+
+/// The bits of the result, given those of each leaf that is not a constant.
+uint64_t evaluate(const HostExpression& steps,
+                  const std::function<uint64_t(const Node&)>& leaf_bits);
 
 /// The condition as an expression, such as "eq(rem(x.extent(1), 8), 0)".
 std::string to_string(const Requirement& requirement, const Signature& signature);

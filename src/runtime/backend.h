@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -17,11 +18,20 @@
 
 namespace lanewise::runtime {
 
+/// What the compiler gave each thread of a kernel.
+struct ThreadResources {
+  int registers = 0;
+  int spilled_bytes = 0;
+};
+
 /// A loaded kernel, opaque to all but the back end that made it. Destroying it unloads the code, so
 /// the runtime does that only when no submitted work can be running it.
 class LoadedKernel {
  public:
   virtual ~LoadedKernel() = default;
+
+  /// Empty if the back end cannot tell.
+  virtual std::optional<ThreadResources> resources() const { return std::nullopt; }
 };
 
 /// The steps that compile one kernel's IR and load it onto the device.
@@ -94,6 +104,12 @@ struct Work {
   /// Whether the work is so small that the CPU back end should run it on the calling thread.
   /// Handing part of it to a worker would take longer.
   bool is_brief = false;
+};
+
+/// When one command ran, and how long the device took for it.
+struct Interval {
+  std::chrono::steady_clock::time_point start;
+  double seconds = 0;
 };
 
 /// A point in the device's queue, like a CUDA event.
@@ -186,6 +202,8 @@ class Backend {
 
   virtual void enqueue(const Work& work) = 0;
   virtual std::unique_ptr<Event> record_event(bool timed) = 0;
+  /// Runs the commands with no overlap between them, waits, and returns an interval for each.
+  virtual std::vector<Interval> run_timed(const Work& work);
 
   /// A function that enqueues the work as cheaply as the device allows. `work` must outlive it.
   virtual std::function<void()> make_replay(const Work& work) = 0;

@@ -203,7 +203,7 @@ void Binding::check_requirements() const {
     return value_of(leaf.op, symbol, leaf.attributes.axis) & all_ones(leaf.type.dtype);
   };
   for (const ir::Requirement& requirement : signature_.requirements) {
-    if (ir::holds(requirement, leaf_bits)) continue;
+    if (ir::evaluate(requirement.steps, leaf_bits) != 0) continue;
     std::string given =
         fmt::format("{} groups of {} threads", Dims(shape_.groups.groups), threads_);
     for (size_t i = 0; i < bound_.size(); ++i) {
@@ -216,6 +216,20 @@ void Binding::check_requirements() const {
     }
     refuse("{}: {} (the launch has {})", signature_.name, requirement.message, given);
   }
+}
+
+std::optional<double> Binding::value_of(const ir::HostExpression& count) const {
+  bool is_known = true;
+  const auto leaf_bits = [&](const ir::Node& leaf) -> uint64_t {
+    const int symbol = leaf.attributes.symbol;
+    const uint64_t bits = value_of(leaf.op, symbol, leaf.attributes.axis);
+    if (leaf.op != Op::scalar) return bits & all_ones(leaf.type.dtype);
+    is_known = is_known && tensor(symbol) == nullptr;
+    return signature_.symbols[symbol].dtype == i32 ? sign_extend(i32, bits) : bits;
+  };
+  const uint64_t bits = ir::evaluate(count, std::ref(leaf_bits));
+  if (!is_known) return std::nullopt;
+  return Scalar::from_bits(count.back().type.dtype, bits).to_double();
 }
 
 uint64_t Binding::value_of(Op source, int symbol, int axis) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,6 +24,9 @@ class Binding {
   size_t symbols() const { return bound_.size(); }
   /// The tensor bound to a symbol, or null if there is none.
   const Tensor* tensor(size_t symbol) const { return bound_[symbol].tensor; }
+
+  /// The value of one of the kernel's counts, unless it needs a scalar that was given as a tensor.
+  std::optional<double> value_of(const ir::HostExpression& count) const;
 
   /// The layout of each tensor.
   std::vector<BoundView> views() const;

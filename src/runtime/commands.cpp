@@ -127,7 +127,8 @@ void Commands::launch(const KernelDef& kernel, const LaunchShape& shape,
   if (program.log_offset) list.log_slots.push_back(launch.arguments_at + *program.log_offset);
   if (device_.state().backend->needs_views()) launch.views = binding.views();
   list.work.commands.emplace_back(std::move(launch));
-  list.kernels.push_back({kernel, std::move(traced), &program.interface});
+  list.kernels.push_back({kernel, std::move(traced), &program.interface,
+                          runtime::cost_of(signature, program.traffic, binding)});
   for (size_t symbol = 0; symbol < signature.symbols.size(); ++symbol) {
     if (const Tensor* tensor = binding.tensor(symbol)) {
       list.note_use(tensor->buffer(), program.interface.usage[symbol].is_written);

@@ -16,20 +16,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view extension = ".kernel";
 constexpr uintmax_t max_entry_bytes = 256 << 20;
 /// A temporary file this old is assumed to be from a writer that died. If that is wrong, only that
 /// one entry is lost.
 constexpr std::chrono::minutes abandoned_after{10};
 
-/// The checksum includes the key, so an entry that is stored under the wrong file name is refused.
-std::string header(const std::string& key, std::string_view binary) {
-  return fmt::format("lanewise kernel 1 {}\n", digest(key + digest(binary)));
-}
-
 /// Whether the name is that of a cache entry or of its temporary file. Eviction must skip all
 /// others, because the folder may also hold the user's own files.
-bool is_ours(std::string_view name) {
+bool is_ours(std::string_view name, std::string_view extension) {
   const auto is_hex = [](std::string_view text, size_t length) {
     return text.size() == length && text.find_first_not_of("0123456789abcdef") == text.npos;
   };
@@ -54,9 +48,15 @@ int64_t DiskCache::default_max_bytes() {
   return environment_number("LANEWISE_CACHE_MB", 0, 1 << 20).value_or(512) << 20;
 }
 
+/// The checksum includes the key, so an entry that is stored under the wrong file name is refused.
+std::string DiskCache::header(const std::string& key, std::string_view binary) const {
+  return fmt::format("lanewise {} {} {}\n", format_.name, format_.version,
+                     digest(key + digest(binary)));
+}
+
 std::optional<std::string> DiskCache::read(const std::string& key) const {
   if (!folder_) return std::nullopt;
-  const fs::path path = *folder_ / (key + std::string(extension));
+  const fs::path path = *folder_ / (key + extension());
   std::error_code error;
   const uintmax_t size = fs::file_size(path, error);
   const size_t header_size = header(key, "").size();
@@ -74,7 +74,7 @@ void DiskCache::write(const std::string& key, const std::string& binary) {
   if (!folder_ || max_bytes_ == 0) return;
   std::error_code error;
   fs::create_directories(*folder_, error);
-  const fs::path path = *folder_ / (key + std::string(extension));
+  const fs::path path = *folder_ / (key + extension());
   const fs::path temporary = fmt::format("{}.{:08x}", path.string(), std::random_device()());
   std::ofstream file(temporary, std::ios::binary);
   const std::string contents = header(key, binary) + binary;
@@ -106,10 +106,10 @@ void DiskCache::evict() const {
        file.increment(error)) {
     std::error_code vanished;
     const auto bytes = static_cast<int64_t>(file->file_size(vanished));
-    if (vanished || !is_ours(file->path().filename().string())) continue;
+    if (vanished || !is_ours(file->path().filename().string(), extension())) continue;
     const fs::file_time_type used = file->last_write_time(vanished);
     if (vanished) continue;
-    if (file->path().extension() != extension && now - used > abandoned_after) {
+    if (file->path().extension() != extension() && now - used > abandoned_after) {
       fs::remove(file->path(), vanished);
       continue;
     }

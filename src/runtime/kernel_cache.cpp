@@ -73,6 +73,7 @@ const Program& KernelCache::compile(TracedKernel& kernel, const std::vector<int>
                                              : ir::load_scalars(*kernel.prepared, loaded_scalars),
                       backend_.target());
   Program program{code_for(lowered), ir::interface_of(lowered), lowered.signature.shared_bytes};
+  program.traffic = ir::traffic_of(*kernel.prepared);
   if (const int log = lowered.signature.log; log >= 0) {
     program.log_offset = std::ranges::find(program.interface.slots, log, &ir::Slot::symbol)->offset;
   }

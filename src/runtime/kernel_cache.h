@@ -13,6 +13,7 @@
 #include <lanewise/runtime/device.h>
 
 #include "ir/analysis/interface.h"
+#include "ir/analysis/traffic.h"
 #include "runtime/backend.h"
 #include "runtime/disk_cache.h"
 #include "runtime/kernel_table.h"
@@ -44,7 +45,8 @@ struct Program {
   std::shared_ptr<const Code> code;
   ir::Interface interface;
   int shared_bytes = 0;
-  std::optional<int> log_offset;  ///< The offset of the `MessageLog` pointer in the arguments.
+  std::optional<int> log_offset;     ///< The offset of the `MessageLog` pointer in the arguments.
+  std::vector<ir::Traffic> traffic;  ///< By symbol.
 };
 
 /// A kernel's traced IR on one device, and the programs that were compiled from it.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/device_state.h"
+#include "runtime/profilers.h"
 
 namespace lanewise::runtime {
 namespace {
@@ -53,9 +54,19 @@ void Recording::enqueue_by(DeviceState& device, std::optional<void*> stream,
   enqueue_or_mend(device, enqueue);
 }
 
+void Recording::enqueue_or_time(DeviceState& device, const std::function<void()>& enqueue) const {
+  if (intervals != nullptr) {
+    *intervals = device.backend->run_timed(work);
+  } else if (is_profiling() && !work.commands.empty()) {
+    report_to_profilers(device.name, *this, device.backend->run_timed(work));
+  } else {
+    enqueue();
+  }
+}
+
 void Recording::enqueue_or_mend(DeviceState& device, const std::function<void()>& enqueue) const {
   try {
-    enqueue();
+    enqueue_or_time(device, enqueue);
   } catch (const Error& error) {
     note_enqueued();
     if (error.code() == ErrorCode::device_failed) throw;
@@ -98,6 +109,7 @@ void Recording::clear() {
   scratch.clear();
   log_slots.clear();
   has_been_in_queue = false;
+  intervals = nullptr;
   is_unobserved = false;
   chain.clear();
 }

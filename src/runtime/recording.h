@@ -9,6 +9,7 @@
 
 #include "runtime/backend.h"
 #include "runtime/buffer.h"
+#include "runtime/cost.h"
 #include "runtime/kernel_cache.h"
 #include "runtime/message_log.h"
 #include "runtime/overlap_chain.h"
@@ -27,6 +28,7 @@ struct [[gnu::visibility("hidden")]] Recording {
     KernelDef kernel;
     std::shared_ptr<const TracedKernel> traced;  ///< It keeps the code loaded.
     const ir::Interface* interface;
+    Cost cost;
   };
   /// A rollback point for `take_back_to`: the length of each list.
   struct Mark {
@@ -42,6 +44,9 @@ struct [[gnu::visibility("hidden")]] Recording {
   OverlapChain chain;
   /// Set during `Commands::compile_ahead`, when a launch only appends its kernel here.
   std::vector<WantedKernel>* wanted = nullptr;
+  /// If set, a submission waits for the work and puts each command's interval here. Profilers then
+  /// do not see it.
+  std::vector<Interval>* intervals = nullptr;
   bool is_unobserved = false;  ///< See `Ordering::unobserved`.
   /// Lets a graph's later replays skip the pass over `uses`.
   mutable bool has_been_in_queue = false;
@@ -64,7 +69,9 @@ struct [[gnu::visibility("hidden")]] Recording {
   void clear();
 
  private:
-  /// Calls `enqueue`. If that throws, part of the work may have run, so this resets the zeroed
+  /// Calls `enqueue`, unless the commands are to be timed one by one.
+  void enqueue_or_time(DeviceState& device, const std::function<void()>& enqueue) const;
+  /// Likewise. If that throws, part of the work may have run, so this resets the zeroed
   /// scratch before it rethrows.
   void enqueue_or_mend(DeviceState& device, const std::function<void()>& enqueue) const;
 };

@@ -16,6 +16,7 @@ USES: dict[str, list[str]] = {
     "tile": ["dsl"],
     "codegen": ["ir"],
     "runtime": ["ir"],
+    "autotune": ["runtime", "dsl"],
     "backends": ["runtime", "codegen", "dsl"],
     "schema": ["runtime"],
     "ops": ["tile", "schema"],
@@ -24,7 +25,7 @@ USES: dict[str, list[str]] = {
     "text": ["base"],
     "models": ["ops", "formats", "text"],
     "suite": ["models"],
-    "cli": ["backends", "models", "suite"],
+    "cli": ["autotune", "backends", "models", "suite"],
 }
 
 # Headers of dependencies, by their folder, and the layers that may include them.

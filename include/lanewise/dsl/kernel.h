@@ -87,6 +87,14 @@ class Kernel {
   /// it, so it may use only extents, strides, scalars, `group_size` and `group_count`.
   void require(const Operand& condition, std::string message);
 
+  // For profiles. These change no code, and repeated calls add up. The host evaluates the count at
+  // each launch, so it may use what `require` may. Its i32 arithmetic is done in 64 bits.
+
+  /// States the floating-point operations of a whole launch. An FMA counts as two.
+  void flops(const Operand& count);
+  /// States the bytes that a whole launch reads and writes, in place of the sizes of its views.
+  void bytes(const Operand& count);
+
   /// Documents the grid to launch and the parameters' meaning. It changes no code. `KernelInfo`
   /// passes the text on to those who launch the generated source without the runtime.
   void describe_launch(std::string text);

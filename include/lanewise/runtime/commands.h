@@ -20,8 +20,7 @@ namespace [[gnu::visibility("default")]] lanewise {
 
 namespace runtime {
 struct Recording;
-class RelocatableWork;
-}  // namespace runtime
+}
 
 /// The number of groups (CUDA's thread blocks) along each axis. An empty grid launches nothing.
 struct Grid {
@@ -123,11 +122,11 @@ class Commands {
   /// The override of that name, or `otherwise`.
   int64_t tuning(std::string_view name, int64_t otherwise) const;
 
+  // For the library's own use.
+  runtime::Recording& recording();
+
  private:
   friend class Graph;
-  friend class runtime::RelocatableWork;
-
-  runtime::Recording& recording();
 
   Device device_;
   Allocators allocators_;

@@ -48,7 +48,7 @@ class CpuBuild final : public runtime::KernelBuild {
 
   std::unique_ptr<runtime::LoadedKernel> load(const std::string& binary) const override {
     auto kernel = std::make_unique<CpuKernel>();
-    kernel->entry = jit_.link(binary, symbol_);
+    kernel->entry = jit_.link(binary, symbol_, source_.entry);
     kernel->saved_bytes = source_.saved_bytes;
     return kernel;
   }

@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include "backends/cpu/perf_map.h"
 #include "base/fail.h"
 
 namespace lanewise::cpu {
@@ -36,7 +37,7 @@ bool uses_default_layer(unsigned major) { return major >= 19; }
 
 }  // namespace
 
-Jit::Jit(const Target& target) : api_(LlvmApi::get()) {
+Jit::Jit(const Target& target) : api_(LlvmApi::get()), has_perf_map_(wants_perf_map()) {
   const LlvmApi::Use use(api_);
   triple_ = take_message(api_.get_default_triple());
   processor_ = take_message(api_.get_host_cpu_name());
@@ -163,10 +164,14 @@ void Jit::remove(Ref tracker) {
   api_.clear_dead_names(api_.get_name_pool(api_.get_session(linker_)));
 }
 
-std::shared_ptr<void> Jit::link(const std::string& object, const std::string& symbol) {
+std::shared_ptr<void> Jit::link(const std::string& object, const std::string& symbol,
+                                const std::string& name) {
   std::unique_lock lock(mutex_);
   auto found = linked_.find(symbol);
-  if (found == linked_.end()) found = linked_.emplace(symbol, add(object, symbol)).first;
+  if (found == linked_.end()) {
+    found = linked_.emplace(symbol, add(object, symbol)).first;
+    if (has_perf_map_) add_to_perf_map(object, symbol, found->second.address, name);
+  }
   ++found->second.users;
   lock.unlock();
   return {found->second.address, [this, symbol](void* /*address*/) { unlink(symbol); }};
@@ -175,7 +180,8 @@ std::shared_ptr<void> Jit::link(const std::string& object, const std::string& sy
 void Jit::unlink(const std::string& symbol) {
   const std::lock_guard lock(mutex_);
   const auto found = linked_.find(symbol);
-  if (--found->second.users > 0) return;
+  // A perf map has one name for each address, so no other code may take this one's place.
+  if (--found->second.users > 0 || has_perf_map_) return;
   remove(found->second.tracker);
   linked_.erase(found);
 }

@@ -29,8 +29,9 @@ class Jit {
                       const std::string& symbol) const;
   /// Links the object and returns a pointer to `symbol`. The code is unmapped with the last such
   /// pointer, and all must be released before the `Jit` is destroyed. A failed link leaves nothing
-  /// behind.
-  std::shared_ptr<void> link(const std::string& object, const std::string& symbol);
+  /// behind. `perf` shows the code as `name`.
+  std::shared_ptr<void> link(const std::string& object, const std::string& symbol,
+                             const std::string& name);
 
  private:
   using Ref = LlvmApi::Ref;
@@ -57,6 +58,7 @@ class Jit {
   std::string triple_;
   std::string processor_;
   std::string features_;
+  bool has_perf_map_;
   std::mutex mutex_;
   Ref linker_ = nullptr;
   /// Reference-counted, because a symbol may be linked again while its earlier copy is still

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "backends/cuda/command_timer.h"
 #include "backends/cuda/context.h"
 #include "backends/cuda/nvrtc.h"
 #include "backends/cuda/stream_writer.h"
@@ -59,6 +60,12 @@ class CudaBuild final : public runtime::KernelBuild {
     driver.check(driver.set_function_attribute(kernel->function, function_max_dynamic_shared_bytes,
                                                target_.max_shared_bytes),
                  "raising a kernel's shared memory");
+    const auto attribute = [&](int which) {
+      int value = 0;
+      driver.check(driver.function_attribute(&value, which, kernel->function), "loading a kernel");
+      return value;
+    };
+    kernel->used = {attribute(function_registers), attribute(function_local_bytes)};
     return kernel;
   }
 
@@ -177,6 +184,12 @@ class CudaBackend final : public runtime::Backend {
     return std::make_unique<CudaEvent>(context_, streams_.own(), timed);
   }
 
+  std::vector<runtime::Interval> run_timed(const runtime::Work& work) override {
+    const Context::Scope scope(context_);
+    if (!timer_) timer_.emplace(context_, nvrtc_, target_.name, mailbox(sizeof(uint32_t)));
+    return timer_->run(streams_.current(), work);
+  }
+
   std::function<void()> make_replay(const runtime::Work& work) override {
     const Context::Scope scope(context_);
     const std::shared_ptr<void> graph = capture(work);
@@ -221,6 +234,7 @@ class CudaBackend final : public runtime::Backend {
   size_t total_memory_ = 0;
   CudaStreams streams_;
   runtime::MemoryPool pinned_;
+  std::optional<CommandTimer> timer_;  // The queue's lock guards it.
 };
 
 }  // namespace

@@ -19,6 +19,8 @@ inline constexpr int attribute_multiprocessors = 16;
 inline constexpr int attribute_capability_major = 75;
 inline constexpr int attribute_capability_minor = 76;
 inline constexpr int attribute_max_shared_bytes = 97;
+inline constexpr int function_local_bytes = 3;
+inline constexpr int function_registers = 4;
 inline constexpr int function_max_dynamic_shared_bytes = 8;
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_without_timing = 2;
@@ -83,6 +85,7 @@ struct Driver {
   Result (*load_module)(Handle*, const void*) = library["cuModuleLoadData"];
   Result (*unload_module)(Handle) = library["cuModuleUnload"];
   Result (*get_function)(Handle*, Handle, const char*) = library["cuModuleGetFunction"];
+  Result (*function_attribute)(int*, int, Handle) = library["cuFuncGetAttribute"];
   Result (*set_function_attribute)(Handle, int, int) = library["cuFuncSetAttribute"];
   Result (*launch)(const LaunchConfig*, Handle, void**, void**) = library["cuLaunchKernelEx"];
 

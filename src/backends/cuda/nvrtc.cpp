@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "backends/cuda/nvrtc_search.h"
@@ -102,29 +103,48 @@ bool Nvrtc::supports(int architecture) const {
 
 std::string Nvrtc::compile(const std::string& source, const std::string& name,
                            const std::string& target) const {
+  return run(source, name, target, {}).cubin;
+}
+
+std::string Nvrtc::assembler_report(const std::string& source, const std::string& name,
+                                    const std::string& target) const {
+  std::vector<const char*> flags{"--ptxas-options=-v"};
+  std::pair<int, int> version;
+  get_version_(&version.first, &version.second);
+  // From 12.9, NVRTC has a cache of its own, and the assembler does not run on a hit.
+  if (version >= std::pair(12, 9)) flags.push_back("--no-cache");
+  return run(source, name, target, std::move(flags)).log;
+}
+
+Nvrtc::Output Nvrtc::run(const std::string& source, const std::string& name,
+                         const std::string& target, std::vector<const char*> flags) const {
   const ExitDelay delay;
   void* program = nullptr;
-  const auto check = [&](int result) {
-    if (result == 0) return;
+  const auto log = [&] {
     size_t size = 1;
     get_log_size_(program, &size);
-    std::string log(size, '\0');
-    get_log_(program, log.data());
+    std::string text(size, '\0');
+    get_log_(program, text.data());
+    text.pop_back();  // The size includes the terminator.
+    return text;
+  };
+  const auto check = [&](int result) {
+    if (result == 0) return;
     fail(ErrorCode::compile_failed, "{} could not compile {} for {}: {}\n{}", version_, name,
-         target, get_error_string_(result), log.c_str());
+         target, get_error_string_(result), log());
   };
   check(create_program_(&program, source.c_str(), (name + ".cu").c_str(), 0, nullptr, nullptr));
   const std::unique_ptr<void*, int (*)(void**)> owner(&program, destroy_program_);
 
   const std::string architecture = "--gpu-architecture=" + target;
-  std::vector<const char*> flags(options.begin(), options.end());
+  flags.insert(flags.end(), options.begin(), options.end());
   flags.push_back(architecture.c_str());
   check(compile_program_(program, static_cast<int>(flags.size()), flags.data()));
   size_t size = 0;
   check(get_cubin_size_(program, &size));
   std::string cubin(size, '\0');
   check(get_cubin_(program, cubin.data()));
-  return cubin;
+  return {std::move(cubin), log()};
 }
 
 }  // namespace lanewise::cuda

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/shared_library.h"
 
@@ -39,7 +40,18 @@ class Nvrtc {
   std::string compile(const std::string& source, const std::string& name,
                       const std::string& target) const;
 
+  /// What `ptxas -v` prints for the source: each function's registers, stack and spills.
+  std::string assembler_report(const std::string& source, const std::string& name,
+                               const std::string& target) const;
+
  private:
+  struct Output {
+    std::string cubin;
+    std::string log;
+  };
+  Output run(const std::string& source, const std::string& name, const std::string& target,
+             std::vector<const char*> flags) const;
+
   /// Throws `unavailable` unless the file is an NVRTC that serves the GPU.
   Nvrtc(const std::string& path, const Gpu& gpu);
 

@@ -58,6 +58,10 @@ void write_to_stream(const Driver& driver, Handle stream, const runtime::Work& w
   StreamWriter{driver, stream, work, true}.write();
 }
 
+void write_one(const Driver& driver, Handle stream, const runtime::Work& work, size_t position) {
+  std::visit(StreamWriter{driver, stream, work, false}, work.commands[position]);
+}
+
 void write_to_capture(const Driver& driver, Handle stream, const runtime::Work& work) {
   // A graph holds a PDL launch as an edge with `CUgraphEdgeData`, which came with CUDA 12.3.
   constexpr int first_with_edge_data = 12030;

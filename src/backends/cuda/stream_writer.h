@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "backends/cuda/driver.h"
@@ -9,6 +10,9 @@
 namespace lanewise::cuda {
 
 struct CudaKernel final : runtime::LoadedKernel {
+  std::optional<runtime::ThreadResources> resources() const override { return used; }
+
+  runtime::ThreadResources used;
   std::shared_ptr<void> module;
   Handle function = nullptr;
   /// The offset of each argument in the packed block, if the kernel takes a TMA tensor map. The
@@ -18,6 +22,8 @@ struct CudaKernel final : runtime::LoadedKernel {
 
 /// Puts the commands into a stream of the current context.
 void write_to_stream(const Driver& driver, Handle stream, const runtime::Work& work);
+/// Likewise, for the command at that position alone, which does not start early.
+void write_one(const Driver& driver, Handle stream, const runtime::Work& work, size_t position);
 /// Likewise, for a stream that is capturing a graph.
 void write_to_capture(const Driver& driver, Handle stream, const runtime::Work& work);
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <lanewise/ops/gather.h>
 #include <lanewise/ops/permute.h>
 
@@ -6,6 +8,7 @@
 #include "ops/axes.h"
 #include "ops/checks.h"
 #include "ops/gather/kernels.h"
+#include "runtime/cost.h"
 
 namespace lanewise {
 namespace ops {
@@ -30,6 +33,13 @@ struct GatherViews {
 
   bool is_elementwise() const { return indices.extent(-1) > 1 && indices.stride(-1) != 0; }
 
+  /// Only as many elements of the table are touched as "dense" has.
+  double moved_bytes() const {
+    const auto picked = static_cast<double>(dense.size() * size_of(table.dtype()));
+    return runtime::distinct_bytes(indices) + runtime::distinct_bytes(dense) +
+           std::min(picked, runtime::distinct_bytes(table));
+  }
+
   Tensor table;
   Tensor indices;
   Tensor dense;
@@ -52,6 +62,7 @@ GatherPlan plan_gather(const Tuning& tuning, const GatherViews& views, bool is_e
 
 void launch_gather(Commands& commands, const GatherViews& views) {
   const auto [spec, cut] = plan_gather(Tuning(commands), views, views.is_elementwise());
+  const runtime::OpCost cost(commands, views.table, {.bytes = views.moved_bytes()});
   cut.record(commands, gather_kernel(spec),
              {{"indices", views.indices}, {"table", views.table}, {"dense", views.dense}});
 }
@@ -71,6 +82,7 @@ void launch_scatter(Commands& commands, const GatherViews& views) {
                    {{"indices", claiming.indices}, {"claims", claims}});
 
   const auto [spec, cut] = plan_gather(tuning, views, views.is_elementwise());
+  const runtime::OpCost cost(commands, views.table, {.bytes = views.moved_bytes()});
   cut.record(commands, scatter_kernel(spec),
              {{"indices", views.indices},
               {"claims", claims},

@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "ops/checks.h"
 #include "ops/kv_cache/kernels.h"
+#include "runtime/cost.h"
 
 namespace lanewise {
 namespace ops {
@@ -61,6 +62,9 @@ void launch_append_kv(Commands& commands, CacheForm form, const Tensor& places, 
   work.may_stripe = false;
   const auto [walk, cut] = plan_row_walk(tuning, work);
   const AppendSpec spec{walk, form, k.dtype(), cache.keys.dtype(), places.dtype(), v.defined()};
+  const int64_t elements = k.size() * (v.defined() ? 2 : 1);
+  const runtime::OpCost cost(
+      commands, k, {.bytes = elements * (size_of(k.dtype()) + size_of(cache.keys.dtype()))});
   cut.record(
       commands, append_kv_kernel(spec),
       {{"places", places}, {"k", k}, {"keys", cache.keys}, {"v", v}, {"values", cache.values}});

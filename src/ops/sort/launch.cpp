@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "ops/axes.h"
+#include "runtime/cost.h"
 
 namespace lanewise::ops {
 
@@ -96,6 +97,13 @@ void SortLaunch::launch(const KernelDef& kernel, const Grid& grid, const KeysAnd
                                      {"out_keys", to.keys},
                                      {"values", from.values},
                                      {"out_values", to.values}});
+  // A stage that writes moves each key and value once, though the keys decide where to.
+  double bytes = 0;
+  for (const Tensor* each : {&from.keys, &from.values, &to.keys, &to.values})
+    bytes += runtime::distinct_bytes(*each);
+  const bool writes = to.keys.defined() || to.values.defined();
+  const runtime::OpCost cost(commands_, from.keys,
+                             writes ? runtime::Cost{.bytes = bytes} : runtime::Cost{});
   commands_.launch(kernel, {grid}, arguments);
 }
 

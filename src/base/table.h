@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace lanewise::cli {
+namespace lanewise {
 
 enum class Align : uint8_t { left, right };
 
@@ -29,4 +29,4 @@ class Table {
   std::vector<std::vector<std::string>> rows_;
 };
 
-}  // namespace lanewise::cli
+}  // namespace lanewise

@@ -1,11 +1,11 @@
-#include "cli/table.h"
+#include "base/table.h"
 
 #include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
 
-namespace lanewise::cli {
+namespace lanewise {
 
 Table::Table(std::vector<Column> columns) : columns_(std::move(columns)), rows_(1) {
   for (const Column& column : columns_) rows_[0].push_back(column.heading);
@@ -34,4 +34,4 @@ std::string Table::to_string() const {
   return text;
 }
 
-}  // namespace lanewise::cli
+}  // namespace lanewise
