@@ -60,6 +60,7 @@ nav:
           - reference/sampling.md
           - reference/weights.md
       - Kernels:
+          - reference/jit.md
           - reference/language.md
           - reference/tiles.md
           - reference/check-device.md

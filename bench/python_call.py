@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The host time of a small op on PyTorch's CUDA tensors, beside PyTorch's own and Triton's.
 
-Exit status: 0 if Lanewise takes no longer than either in any row, and 1 otherwise.
+Exit status: 0 if no op takes longer than either, and no `@lw.jit` launch longer than Triton's.
 """
 
 import statistics
@@ -38,6 +38,13 @@ def norm_kernel(
     tl.store(out + at, row * tl.rsqrt(tl.sum(row * row) / size + eps) * tl.load(weight + at))
 
 
+@lw.jit
+def own_add(a: lw.In, b: lw.In, out: lw.Out, size: int, block: lw.Const) -> None:
+    at = lw.dsl.group_id() * block + lw.dsl.thread_id()
+    if at < size:
+        out[at] = a[at] + b[at]
+
+
 def rows() -> dict[str, tuple[Call, Call, Call]]:
     """Lanewise, Triton and PyTorch, each of which gives its result."""
     a, b, out = (torch.randn(SIZE, device="cuda") for _ in range(3))
@@ -45,6 +52,10 @@ def rows() -> dict[str, tuple[Call, Call, Call]]:
     def triton_add(result: torch.Tensor) -> torch.Tensor:
         add_kernel[(1,)](a, b, result, SIZE, SIZE)
         return result
+
+    def jit_add() -> torch.Tensor:
+        own_add.launch(a, b, out, SIZE, SIZE, groups=1, threads=SIZE)
+        return out
 
     def triton_norm(result: torch.Tensor) -> torch.Tensor:
         norm_kernel[(1,)](a, b, result, 1e-6, SIZE)
@@ -56,6 +67,7 @@ def rows() -> dict[str, tuple[Call, Call, Call]]:
             lambda: triton_add(out),
             lambda: torch.add(a, b, out=out),
         ),
+        "jit kernel": (jit_add, lambda: triton_add(out), lambda: torch.add(a, b, out=out)),
         "add": (lambda: lw.add(a, b), lambda: triton_add(torch.empty_like(a)), lambda: a + b),
         "rms_norm": (
             lambda: lw.rms_norm(a, b),
@@ -86,7 +98,7 @@ def main() -> int:
         rounds = [[microseconds(call) for call in calls] for _ in range(ROUNDS)]
         ours, *peers = map(statistics.median, zip(*rounds, strict=True))
         print(f"{name:14}{ours:8.2f} us", *(f"{peer:7.2f} us{peer / ours:7.2f}" for peer in peers))
-        is_met &= ours <= min(peers)
+        is_met &= ours <= (peers[0] if name == "jit kernel" else min(peers))
     return 0 if is_met else 1
 
 

@@ -20,10 +20,14 @@ def give_token(value: object) -> None:
     weakref.finalize(value, tokens_by_id.pop, id(value), None).atexit = False
 
 
+def is_dynamo_tracing() -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and torch.compiler.is_dynamo_compiling()
+
+
 def caller() -> Callable[[int, tuple[Any, ...]], Any]:
     """The native call, or while Dynamo is tracing one that goes through a custom op."""
-    torch = sys.modules.get("torch")
-    if torch is None or not torch.compiler.is_dynamo_compiling():
+    if not is_dynamo_tracing():
         return _core.call
     from lanewise.torch_ops import traced_call  # Importing it registers the custom ops.
 

@@ -30,11 +30,17 @@ def _input_count(function: Callable[..., object]) -> int:
     return sum(each.default is each.empty for each in parameters)
 
 
+def _is_symbolic(number: object) -> bool:
+    """Whether `operator.index` would fix one of PyTorch's sizes. Dynamo shows those as ints."""
+    return isinstance(number, int) or type(number).__name__ == "SymInt"
+
+
 def grid_of(name: str, groups: int | Sequence[int]) -> list[int]:
     """The number of groups along each of the three axes."""
     if type(groups) is int:
         return [groups, 1, 1]
-    grid = list(map(operator.index, groups if isinstance(groups, Sequence) else [groups]))
+    axes = groups if isinstance(groups, Sequence) else [groups]
+    grid = [each if _is_symbolic(each) else operator.index(each) for each in axes]
     if not 1 <= len(grid) <= 3:
         raise ValueError(f"{name}: a grid has 1 to 3 axes, but got {groups}")
     return grid + [1] * (3 - len(grid))

@@ -44,13 +44,14 @@ def _name_of_dtype(dtype: object) -> str:
     return dtype.__name__ if isinstance(dtype, type) else str(dtype)
 
 
-def _object_with(token: int) -> object:
+def object_with(token: int) -> Any:  # noqa: ANN401
     try:
         return objects_by_token[token]
     except KeyError:
         raise ReferenceError(
-            "a traced call uses PackedWeights, a RopeTable, a Formula or an Epilogue that is gone; "
-            "such a call works only in the process that traced it, while that object lives"
+            "a traced call uses PackedWeights, a RopeTable, a Formula, an Epilogue or a kernel "
+            "that is gone; such a call works only in the process that traced it, while that object "
+            "lives"
         ) from None
 
 
@@ -63,7 +64,7 @@ def _or_tensor(is_object: bool) -> Encoding:
     def decode(tensor: object, other: Any) -> object:  # noqa: ANN401
         if tensor is not None or other is None:
             return tensor
-        return _object_with(other) if is_object else other
+        return object_with(other) if is_object else other
 
     return Encoding(
         "Tensor", ("int", "token") if is_object else ("Scalar", "number"), encode, decode
@@ -104,7 +105,7 @@ _OBJECT = Encoding(
     "int",
     ("str", "text"),
     lambda value: (None, value) if isinstance(value, str) else (tokens_by_id[id(value)], None),
-    lambda token, text: text if token is None else _object_with(token),
+    lambda token, text: text if token is None else object_with(token),
 )
 _PAIR_OF_OUTPUTS = Encoding(
     "Tensor", ("Tensor(z!)", "second"), lambda pair: (pair[0], pair[1]), lambda a, b: (a, b)

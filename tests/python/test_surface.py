@@ -52,14 +52,26 @@ def test_mypy_accepts_the_examples_and_finds_mistakes() -> None:
         "lw.dsl.thread_id() + 'one'  # type: ignore[operator]\n"
         "lw.topk(lw.exp(lw.arange(3.0)).numpy(), 1).values\n"
     )
-    examples = [ROOT / "examples" / name for name in ("arrays.py", "own_kernel.py")]
+    examples = [
+        ROOT / "examples" / name for name in ("arrays.py", "jit_kernel.py", "own_kernel.py")
+    ]
     start_python("-m", "mypy", "--strict", "wrong.py", *examples)
     assert f"def {dsl.when.__name__}(" in (BUILD / "python" / "lanewise" / "dsl.pyi").read_text()
 
 
 @pytest.mark.parametrize(
     "name",
-    ["arrays", "axpy", "epilogues", "experts", "own_kernel", "quantized", "tensors", "top_tokens"],
+    [
+        "arrays",
+        "axpy",
+        "epilogues",
+        "experts",
+        "jit_kernel",
+        "own_kernel",
+        "quantized",
+        "tensors",
+        "top_tokens",
+    ],
 )
 def test_an_example_runs(name: str) -> None:
     assert start_python(ROOT / "examples" / f"{name}.py").stderr == ""

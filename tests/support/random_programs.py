@@ -28,10 +28,9 @@ class _Function:
     def _atom(self) -> str:
         choice, between = self._random.choice, self._random.randint
         counter = choice([*self._constants, "1"])
-        return choice(
-            [*self._names * 2, str(between(-4, 9)), "mode", f"pair[{between(0, 1)}]"]
-            + [f"row[{between(-ITEMS, ITEMS - 1)}]", f"(3, -1, 4, 7)[{counter}]"]
-        )
+        items = f"pair[{between(0, 1)}]", f"row[{between(-ITEMS, ITEMS - 1)}]"
+        number = str(between(-4, 9))
+        return choice([*self._names * 2, number, "mode", *items, f"(3, -1, 4, 7)[{counter}]"])
 
     def number(self, depth: int = 2) -> str:
         if depth == 0:

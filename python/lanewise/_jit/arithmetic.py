@@ -77,7 +77,7 @@ def promoted(a: DType, b: DType) -> DType:
 
 
 def common_dtype(operands: Iterable[Any]) -> DType:
-    """Of numbers and of things with a dtype. As in NumPy, a number takes any dtype that holds it."""
+    """Of numbers and of things with a dtype. As in NumPy, a number takes a dtype that holds it."""
     pairs = [(each, number_of(each)) for each in operands]
     dtypes = [each.dtype for each, number in pairs if number is None]
     dtype: DType = functools.reduce(promoted, dtypes, DType.bool)
@@ -185,7 +185,7 @@ def _power(base: Any, exponent: Any) -> Any:
 
 
 def _compare(apply: Operator, a: Any, b: Any) -> Any:
-    left, right = unified([a, b, 0])[:2]
+    left, right = unified([a, b, False if apply in (operator.eq, operator.ne) else 0])[:2]
     result = apply(left, right)
     for each, order in ((a, (-1, 0)), (b, (0, -1))) if left.dtype is DType.u64 else ():
         if not is_device(each) or each.dtype.name[0] == "i":  # No dtype holds both.
@@ -210,5 +210,7 @@ def binary(apply: Operator, a: Any, b: Any) -> Any:
         return apply(a, b)
     if apply is not operator.matmul and is_numeric(a) and is_numeric(b):
         return derived(_on_device(apply, a, b), a, b)
+    if isinstance(a, str) and apply is operator.mod:
+        need_constant(b, "a value for `%` to format", "write an f-string")
     with unrolling_for([a, b]):
         return apply(a, b)

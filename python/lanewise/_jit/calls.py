@@ -119,11 +119,8 @@ class Closure(Indirect):
 def _python_only_part(definition: Definition) -> str | None:
     for node in ast.walk(definition):
         name = getattr(node, "id", None) or getattr(node, "attr", None)
-        if (
-            word := name in _NAMES_OF_PYTHON
-            and name
-            or _STATEMENTS_OF_PYTHON.get(type(node).__name__)
-        ):
+        word = name if name in _NAMES_OF_PYTHON else _STATEMENTS_OF_PYTHON.get(type(node).__name__)
+        if word:
             return f"uses `{word}`"
     return None
 
@@ -183,7 +180,9 @@ def call_unread(function: Any, arguments: Sequence[Any], keywords: dict[str, Any
         instance = object.__new__(function)
         call_unread(instance.__init__, arguments, keywords)
         return instance
-    if author.wrote(kind) and callable(function) and not isinstance(function, type):
+    if isinstance(inspect.getattr_static(kind, "__call__", None), FunctionType) and author.wrote(
+        kind
+    ):
         return call_unread(function.__call__, arguments, keywords)
     if _obstacle(function, [*arguments, *keywords.values()]) is None:
         return Closure.of(function).interpret(arguments, keywords)

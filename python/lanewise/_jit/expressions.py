@@ -3,6 +3,7 @@
 # ruff: noqa: ANN401
 
 import ast
+import builtins
 import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -25,7 +26,11 @@ OPERATORS: dict[type, arithmetic.Operator] = {
     **{ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le},
     **{ast.Gt: operator.gt, ast.GtE: operator.ge},
 }
-_UNARY = {ast.USub: operator.neg, ast.UAdd: operator.pos, ast.Invert: operator.invert}
+_UNARY: dict[type, Any] = {
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Invert: operator.invert,
+}
 _CONVERSIONS = {-1: lambda value: value, ord("s"): str, ord("r"): repr, ord("a"): ascii}
 
 
@@ -86,7 +91,7 @@ def _(node: ast.Name) -> Any:
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
     if name in cells:
         return note_outer(cells[name].cell_contents, name)
-    for namespace in (function.__globals__, function.__builtins__):
+    for namespace in (function.__globals__, vars(builtins)):
         if name in namespace:
             return note_outer(namespace[name], name)
     raise NameError(f"name '{name}' is not defined")
@@ -239,7 +244,7 @@ def _(node: ast.FormattedValue) -> Any:
         return Message(f"{{:{spec}}}" if spec else "{}", (value,))
     if arithmetic.holds_device(value):
         return library.shown(value)
-    return format(_CONVERSIONS[node.conversion](value), spec)  # type: ignore[operator]
+    return format(_CONVERSIONS[node.conversion](value), spec)
 
 
 @evaluate.register

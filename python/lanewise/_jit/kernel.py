@@ -1,7 +1,5 @@
 """The object that `@lw.jit` makes, and its specializations."""
 
-# ruff: noqa: ANN401
-
 import functools
 import inspect
 import operator
@@ -12,6 +10,7 @@ from typing import Any, NoReturn, TypeAlias
 import lanewise.dsl as dsl
 from lanewise import _core
 from lanewise._author import Author
+from lanewise._call import give_token, is_dynamo_tracing
 from lanewise._errors import InvalidKernelError
 
 # isort: split
@@ -25,6 +24,7 @@ from lanewise._jit.passes import Knowledge, current, trace_in_passes
 from lanewise._jit.source import NoSourceError, definition_of
 from lanewise._jit.state import note_outer
 from lanewise._kernels import Traced, grid_of, identifier_of
+from lanewise._kinds import kind_of
 from lanewise._tracing import Tracer
 
 #: The grid, or a function of the launch's arguments by name that gives it.
@@ -86,8 +86,16 @@ class JitKernel:
         passed = [each for each in declared if each.name not in self._kernel_names]
         self._signature = inspect.Signature(passed)
         self._defaults = {each.name: each.default for each in passed}
-        self._checked_calls: set[Hashable] = set()
+        #: By the number of positional arguments, the keywords that a call needs, and may have.
+        self._by_name = {
+            count: (
+                {each.name for each in passed[count:] if each.default is each.empty},
+                {each.name for each in passed[count:]},
+            )
+            for count in range(1 + sum(each.kind is not each.KEYWORD_ONLY for each in passed))
+        }
         self._specializations: dict[Hashable, Traced[_core.KernelDef]] = {}
+        give_token(self)
 
     def launch(
         self,
@@ -104,9 +112,20 @@ class JitKernel:
         arguments. `threads` is needed unless the kernel fixes it.
         """
         bound = self._bind(arguments, keywords)
-        self._launch(
-            bound, groups(dict(bound)) if callable(groups) else groups, threads, shared_bytes
-        )
+        grid = self._grid(groups, bound)
+        if is_dynamo_tracing():
+            return self._launch_as_custom_op(bound, grid, threads, shared_bytes)
+        passed = bound.copy()
+        constants = tuple(map(passed.pop, self._constant_names))
+        select = functools.partial(self._select, constants, threads)
+        try:
+            _core.launch_specialized(
+                self.name, self._roles, select, grid, threads, shared_bytes, passed
+            )
+        except NotImplementedError:
+            if not any(kind_of(kind).is_traced for kind in map(type, passed.values())):
+                raise
+            self._launch_as_custom_op(bound, grid, threads, shared_bytes)
 
     def source(self, target: str, /, *arguments: Any, threads: int = 0, **keywords: Any) -> str:
         """CUDA C++, Metal or LLVM IR for such arguments, and a target such as "sm_90a" or "cpu"."""
@@ -127,26 +146,25 @@ class JitKernel:
 
     def _bind(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
         """All the arguments by name, with the defaults, in the order of the parameters."""
-        call = len(arguments), *keywords
-        if call not in self._checked_calls:
+        bound = self._defaults.copy()
+        bound.update(zip(self._defaults, arguments), **keywords)  # noqa: B905
+        by_name = self._by_name.get(len(arguments))
+        if by_name is None or not by_name[0] <= keywords.keys() <= by_name[1]:
             try:
                 self._signature.bind(*arguments, **keywords)
             except TypeError as error:
                 raise TypeError(f"{self.name}: {error}") from None
-            self._checked_calls.add(call)
-        bound = self._defaults.copy()
-        bound.update(zip(self._defaults, arguments), **keywords)  # noqa: B905
         return bound
 
-    def _launch(self, bound: dict[str, Any], groups: Any, threads: int, shared_bytes: int) -> None:
-        """It takes the constants out of `bound`."""
+    def _grid(self, groups: Groups, bound: dict[str, Any]) -> list[int]:
         if groups is None:
             raise TypeError(f"{self.name}: launch() needs `groups`")
-        select = functools.partial(
-            self._select, tuple(map(bound.pop, self._constant_names)), threads
-        )
-        grid = grid_of(self.name, groups)
-        _core.launch_specialized(self.name, self._roles, select, grid, threads, shared_bytes, bound)
+        return grid_of(self.name, groups(dict(bound)) if callable(groups) else groups)
+
+    def _launch_as_custom_op(self, *arguments: Any) -> None:
+        from lanewise._torch_launch import traced_launch  # Importing it registers the op.
+
+        traced_launch(self, *arguments)
 
     def _specialize(self, bound: dict[str, Any], threads: int = 0) -> _core.KernelDef:
         """The kernel that a launch with these arguments would run. Nothing is traced yet."""

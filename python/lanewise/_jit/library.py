@@ -40,8 +40,10 @@ class DeviceRange:
             if arithmetic.number_of(self.step) == 1
             else start - ((start - stop) // step + 1) * step
         )
-        ends = (derived(each, self.start, self.stop, self.step) for each in (last, start - step))
-        return DeviceRange(*ends, arithmetic.unary(operator.neg, self.step))
+        first, end = (
+            derived(each, self.start, self.stop, self.step) for each in (last, start - step)
+        )
+        return DeviceRange(first, end, arithmetic.unary(operator.neg, self.step))
 
 
 def _check_iterable(iterable: object) -> None:

@@ -4,18 +4,16 @@ A loop that starts on constants is first tried in Python, and stays there if it 
 is unrolled if its counter or its variables turn out to be needed as Python values.
 """
 
-# ruff: noqa: ANN401
-
 import ast
 import contextlib
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sized
-from typing import Any
+from typing import Any, NoReturn
 
 import lanewise.dsl as dsl
 from lanewise._jit import arithmetic, expressions, library
-from lanewise._jit.merges import forced
+from lanewise._jit.merges import Merge, forced
 from lanewise._jit.passes import Origins, Restart, current, refuse
 from lanewise._jit.regions import Loop, branch
 from lanewise._jit.scopes import LEAVES, RETURNED, SKIPS, assigned_names
@@ -45,6 +43,15 @@ def _looping(node: ast.For | ast.While) -> Iterator[None]:
         run_block(node.orelse)
 
 
+def _give_up_python(node: ast.AST) -> NoReturn:
+    run = current()
+    if isinstance(node, ast.While) and node in run.known.unrolled:
+        raise run.known.unrolled[node]  # It cannot be a device loop either.
+    run.known.device_loops.add(node)
+    run.has_learned = True
+    raise Restart
+
+
 @contextlib.contextmanager
 def _while_nothing_is_traced(node: ast.AST) -> Iterator[Callable[[], None]]:
     """Gives a function that ends the attempt if the loop has turned out to be the device's."""
@@ -53,14 +60,27 @@ def _while_nothing_is_traced(node: ast.AST) -> Iterator[Callable[[], None]]:
 
     def check() -> None:
         if run.traced_calls != start or next(rounds) > _MAX_IN_PYTHON:
-            run.known.device_loops.add(node)
-            run.has_learned = True
-            raise Restart
+            _give_up_python(node)
 
     try:
         yield check
     finally:
         check()
+
+
+@functools.lru_cache(maxsize=1024)
+def _names_in(node: ast.AST) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+
+
+def _may_stay_in_python(node: ast.AST) -> bool:
+    """A failed attempt costs a draft, so none is made if the loop names a value of the device."""
+    run = current()
+    owners = ((name, run.frame.owner_of(name)) for name in _names_in(node))
+    values = (owner.variables.get(name) for name, owner in owners if owner)
+    return node not in run.known.device_loops and not any(
+        isinstance(each, dsl.Val | dsl.View | Merge) for each in values
+    )
 
 
 def _run_unrolled(
@@ -121,7 +141,7 @@ def _for_in_range(node: ast.For, bounds: range | library.DeviceRange) -> None:
         is_short = not bounds[_MAX_UNROLLED:]
         if not bounds[1:] or (is_short and node in known.unrolled):
             return _for_in_python(node, bounds, lambda: None)
-        if node not in known.device_loops and not bounds[_MAX_IN_PYTHON:]:
+        if _may_stay_in_python(node) and not bounds[_MAX_IN_PYTHON:]:
             with _while_nothing_is_traced(node) as check:
                 return _for_in_python(node, bounds, check)
     rounds = dsl.range(*arithmetic.unified(ends, known.int_dtype))
@@ -156,14 +176,10 @@ def _while_in_python(node: ast.While, check: Callable[[], None]) -> None:
     def begin_round() -> bool:
         holds = expressions.test(node.test)
         if not isinstance(holds, bool):
-            _give_up_unrolling(node)
-        return bool(holds)
+            _give_up_python(node)
+        return holds
 
     _run_unrolled(node, begin_round, check)
-
-
-def _give_up_unrolling(node: ast.While) -> None:
-    raise current().known.unrolled.get(node, Restart())
 
 
 def _while_on_device(node: ast.While) -> None:
@@ -190,10 +206,10 @@ def _(node: ast.While) -> None:
     with _looping(node):
         if node in known.unrolled:
             _while_in_python(
-                node, lambda: _give_up_unrolling(node) if next(rounds) > _MAX_UNROLLED else None
+                node, lambda: _give_up_python(node) if next(rounds) > _MAX_UNROLLED else None
             )
-        elif node in known.device_loops:
-            _while_on_device(node)
-        else:
+        elif _may_stay_in_python(node):
             with _while_nothing_is_traced(node) as check:
                 _while_in_python(node, check)
+        else:
+            _while_on_device(node)

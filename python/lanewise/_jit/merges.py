@@ -58,7 +58,9 @@ class Kind:
         return result if result.width == self.width else dsl.splat(result, self.width)
 
     def holds(self, value: object) -> bool:
-        return _is_leaf(value) and self.with_extent_of(Kind.of(value)) == self
+        if not _is_leaf(value) or arithmetic.common_dtype([self, value]) is not self.dtype:
+            return False
+        return self.with_extent_of(Kind.of(value)) == self
 
 
 @dataclasses.dataclass(eq=False)
@@ -194,6 +196,10 @@ def _is_leaf(form: object) -> bool:
     return isinstance(form, dsl.Val | Kind) or number_of(form) is not None
 
 
+def _is_usable(leaf: object) -> bool:
+    return isinstance(leaf, dsl.Val) and _core.can_use(leaf)
+
+
 def _described(form: Any) -> str:
     if isinstance(form, Tree):
         return f"a {type(form.model).__name__} of {len(form.parts)}"
@@ -209,7 +215,8 @@ class Joiner(NamedTuple):
     is_loop: bool
 
     def of_slot(self, label: str, forms: list[Tree]) -> Tree:
-        value = is_bound = DEAD
+        value: Any = DEAD
+        is_bound: Any = DEAD
         for form in forms:
             is_bound = self.join(is_bound, form.parts[IS_BOUND])
         try:
@@ -234,9 +241,8 @@ class Joiner(NamedTuple):
             if type(a.model) is type(b.model) and list(a.parts) == list(b.parts):
                 parts = {part: self.join(a.parts[part], b.parts[part]) for part in a.parts}
                 return Tree(a.model, parts)
-        elif is_same(a, b) and not isinstance(a, Kind):
-            if not isinstance(a, dsl.Val) or _core.can_use(a):
-                return a
+        elif is_same(a, b) and (not isinstance(a, dsl.Val | Kind) or _is_usable(a)):
+            return a
         if _is_leaf(a) and _is_leaf(b) and (kind := self.kind_of(a, b)):
             return kind
         first, second = _described(a), _described(b)

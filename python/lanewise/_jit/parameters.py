@@ -5,6 +5,7 @@
 import dataclasses
 import enum
 import inspect
+import numbers
 import re
 import struct
 import typing
@@ -43,6 +44,7 @@ Const: TypeAlias = Annotated[Any, Role.CONST]
 _ROLES = {"In": Role.IN, "Out": Role.OUT, "InOut": Role.IN_OUT, "Const": Role.CONST}
 _ROLES |= {"int": Role.INT, "float": Role.FLOAT, "bool": Role.BOOL, "Kernel": Role.KERNEL}
 _LETTERS = {Role.IN: "r", Role.OUT: "w", Role.IN_OUT: "w", Role.FLOAT: "f"}
+_OWN_STATE = ("__closure__", "__defaults__", "__kwdefaults__", "__dict__")
 _LAUNCH_OPTIONS = ("groups", "threads", "shared_bytes")
 
 
@@ -104,22 +106,22 @@ def parameters_of(function: FunctionType) -> list[Parameter]:
 
 def key_of(constant: Any) -> Hashable:
     """Python takes 1, 1.0 and True for equal, and 0.0 and -0.0, but their kernels differ."""
-    kind = type(constant)
+    kind: Any = type(constant)
     if kind is int or kind is str:
         return constant  # type: ignore[no-any-return]
-    if isinstance(constant, float) or kind.__module__ == "numpy":
-        return kind, constant.__hash__ and repr(constant) or constant
+    if isinstance(constant, numbers.Real):
+        return kind, repr(constant)
     if isinstance(constant, tuple | frozenset):
         return kind, *map(key_of, constant)
-    if kind is FunctionType and not (constant.__closure__ or constant.__defaults__):
+    if kind is FunctionType and not any(getattr(constant, name) for name in _OWN_STATE):
         # Each run of a `lambda` in a call of launch() makes a new function of the same code.
-        return (
-            constant
-            if constant.__kwdefaults__
-            else (id(constant.__code__), id(constant.__globals__))
-        )
+        return id(constant.__code__), id(constant.__globals__)
     if dataclasses.is_dataclass(kind) and kind.__hash__ is not None:
-        return constant, *(type(getattr(constant, each.name)) for each in dataclasses.fields(kind))
+        compared = (each.name for each in dataclasses.fields(kind) if each.compare)
+        fields = [
+            key_of(getattr(constant, name)) for name in compared if kind.__eq__ is not object.__eq__
+        ]
+        return constant, *fields
     return kind, constant
 
 

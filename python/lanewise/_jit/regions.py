@@ -102,12 +102,12 @@ class _Region:
 
 class _Branch(_Region):
     def trace(self, condition: dsl.Val, *arms: Callable[[], object]) -> None:
-        ends = []
+        ends: list[dict[Hashable, _Arrival] | None] = []
         plans = self._site.plans.items()
         copied = {key: s for key, plan in plans if plan.is_copied and (s := self._state.slot(key))}
         region = dsl.when(condition)
         for arm in arms:
-            with region.otherwise() if ends else region, self._open():  # type: ignore[attr-defined]
+            with region.otherwise() if ends else region, self._open():
                 arm()
                 slots = self._state.changes() | copied
                 ends.append(None if self._run.frame.has_ended_thread() else self._arrive(slots))
@@ -240,38 +240,44 @@ class Loop(_Region):
             dsl.break_if(exits_if)
 
     def _moved(self, key: Hashable, slot: Slot) -> bool:
+        """Whether its `Var` may hold something else."""
         held, head = slot.get(), self._heads.get(key, slot.initial)
         is_copy = key in self._heads and merges.is_mutable(self._initial[key])
-        return held is not DEAD and (is_copy or not is_same(held, head))
+        was_written = any(key in each for each in self._arrivals)
+        return held is not DEAD and (is_copy or was_written or not is_same(held, head))
 
     def finish(self, has_a_round: bool) -> None:
         for slot in self._slots.values():
             slot.set(slot.initial)
         references = functools.cache(count_references)
         initial = {k: merges.form_of(slot.initial, references) for k, slot in self._slots.items()}
-        plans = {}
         for key, slot in self._slots.items():
-            if paths := [each[key] for each in self._arrivals if key in each]:
-                form = self._join(slot, initial[key], [each.form for each in paths])
-                value = form.parts[VALUE]
-                conflict = value if isinstance(value, Conflict) else None
-                plans[key] = Plan(merges.kinds_in(form), conflict=conflict)
-                merge = self._merge(key, form, [slot.initial, *(each.held for each in paths)])
-                if has_a_round and all(each.form.parts[IS_BOUND] is True for each in paths):
-                    merge.form = Tree((), {VALUE: value, IS_BOUND: True})
-                if isinstance(head := self._heads.get(key), Merge):
-                    head.inputs = merge.inputs
-                if key in self._site.wanted:
-                    merge.want()
-                self._run.has_learned |= plans[key] != self._site.plans.get(key)
-                self._assign(slot, merge)
-        self._run.has_learned |= plans != self._site.plans
-        self._site.plans = plans
+            if ends := [each[key] for each in self._arrivals if key in each]:
+                self._settle(key, slot, initial[key], ends, has_a_round)
+            elif key in self._heads:
+                # It stays carried, since it may be that only a constant changes, as by `+= 0 * i`.
+                head = _Arrival(
+                    slot.initial, merges.overlaid(initial[key], self._site.plans[key].kinds)
+                )
+                self._settle(key, slot, initial[key], [head], has_a_round=False)
 
-    def _join(self, slot: Slot, initial: Tree, ends: list[Tree]) -> Tree:
+    def _settle(
+        self, key: Hashable, slot: Slot, initial: Tree, ends: list[_Arrival], has_a_round: bool
+    ) -> None:
         joiner = Joiner(self._origins, True)
-        form = joiner.of_slot(slot.label, [initial, *ends])
+        form = joiner.of_slot(slot.label, [initial, *(each.form for each in ends)])
         value = form.parts[VALUE]
         if initial.parts[VALUE] is DEAD and arithmetic.is_numeric(value):
-            form.parts[VALUE] = joiner.kind_of(value, value)  # The next round may read it.
-        return form
+            # The next round may read it.
+            value = form.parts[VALUE] = joiner.kind_of(value, value)
+        merge = self._merge(key, form, [slot.initial, *(each.held for each in ends)])
+        plan = Plan(merges.kinds_in(form), conflict=value if isinstance(value, Conflict) else None)
+        self._run.has_learned |= plan != self._site.plans.get(key)
+        self._site.plans[key] = plan
+        if has_a_round and all(each.form.parts[IS_BOUND] is True for each in ends):
+            merge.form = Tree((), {VALUE: value, IS_BOUND: True})
+        if isinstance(head := self._heads.get(key), Merge):
+            head.inputs = merge.inputs
+        if key in self._site.wanted:
+            merge.want()
+        self._assign(slot, merge)

@@ -1,4 +1,4 @@
-"""Finds a function's syntax tree, and proves that it is that of the code which Python has loaded."""
+"""Finds a function's syntax tree, and proves that it matches the code that Python has loaded."""
 
 import __future__
 
@@ -76,7 +76,7 @@ def _compiled(node: Definition, code: CodeType, imported: list[str]) -> Iterator
         outer.body.append(ast.copy_location(ast.Return(node), node) if is_lambda else node)  # type: ignore[arg-type]
         flags = code.co_flags & __future__.annotations.compiler_flag
         try:
-            yield from _inner(_inner(compile(module, "", "exec", flags, dont_inherit=True))[0])
+            yield _inner(_inner(compile(module, "", "exec", flags, dont_inherit=True))[0])[-1]
         except SyntaxError:  # Such as for a `nonlocal` that the loaded code does not have.
             return
 

@@ -8,13 +8,14 @@ from typing import Any
 
 import lanewise.dsl as dsl
 from lanewise import _core
+from lanewise._errors import InvalidKernelError
 from lanewise._jit import arithmetic
 from lanewise._jit.passes import current, refuse
 from lanewise._jit.state import note_outer, parts_of
 
 
 def _from_end_if_negative(view: dsl.View, index: Any) -> Any:
-    """It costs instructions, so it is for `-1 - i`, and for what would be a constant if unrolled."""
+    """It costs instructions, so it is only for `-1 - i`, and for what unrolling makes constant."""
     if not arithmetic.is_numeric(index):
         refuse(f"a view takes integers as indices, but got a {type(index).__name__}")
     if not isinstance(index, dsl.Val) or index.dtype.name[0] != "i":
@@ -69,7 +70,12 @@ def set_item(owner: Any, key: Any, value: Any) -> None:
         row, index = _last_step(owner, key)
         if row.rank != 1 or not arithmetic.is_numeric(value):
             refuse("a view is assigned one number at a time, with an index for each axis")
-        row[index] = arithmetic.converted(value, row.dtype)
+        try:
+            row[index] = arithmetic.converted(value, row.dtype)
+        except InvalidKernelError as error:
+            if not str(error).partition("\n")[0].endswith("declared with in()"):
+                raise
+            refuse("this array is annotated lw.In, so it cannot be written; use lw.Out or lw.InOut")
         return
     if not _is_device_indexable(owner):
         check_key(key, type(owner))
