@@ -49,6 +49,7 @@ nav:
       - guides/write-a-kernel.md
       - guides/matmul-from-tiles.md
       - guides/epilogues.md
+      - guides/attention-hooks.md
       - guides/find-a-race.md
       - guides/make-it-fast.md
       - guides/add-an-op.md

@@ -79,6 +79,8 @@ BARS = {
     "attention-prefill": against("cuDNN", 0.95),
     "attention-decode": against("cuDNN", 1.05),
     "attention-paged": ceiling("read", 0.8),
+    "score-mod": against("FlexAttention", 1.3),
+    "mask-mod": against("FlexAttention"),
     "attention-more": against("cuDNN"),
     "quant-matvec": ceiling("read", 0.8),
     "quant-batch": ceiling("read", 0.55),

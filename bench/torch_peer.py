@@ -9,6 +9,7 @@ import torch
 from rows import PeerTime, Row
 from timing import Call, call_seconds, host_batch
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 from torch.nn.functional import layer_norm, rms_norm, scaled_dot_product_attention, silu
 
 DTYPES = {
@@ -57,6 +58,24 @@ def product_call(row: Row, device: str) -> Call:
     return lambda: torch.matmul(a, b, out=out)
 
 
+def has_mod(row: Row) -> bool:
+    return bool(row.detail("score-mod") or row.detail("mask-mod"))
+
+
+def flex_call(row: Row, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> Call:
+    """For the rows with ALiBi or with a causal `mask_mod`. The `BlockMask` is made beforehand."""
+    _, heads, queries, keys, _ = row.shape
+    slopes = torch.exp2(-8 * torch.arange(1, heads + 1, device=q.device) / heads)
+
+    def alibi(score: Any, _b: Any, h: Any, q_idx: Any, kv_idx: Any) -> Any:  # noqa: ANN401
+        return score + slopes[h] * (kv_idx - q_idx)
+
+    blocks = create_block_mask(lambda _b, _h, i, j: i >= j, None, None, queries, keys, q.device)
+    score_mod = alibi if row.detail("score-mod") else None
+    compiled = torch.compile(flex_attention, dynamic=False)
+    return lambda: compiled(q, k, v, score_mod, blocks, enable_gqa=True)
+
+
 def attention_call(row: Row, device: str) -> Call | None:
     sequences, heads, queries, keys, size = row.shape
     is_causal = "causal" in row.details
@@ -66,6 +85,8 @@ def attention_call(row: Row, device: str) -> Call | None:
     key_heads = int(row.detail("key-heads") or heads)
     q = random_input(row, device, sequences, heads, queries, size)
     k, v = (random_input(row, device, sequences, key_heads, keys, size) for _ in range(2))
+    if has_mod(row):
+        return flex_call(row, q, k, v)
     backend = SDPBackend.FLASH_ATTENTION if device == "cpu" else SDPBackend.CUDNN_ATTENTION
 
     def attend() -> torch.Tensor:
@@ -233,4 +254,4 @@ def times(row: Row, device: str) -> list[PeerTime]:
         return []
     seconds = call_seconds(sets, row.timing, host_batch if device == "cpu" else graph_batch)
     peer = "PyTorch" if device == "cpu" else LIBRARIES.get(row.op, "PyTorch")
-    return [PeerTime(peer, row.op, seconds)]
+    return [PeerTime("FlexAttention" if has_mod(row) else peer, row.op, seconds)]

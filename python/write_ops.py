@@ -24,7 +24,7 @@ from lanewise._schemas import Function, Parameter, functions, rope_table
 
 HEADER = '''"""The ops. The build writes this file from the schema.cpp in each op's folder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import inf
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -47,6 +47,8 @@ ANNOTATIONS = {
     "rope_table": "RopeTable",
     "formula": "Formula | str",
     "epilogue": "Epilogue | str",
+    "score_mod": "Callable[[Any, Any, Any, Any, Any], Any]",
+    "mask_mod": "Callable[[Any, Any, Any, Any], Any]",
 }
 
 

@@ -26,6 +26,8 @@ required. Every op with a result also takes `out`, to write in place of a new re
 """
 KINDS = {
     "real": "float",
+    "score_mod": "[function](../guides/attention-hooks.md)",
+    "mask_mod": "[function](../guides/attention-hooks.md)",
     "axis": "integer or none",
     "packed_weights": "packed weights",
     "rope_table": "[rope table](#ropetable)",
@@ -70,6 +72,8 @@ def in_python(parameter: Parameter, forms: list[Function]) -> str:
 def in_command(parameter: Parameter) -> str:
     if parameter.kind == "rope_table":
         return "its options"
+    if parameter.is_mod:
+        return "not available"
     options = [f"`{each}`" for each in (parameter.option, parameter.output_option) if each]
     return ", ".join(["by position"] * parameter.is_file + options)
 

@@ -13,6 +13,7 @@
 #include "bindings/conversions.h"
 #include "bindings/places.h"
 #include "bindings/unlocked.h"
+#include "ops/attention/mod_program.h"
 #include "ops/catalog.h"
 #include "runtime/layout.h"
 
@@ -116,6 +117,9 @@ void CallArguments::read(nb::handle object, const Place& place, Value& value) {
   if (object.is_none()) return;
   if (place.type != nullptr && place.type->kind == schema::Kind::dtype) {
     value.held = name_of(naming(place.name, [&] { return dtype_from(object); }));
+  } else if (place.type != nullptr && place.type->is_mod()) {
+    const nb::object trace = nb::module_::import_("lanewise._attention_mods").attr("trace");
+    read_list(keep(trace(object, place.name)), {place.position, place.name, nullptr, true}, value);
   } else if (PyBool_Check(pointer)) {
     value.held = pointer == Py_True;
   } else if (PyLong_Check(pointer) || PyFloat_Check(pointer)) {
@@ -148,7 +152,7 @@ bool CallArguments::read_native(nb::handle object, Value& value) {
     return true;
   }
   if (read_pointer<schema::TensorType>(object, value) ||
-      read_pointer<schema::Extent>(object, value))
+      read_pointer<schema::Extent>(object, value) || read_pointer<ops::ModProgram>(object, value))
     return true;
   if (DType dtype{}; nb::try_cast(object, dtype, false)) {
     value.held = name_of(dtype);

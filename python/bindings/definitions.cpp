@@ -7,6 +7,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include <lanewise/codegen/inspect.h>
 #include <lanewise/dsl/kernel.h>
@@ -18,6 +19,7 @@
 #include "bindings/unlocked.h"
 #include "dsl/trace.h"
 #include "ir/analysis/bounds.h"
+#include "ops/attention/mod_program.h"
 
 namespace lanewise::python {
 namespace {
@@ -103,6 +105,7 @@ void add_trace_queries(nb::module_& core) {
            [](const Val& value) { return dsl::Trace::at(SourceLocation{}).can_use(value); });
   core.def("can_use",
            [](const Var& value) { return dsl::Trace::at(SourceLocation{}).can_use(value); });
+  core.def("promoted", &dsl::promoted);
   core.def("is_same_value", &dsl::Trace::is_same_node);
   core.def("reject", [](nb::handle file, int line, const std::string& problem) {
     dsl::Trace::at(python_location(file, line)).reject(problem);
@@ -132,6 +135,24 @@ void add_interpreter_support(nb::module_& core) {
   });
 }
 
+/// Binds what lanewise/_attention_mods.py uses.
+void add_attention_mods(nb::module_& core) {
+  nb::class_<ops::ModProgram>(core, "ModProgram")
+      .def("__init__", [](ops::ModProgram* self, bool is_mask, nb::handle function) {
+        const auto call = [&](std::span<const Val> inputs) {
+          nb::list arguments;
+          for (const Val& input : inputs) arguments.append(Val(input));
+          const nb::object result = function(*arguments);
+          return OperandLike{result}.value();
+        };
+        std::construct_at(self,
+                          ops::trace_mod(is_mask ? ops::ModKind::mask : ops::ModKind::score, call));
+      });
+  core.def("read_mod_array", [](int array, DType dtype, const std::vector<OperandLike>& indices) {
+    return ops::read_mod_array(array, dtype, values_of(indices), python_line());
+  });
+}
+
 }  // namespace
 
 nb::object trace_check(const char* name) {
@@ -150,6 +171,7 @@ void reject_in_formula(std::string_view function) {
 void bind_definitions(nb::module_& core) {
   add_trace_queries(core);
   add_interpreter_support(core);
+  add_attention_mods(core);
   nb::class_<PythonKernel>(core, "KernelDef")
       .def("__init__",
            [](PythonKernel* self, std::string_view name, nb::handle function) {

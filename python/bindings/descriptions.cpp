@@ -36,9 +36,9 @@ nb::dict plain_objects(const std::vector<schema::NamedValue>& values) {
 }
 
 nb::object describe(const schema::Schema& op, size_t position) {
-  constexpr std::array kinds{"tensor",         "number",     "integer", "real",
-                             "flag",           "axis",       "text",    "dtype",
-                             "packed_weights", "rope_table", "formula", "epilogue"};
+  constexpr std::array kinds{"tensor",  "number",   "integer",   "real",           "flag",
+                             "axis",    "text",     "dtype",     "packed_weights", "rope_table",
+                             "formula", "epilogue", "score_mod", "mask_mod"};
   constexpr std::array counts{"one", "list", "nested"};
   const schema::Parameter& each = op.parameters[position];
   const schema::Spelling spelling = schema::spelling_of(op, position);

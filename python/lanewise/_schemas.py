@@ -32,6 +32,11 @@ class Parameter(NamedTuple):
     def can_be_array(self) -> bool:
         return self.kind == "tensor" or self.takes_tensor
 
+    @property
+    def is_mod(self) -> bool:
+        """Whether it is one of attention's functions."""
+        return self.kind in ("score_mod", "mask_mod")
+
 
 class Op(NamedTuple):
     name: str

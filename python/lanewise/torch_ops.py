@@ -144,7 +144,8 @@ class _CustomOp:
 
     def __init__(self, position: int, function: Function) -> None:
         names = [each.name for each in function.op.parameters]
-        shown = function.shown_parameters()
+        shown = [each for each in function.shown_parameters() if not each.is_mod]
+        self.mod_places = [i for i, each in enumerate(function.op.parameters) if each.is_mod]
         inputs = [each for each in shown if each.name != "out"]
         # Inductor fails on an op that could write an argument and gets none, so the arguments that
         # make a call write have an overload of their own.
@@ -172,6 +173,9 @@ class _CustomOp:
 
     def call(self, slots: tuple[Any, ...]) -> Any:  # noqa: ANN401
         """Dynamo traces this."""
+        for place in self.mod_places:
+            if slots[place] is not None:
+                raise TypeError("a custom op cannot take a score_mod or a mask_mod")
         if self.out_place is not None and slots[self.out_place] is not None:
             self.overloads["into"].call(slots)
             return slots[self.out_place]
@@ -189,8 +193,12 @@ def call_custom_op(position: int, slots: tuple[Any, ...]) -> Any:  # noqa: ANN40
     return _CUSTOM_OPS[position].call(slots)
 
 
+# The graph breaks at this call. Dynamo also leaves alone the functions that the call traces.
+_untraced_call = torch.compiler.disable(lambda position, slots: _core.call(position, slots))
+
+
 def traced_call(position: int, slots: tuple[Any, ...]) -> Any:  # noqa: ANN401
     """Stands in for `_core.call` while Dynamo is tracing."""
     if _tensors_in(slots) and _can_encode(slots):
         return call_custom_op(position, slots)
-    return _core.call(position, slots)  # Dynamo cannot trace this, so the graph breaks here.
+    return _untraced_call(position, slots)

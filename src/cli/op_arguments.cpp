@@ -113,7 +113,7 @@ OpArguments::OpArguments(const schema::Schema& op, CLI::App& command)
     : op_(op), given_(op.parameters.size()) {
   for (size_t i = 0; i < op.parameters.size(); ++i) {
     const Parameter& parameter = op.parameters[i];
-    if (parameter.access == schema::Access::write) continue;
+    if (parameter.access == schema::Access::write || parameter.type.is_mod()) continue;
     if (parameter.type.kind != Kind::rope_table) {
       add(command, op, i, given_[i]);
       continue;

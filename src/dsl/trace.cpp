@@ -97,10 +97,38 @@ std::vector<ir::Id> Trace::unify(std::initializer_list<const Operand*> operands)
     of_values = of_values.value_or(operand->dtype_);
     type.width = std::max(type.width, operand->value_->width());
   }
-  type.dtype = of_values.value_or(type.dtype);
+  type.dtype = promotes && of_values ? common_dtype(operands) : of_values.value_or(type.dtype);
   std::vector<ir::Id> ids;
-  for (const Operand* operand : operands) ids.push_back(resolve(*operand, type));
+  for (const Operand* operand : operands) {
+    const ir::Id id = resolve(*operand, type);
+    ids.push_back(promotes ? builder_.cast(id, type.dtype) : id);
+  }
   return ids;
+}
+
+DType promoted(DType a, DType b) {
+  if (a == b || a == boolean || b == boolean) return std::max(a, b);
+  if (is_float(a) || is_float(b)) return std::max({a, b, f32});
+  const auto [lower, higher] = std::minmax(a, b);  // Signed types come first.
+  if (is_signed_integer(a) == is_signed_integer(b) || higher == u64) return higher;
+  return signed_of_size(std::max(size_of(lower), 2 * size_of(higher)));
+}
+
+DType Trace::common_dtype(std::initializer_list<const Operand*> operands) {
+  DType common = boolean;
+  for (const Operand* operand : operands) {
+    if (operand->value_) common = promoted(common, operand->dtype_);
+  }
+  // A number counts only if the values' dtype cannot hold it.
+  for (const Operand* operand : operands) {
+    if (operand->value_ || is_float(common)) continue;
+    if (operand->number_.is_float()) {
+      common = f32;
+    } else if (common == boolean || !operand->number_.bits_as(common)) {
+      common = promoted(common, operand->dtype_);
+    }
+  }
+  return common;
 }
 
 void Trace::check_no_abandoned_loop() const {
@@ -133,7 +161,13 @@ void check_row_bytes(const Trace& trace, int row_bytes) {
 
 Val apply(ir::Op op, std::initializer_list<const Operand*> operands) {
   Trace& trace = Trace::at(**operands.begin());
-  return trace.wrap(trace.builder().apply(op, trace.unify(operands)));
+  std::vector<ir::Id> ids = trace.unify(operands);
+  if (trace.promotes && ir::info(op).domain == ir::Domain::floats) {
+    for (ir::Id& id : ids) {
+      if (!is_float(trace.builder().type_of(id).dtype)) id = trace.builder().cast(id, f32);
+    }
+  }
+  return trace.wrap(trace.builder().apply(op, std::move(ids)));
 }
 
 }  // namespace lanewise::dsl

@@ -89,7 +89,11 @@ class [[gnu::visibility("hidden")]] Trace {
   void close();
   ir::Function finish();
 
+  /// Whether operands of different dtypes are `promoted`. Otherwise they are an error.
+  bool promotes = false;
+
  private:
+  static DType common_dtype(std::initializer_list<const Operand*> operands);
   void check_no_abandoned_loop() const;
 
   const Target& target_;
@@ -101,6 +105,10 @@ class [[gnu::visibility("hidden")]] Trace {
   int caller_ = -1;
   std::optional<ir::Id> abandoned_loop_;
 };
+
+/// The dtype in which values of two dtypes are combined: a bool becomes a number, an integer
+/// becomes at least an f32 beside a float, and two integers take a type that holds both.
+DType promoted(DType a, DType b);
 
 /// A statement without operands, with a number that must not be negative.
 void add_counted(ir::Op op, int count, SourceLocation where);

@@ -23,7 +23,7 @@ Spelling spelling_of(const Schema& op, size_t position) {
   const Parameter& parameter = op.parameters[position];
   Spelling spelling;
   if (parameter.access != Access::read) spelling.output_option = output_option_of(parameter.name);
-  if (parameter.access == Access::write) return spelling;
+  if (parameter.access == Access::write || parameter.type.is_mod()) return spelling;
 
   // A positional list consumes all remaining files, so only the last file parameter can be one.
   const std::span all(op.parameters);

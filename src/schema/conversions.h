@@ -26,6 +26,9 @@ enum class Kind : uint8_t {
   rope_table,
   formula,
   epilogue,
+  /// Attention's functions, which only Python can pass: a list of a program and its arrays.
+  score_mod,
+  mask_mod,
 };
 
 /// How C and the command line spell Python's `axis=None`.
@@ -47,6 +50,7 @@ struct Type {
   bool can_be_tensor() const {
     return takes_tensor || kind == Kind::tensor || kind == Kind::packed_weights;
   }
+  bool is_mod() const { return kind == Kind::score_mod || kind == Kind::mask_mod; }
 };
 
 /// Each specialization has `type`, which describes T, and `from`, which converts a `Given` to T. If

@@ -36,8 +36,9 @@ int Given::choice() const {
 
 void Given::refuse_kind(std::string_view wanted) const {
   constexpr std::array<std::string_view, std::variant_size_v<decltype(value.held)>> kinds{
-      "nothing",      "a tensor",  "a number",    "a bool",         "text",     "a list",
-      "a rope table", "a formula", "an epilogue", "packed weights", "a tensor", "a number"};
+      "nothing",    "a tensor",     "a number",  "a bool",      "text",
+      "a list",     "a rope table", "a formula", "an epilogue", "packed weights",
+      "a function", "a tensor",     "a number"};
   throw SignatureError(
       fmt::format("{}: '{}' needs {}, but got {}", call, name, wanted, kinds[value.held.index()]));
 }

@@ -16,6 +16,10 @@ class Formula;
 class PackedWeights;
 class RopeTable;
 
+namespace ops {
+struct ModProgram;
+}
+
 namespace schema {
 
 class Extent;
@@ -27,8 +31,8 @@ struct Value {
   using List = std::vector<Value>;
 
   std::variant<std::monostate, Tensor, Scalar, bool, std::string_view, List, const RopeTable*,
-               const Formula*, const Epilogue*, const PackedWeights*, const TensorType*,
-               const Extent*>
+               const Formula*, const Epilogue*, const PackedWeights*, const ops::ModProgram*,
+               const TensorType*, const Extent*>
       held;
 
   bool is_given() const { return !std::holds_alternative<std::monostate>(held); }

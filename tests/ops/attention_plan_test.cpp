@@ -9,7 +9,7 @@ TEST(AttentionPlan, SplitsLessWhereEachSplitTakesMuchScratch) {
   // A packed batch's output may be far larger than what its longest sequence suggests.
   const Target target = Target::named("sm_90a");
   const ViewForm view{bf16};
-  const AttentionForm form{.q = view, .k = view, .v = view, .output = {view}};
+  const AttentionForm form{.q = view, .kv = {view, view}, .output = {view}};
   const auto split_count = [&](int64_t results) {
     const AttentionProblem problem{
         .rows = 1, .keys = 32768, .head_size = 128, .value_size = 128, .results = results};

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <lanewise/dsl.h>
 #include <lanewise/ops/attention.h>
 
 #include "support/kernels.h"
@@ -52,7 +53,7 @@ TEST_F(AttentionRefuses, WrongDtypes) {
 
 TEST_F(AttentionRefuses, WrongShapes) {
   expect("must be [batch, heads, queries, head size]", [&] { q = make({4, 3, 8}); });
-  expect("last extent must be from 1 to 512", [&] { q = make({1, 4, 3, 513}); });
+  expect("last extent must be from 1 to 576", [&] { q = make({1, 4, 3, 577}); });
   expect("'v' has the shape [1, 2, 5, 0]", [&] { v = make({1, 2, 5, 0}); });
   expect("but must have [1, 2, 5, 8]", [&] { k = make({1, 2, 5, 16}); });
   expect("but must have [1, 2, 5, 8]", [&] { v = make({1, 2, 6, 8}); });
@@ -113,6 +114,11 @@ TEST_F(AttentionRefuses, WrongPackings) {
 TEST_F(AttentionRefuses, Overlaps) {
   expect("'q' and 'out' overlap", [&] { out = q; });
   expect("'mask' and 'out' overlap", [&] { options.mask = out.slice(3, 0, 5); });
+  expect("'mask_mod' and 'out' overlap", [&] {
+    options.mask_mod = [&](Val b, Val h, Val i, Val j) {
+      return element_of(out, {b, h, i, j}) > 0;
+    };
+  });
   expect("'out' and 'log_sum_exp' overlap", [&] { options.log_sum_exp = out.at(3, 0); });
   expect("'q' and 'log_sum_exp' overlap", [&] { options.log_sum_exp = q.at(3, 0); });
 }

@@ -63,6 +63,7 @@ def test_mypy_accepts_the_examples_and_finds_mistakes() -> None:
     "name",
     [
         "arrays",
+        "attention_hooks",
         "axpy",
         "epilogues",
         "experts",

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 import lanewise.dsl as dsl
-from lanewise._core import DType
+from lanewise._core import DType, promoted as promoted
 from lanewise._jit.passes import Origins, current, refuse
 from lanewise._sameness import package_of
 
@@ -61,19 +61,6 @@ def own_dtype(number: float) -> DType:
         return known.float_dtype if _holds(known.float_dtype, number) else DType.f64
     choices = (DType.bool, known.int_dtype, DType.i64)
     return next((each for each in choices if _holds(each, number)), DType.u64)
-
-
-def promoted(a: DType, b: DType) -> DType:
-    if a is b or DType.bool in (a, b):
-        return b if a is DType.bool else a
-    if is_float(a) or is_float(b):
-        return DType.f64 if DType.f64 in (a, b) else DType.f32
-    if a.name[0] == b.name[0]:
-        return a if a.itemsize > b.itemsize else b
-    signed, unsigned = (a, b) if a.name[0] == "i" else (b, a)
-    if unsigned is DType.u64:
-        return unsigned
-    return DType[f"i{8 * max(signed.itemsize, 2 * unsigned.itemsize)}"]
 
 
 def common_dtype(operands: Iterable[Any]) -> DType:

@@ -13,7 +13,7 @@ namespace {
 using ops::Checks;
 using ops::NamedTensor;
 
-constexpr int64_t largest_size = 512;
+constexpr int64_t largest_size = 576;
 /// Kernels add and subtract positions in i32, so this keeps them from overflowing.
 constexpr int64_t position_limit = int64_t{1} << 30;
 
@@ -147,6 +147,25 @@ void settle_scores(const Checks& checks, AttentionOptions& options, const Dims& 
   options.mask = checks.broadcast({"mask", options.mask}, scores);
 }
 
+/// Checks the tensors that a function reads. One of rank 0 becomes a vector of one element.
+void settle_mod(const Checks& checks, std::string_view name, AttentionMod& mod, const Tensor& out,
+                const Tensor& log_sum_exp) {
+  for (Tensor& tensor : mod.tensors) {
+    checks.input({name, tensor});
+    checks.apart({name, tensor}, {"out", out});
+    checks.apart({name, tensor}, {"log_sum_exp", log_sum_exp});
+    if (tensor.rank() == 0) tensor = tensor.reshaped({1});
+  }
+}
+
+/// An index is clamped to its array, which therefore needs an element.
+void check_not_empty(std::string_view name, const AttentionMod& mod) {
+  for (const Tensor& tensor : mod.tensors) {
+    if (tensor.size() > 0) continue;
+    refuse("attention: '{}' reads an array of the shape {}, which is empty", name, tensor.shape());
+  }
+}
+
 void check_outputs(const Checks& checks, const Tensor& q, const Tensor& k, const Tensor& v,
                    const Tensor& out, const AttentionOptions& options) {
   const NamedTensor result{"out", out};
@@ -186,7 +205,15 @@ void attention(Commands& commands, const Tensor& q, const Tensor& k, const Tenso
   const int64_t capacity = settle_cache(checks, k, settled, sequences);
   settle_scores(checks, settled, {sequences, q.extent(1), queries, capacity});
   check_outputs(checks, q, k, v, out, options);
+  settle_mod(checks, "score_mod", settled.score_mod, out, options.log_sum_exp);
+  settle_mod(checks, "mask_mod", settled.mask_mod, out, options.log_sum_exp);
   if (out.size() == 0 || sequences == 0) return;
+  if (capacity == 0) {  // There is no score to call the functions for.
+    settled.score_mod = {};
+    settled.mask_mod = {};
+  }
+  check_not_empty("score_mod", settled.score_mod);
+  check_not_empty("mask_mod", settled.mask_mod);
   commands.all_or_nothing([&] { ops::launch_attention(commands, q, k, v, out, settled); });
 }
 

@@ -1,8 +1,13 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
+#include <vector>
 
+#include <lanewise/dsl/val.h>
 #include <lanewise/runtime/commands.h>
 
 // Fused attention in the manner of FlashAttention: softmax(scale q k^T + mask) v, in one pass that
@@ -11,7 +16,7 @@
 // q is [batch, heads, queries, head size], k is [batch, KV heads, capacity, head size] and v is
 // [batch, KV heads, capacity, value size], all of f32, f16 or bf16 and with any strides. The result
 // is [batch, heads, queries, value size]. With grouped-query attention (GQA), each KV head serves
-// heads / KV heads consecutive query heads. Both sizes are from 1 to 512.
+// heads / KV heads consecutive query heads. Both sizes are from 1 to 576.
 //
 // Queries are aligned to the end of the keys (bottom-right alignment): with n keys and m queries,
 // query i is at position n - m + i. A query that sees no key gives zeros. Keys and values beyond a
@@ -21,6 +26,59 @@
 // Its bits are the same with any other queries, capacity, cache layout and number of threads.
 
 namespace [[gnu::visibility("default")]] lanewise {
+
+namespace ops {
+struct ModProgram;
+}
+
+/// What `ScoreMod` and `MaskMod` have in common: a traced function, and the tensors that it reads.
+///
+/// The function is written in the kernel language, and runs once, when the object is constructed.
+/// It computes one element, without branches or loops. Unlike in a kernel, dtypes mix: bools become
+/// integers, and integers become f32. Functions that compute the same share their kernels, so the
+/// object is cheap to make again. A captured number is a constant of the kernel.
+///
+/// The arguments are those of FlexAttention, as i32. `b` is the sequence, and `h` the query head.
+/// `q_idx` counts the sequence's queries from 0. `kv_idx` is the key's position in its sequence,
+/// wherever the cache stores it.
+struct AttentionMod {
+  std::shared_ptr<const ops::ModProgram> program;  ///< Null if there is no function.
+  std::vector<Tensor> tensors;
+};
+
+/// Maps a scaled f32 score to a new one.
+class ScoreMod : public AttentionMod {
+ public:
+  using Function = std::function<Val(const Val& score, const Val& b, const Val& h, const Val& q_idx,
+                                     const Val& kv_idx)>;
+
+  ScoreMod() = default;
+  template <std::convertible_to<Function> F>
+  ScoreMod(F function) : AttentionMod(trace(function)) {}  // NOLINT(google-explicit-constructor)
+
+ private:
+  static AttentionMod trace(const Function& function);
+};
+
+/// Gives a bool that is true where the query sees the key.
+class MaskMod : public AttentionMod {
+ public:
+  using Function =
+      std::function<Val(const Val& b, const Val& h, const Val& q_idx, const Val& kv_idx)>;
+
+  MaskMod() = default;
+  template <std::convertible_to<Function> F>
+  MaskMod(F function) : AttentionMod(trace(function)) {}  // NOLINT(google-explicit-constructor)
+
+ private:
+  static AttentionMod trace(const Function& function);
+};
+
+/// For the function of a `ScoreMod` or a `MaskMod`: an element of a tensor, which is read when the
+/// kernel runs. It is a bool, an f32, or the first of i32 and i64 that holds it. A negative index
+/// counts from the end, and one that is out of range stands for the last.
+Val element_of(const Tensor& tensor, const std::vector<Val>& indices,
+               SourceLocation where = SourceLocation::here());
 
 /// A varlen (ragged) batch: sequences of different lengths, concatenated in a tensor whose batch is
 /// 1.
@@ -53,6 +111,10 @@ struct AttentionOptions {
   /// and a float mask is added to the scores. The last axis is indexed by cache slot. With varlen,
   /// the first axis is the sequence, and the last two count within a sequence, up to `longest`.
   Tensor mask;
+  /// Applied after the scale and the soft cap, and before a float `mask` is added.
+  ScoreMod score_mod;
+  /// Hides keys, in addition to the other masks. KV tiles that it hides wholly are not loaded.
+  MaskMod mask_mod;
 
   /// i32 [sequences]: the number of keys of each sequence, including those of its queries. The
   /// capacity if absent.

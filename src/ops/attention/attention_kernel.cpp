@@ -6,10 +6,16 @@
 // asynchronously (WGMMA) during the softmax of the next, as in FlashAttention-3. On a CPU, a stage
 // holds K and V of the same tile, and the softmax restarts with each segment; see segments.h.
 //
+// All variants of attention enter through three parts. A `KvSource` says where a key lies,
+// `Scoring` changes the scores, and `Masks` hide keys and decide which tiles are on the `TileList`.
+//
 // Launch: along x, a group per query block of each (sequence, KV head). y is the split with
 // split-KV, and z the slice of value columns.
 
+#include <cmath>
 #include <functional>
+#include <optional>
+#include <vector>
 
 #include <fmt/format.h>
 
@@ -19,6 +25,7 @@
 #include "ops/attention/scoring.h"
 #include "ops/attention/segments.h"
 #include "ops/attention/softmax.h"
+#include "ops/attention/tile_list.h"
 
 namespace lanewise::ops {
 namespace {
@@ -36,38 +43,56 @@ struct SplitKvPartials {
 
 using StatsOfRow = std::function<SoftmaxStats(const HeldRow&)>;
 
+/// The tile scheduler. With a causal mask the last query blocks see the most keys, so they start
+/// first. The (sequence, KV head) pairs are taken `section` at a time, which is few enough for
+/// their K and V to stay in the L2 cache.
+QueryBlock::Place schedule(Kernel& k, const AttentionSpec& spec, const View& keys) {
+  const Val blocks = k.scalar("blocks", i32);
+  const Val section = k.scalar("section", i32);
+  const Val sequences = k.scalar("sequences", i32);
+  const Val round = group_id() / section;
+  const Val first_pair = round / blocks * section;
+  const Val pair = first_pair + group_id() - round * section;
+  const Val kv_heads = cast(keys.extent(1), i32);
+  const QueryBlock::Place place{pair / kv_heads, pair % kv_heads, blocks - 1 - round % blocks};
+  if (spec.triggers_pdl_early) let_later_launches_start();
+  wait_for_earlier_launches();
+  return_if(place.sequence >= sequences);
+  return place;
+}
+
 class Attention {
  public:
   Attention(Kernel& k, const AttentionSpec& spec)
       : s_(spec),
         crew_(spec.pipeline.crew),
         dtype_(spec.form.q.dtype),
-        q_(k.in("q", dtype_, spec.form.q.spec(4))),
-        k_(k.in("k", dtype_, spec.form.k.spec(4))),
-        v_(k.in("v", dtype_, spec.form.v.spec(4))),
+        inputs_(k, spec.form),
         pipeline_(spec.pipeline),
         key_tile_(
             pipeline_.tile("key_tile", {dtype_, Side::right, spec.keys, spec.padded_head_size})),
         value_tile_(
             pipeline_.tile("value_tile", {dtype_, Side::right, spec.columns, spec.keys, true})),
-        block_(k, spec, q_, k_),
-        scoring_(k, spec.form, block_),
+        block_(k, spec, inputs_, schedule(k, spec, inputs_.k)),
+        tiles_(k, spec, block_),
+        scoring_(k, spec.form.scores, block_.source()),
         first_column_(group_id(2) * spec.columns) {}
 
   void run(Kernel& k) {
-    block_.sequence().check_pages(k_, block_.keys());
+    block_.source().check_pages(block_.keys());
     if (!k.variant("q_in_registers", s_.q_in_registers)) {
       query_tile_.emplace("query_tile", crew_,
                           TileShape{dtype_, Side::left, s_.rows, s_.padded_head_size});
       query_tile_->load({[&](const Val& row) {
-                           return SourceRow{block_.output_row(row).in(q_), row < block_.rows()};
+                           return SourceRow{block_.output_row(row).in(inputs_.q),
+                                            row < block_.rows()};
                          },
                          Val(0)});
       finish_loads(crew_);
     }
     const Val steps = k.variant("segments", s_.has_segments())
-                          ? block_.tiles()
-                          : select(block_.tiles() > 0, block_.tiles() + 1, 0);
+                          ? tiles_.steps()
+                          : select(tiles_.steps() > 0, tiles_.steps() + 1, 0);
     pipeline_.run([&] {
       pipeline_.job(
           steps, [&](const Val& step, const Stage& stage) { fetch(step, stage); },
@@ -76,25 +101,42 @@ class Attention {
   }
 
  private:
-  void load(const Stage& stage, const StagedTile& tile, const View& cache, const Val& number,
-            const Val& column) const {
-    const Sequence& sequence = block_.sequence();
-    const Val first = block_.first_key_of(number);
-    if (s_.pipeline.boxes) {
-      return stage.load(tile, {cache, {sequence.number(), block_.kv_head(), first, column}},
-                        {.cache = s_.cache});
-    }
-    const auto row_at = [&](const Val& row) { return block_.row_of(cache, first + row); };
-    stage.load(tile, {row_at, column});
+  void load(const Stage& stage, KvPart part, const Val& step) const {
+    const StagedTile& tile = part == KvPart::keys ? key_tile_ : value_tile_;
+    const Val column = part == KvPart::keys ? Val(0) : first_column_;
+    const Val first = tiles_[step].first_key;
+    if (s_.pipeline.boxes)
+      return stage.load(tile, block_.source().corner(part, first, column), {.cache = s_.cache});
+    stage.load(tile, {[&](const Val& row) { return block_.row_of(part, first + row); }, column});
   }
 
   void fetch(const Val& step, const Stage& stage) const {
     if (s_.has_segments()) {
-      load(stage, key_tile_, k_, step, Val(0));
-      return load(stage, value_tile_, v_, step, first_column_);
+      load(stage, KvPart::keys, step);
+      return load(stage, KvPart::values, step);
     }
-    when(step < block_.tiles(), [&] { load(stage, key_tile_, k_, step, Val(0)); });
-    when(step > 0, [&] { load(stage, value_tile_, v_, step - 1, first_column_); });
+    when(step < tiles_.steps(), [&] { load(stage, KvPart::keys, step); });
+    when(step > 0, [&] { load(stage, KvPart::values, step - 1); });
+  }
+
+  /// Turns a tile's Q K^T into scores. A masked score is -infinity.
+  void score(Fragments& scores, const KvTile& tile) const {
+    const Val columns = scores.held().indices();
+    const Keys keys{tile.first_key + columns.element(0), columns - columns.element(0),
+                    crew_.is_wide() ? s_.keys : 1};
+    if (!scoring_.is_identity()) {
+      scores.for_each_row([&](const HeldRow& row) {
+        const ScoreFunction function =
+            crew_.is_wide() ? scoring_.of(block_.query_of(row.index)) : score_functions_[row.slot];
+        scores.set(row, function(scores.get(row), keys));
+      });
+    }
+    when(tile.needs_mask, [&] {
+      scores.for_each_row([&](const HeldRow& row) {
+        const Val is_seen = block_.masks().shows(block_.query_of(row.index), keys);
+        scores.set(row, select(is_seen, scores.get(row), -INFINITY));
+      });
+    });
   }
 
   LeftFactor load_queries(std::optional<Fragments>& held) const {
@@ -102,8 +144,8 @@ class Attention {
     Fragments& queries =
         held.emplace(crew_, s_.rows, s_.padded_head_size, crew_.factor_dtype(dtype_));
     queries.for_each_row([&](const HeldRow& row) {
-      const Val values =
-          queries.held().load(block_.output_row(row.index).in(q_), 0, row.index < block_.rows());
+      const Val values = queries.held().load(block_.output_row(row.index).in(inputs_.q), 0,
+                                             row.index < block_.rows());
       queries.set(row, cast(values, queries.dtype()));
     });
     return queries;
@@ -118,9 +160,12 @@ class Attention {
     Fragments acc(crew_, s_.rows, s_.columns);
     for (Fragments* matrix : {&scores, &probs, &acc}) matrix->limit_rows(block_.rows());
     OnlineSoftmax softmax(scores, scoring_.late_scale());
+    scores.for_each_row([&](const HeldRow& row) {
+      score_functions_.push_back(scoring_.of(block_.query_of(row.index)));
+    });
 
-    const auto softmax_step = [&](const Val& tile) {
-      scoring_.apply(scores, tile);
+    const auto softmax_step = [&](const KvTile& tile) {
+      score(scores, tile);
       softmax.add(scores);
     };
     const auto convert_probs = [&] {
@@ -128,14 +173,16 @@ class Attention {
           [&](const HeldRow& row) { probs.set(row, cast(scores.get(row), probs.dtype())); });
     };
 
-    when(block_.tiles() > 0, [&] {
+    when(tiles_.steps() > 0, [&] {
+      const KvTile first = tiles_[Val(0)];
       pipeline_.step([&](const Stage& stage) {
         set_product(scores, queries, stage[key_tile_]);
         finish_products(scores);
       });
-      softmax_step(Val(0));
+      softmax_step(first);
       convert_probs();
-      for (const Val tile : range(1, block_.tiles()).unrolled(1)) {
+      for (const Val step : range(1, tiles_.steps()).unrolled(1)) {
+        const KvTile tile = tiles_[step];
         pipeline_.step([&](const Stage& stage) {
           set_product(scores, queries, stage[key_tile_]);
           add_product(acc, probs, stage[value_tile_]);
@@ -165,12 +212,18 @@ class Attention {
     Fragments scores(crew_, s_.rows, s_.keys);
     Fragments acc(crew_, s_.rows, s_.columns);
     for (Fragments* matrix : {&scores, &acc}) matrix->limit_rows(block_.rows());
+    Var steps_done = Val(0);
+    const auto steps_of = [&](const Val& segment) {
+      const Interval steps = tiles_.steps_of(segment, steps_done);
+      steps_done = steps.end;
+      return steps;
+    };
 
     if (k.variant("split_kv", s_.split_kv)) {
       const SplitKvPartials partials(k);
       const Val room = cast(partials.acc.extent(0), i32) / group_count(1);
       for (const Val segment : range(min(block_.segments() + 1, room)).unrolled(1)) {
-        const OnlineSoftmax softmax = compute_segment(segment, queries, scores, acc);
+        const OnlineSoftmax softmax = compute_segment(steps_of(segment), queries, scores, acc);
         store_partial(partials, group_id(1) * room + segment, acc, [&](const HeldRow& row) {
           const auto [row_max, row_sum] = softmax.stats(acc, row);
           return SoftmaxStats{row_max, select(segment < block_.segments(), row_sum, end_of_split)};
@@ -180,24 +233,27 @@ class Attention {
     }
     MergedSegments all(acc);
     for (const Val segment : range(block_.segments()).unrolled(1)) {
-      const OnlineSoftmax softmax = compute_segment(segment, queries, scores, acc);
-      acc.for_each_row(
-          [&](const HeldRow& row) { all.add(row, softmax.stats(acc, row), acc.get(row)); });
+      const Interval steps = steps_of(segment);
+      when(s_.lists_tiles ? steps.size() > 0 : Val(true), [&] {
+        const OnlineSoftmax softmax = compute_segment(steps, queries, scores, acc);
+        acc.for_each_row(
+            [&](const HeldRow& row) { all.add(row, softmax.stats(acc, row), acc.get(row)); });
+      });
     }
     store(k, all.acc(), [&](const HeldRow& row) { return all.stats(row); });
   }
 
   /// Overwrites `acc` with the attention over one of the group's segments, not yet normalized.
-  OnlineSoftmax compute_segment(const Val& segment, const LeftFactor& queries, Fragments& scores,
+  OnlineSoftmax compute_segment(const Interval& steps, const LeftFactor& queries, Fragments& scores,
                                 Fragments& acc) {
     OnlineSoftmax softmax(scores, scoring_.late_scale());
     acc.for_each_row([&](const HeldRow& row) { acc.set(row, 0); });
-    const Interval tiles = block_.tiles_of(segment);
-    for (const Val tile : range(tiles.first, tiles.end).unrolled(1)) {
+    for (const Val step : range(steps.first, steps.end).unrolled(1)) {
+      const KvTile tile = tiles_[step];
       pipeline_.step([&](const Stage& stage) {
-        scores.limit_columns(block_.keys().end - block_.first_key_of(tile));
+        scores.limit_columns(block_.keys().end - tile.first_key);
         set_product(scores, queries, stage[key_tile_]);
-        scoring_.apply(scores, tile);
+        score(scores, tile);
         softmax.add(scores);
         softmax.rescale(acc);
         add_product(acc, scores, stage[value_tile_]);
@@ -235,15 +291,16 @@ class Attention {
   const AttentionSpec& s_;
   Crew crew_;
   DType dtype_;
-  View q_;
-  View k_;
-  View v_;
+  AttentionInputs inputs_;
   Pipeline pipeline_;
   StagedTile key_tile_;
   StagedTile value_tile_;
   std::optional<SharedTile> query_tile_;
   QueryBlock block_;
+  TileList tiles_;
   Scoring scoring_;
+  /// On a GPU, those of the thread's rows, which are set up before the main loop.
+  std::vector<ScoreFunction> score_functions_;
   Val first_column_;
 };
 

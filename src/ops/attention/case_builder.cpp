@@ -7,6 +7,7 @@
 #include "base/float_bits.h"
 #include "base/join.h"
 #include "ops/attention/case_layouts.h"
+#include "ops/attention/case_mods.h"
 #include "ops/attention/cases.h"
 
 namespace lanewise::suite {
@@ -96,6 +97,8 @@ AttentionOptions options_for(const AttentionSpec& spec, const Arrangement& arran
     const Array starts = starts_of(arrangement.sequences()[0].first_key, spec.packed_keys);
     options.packed_keys = {extra(starts), spec.gives_longest ? spec.capacity : 0};
   }
+  options.score_mod = score_mod_for(spec, fixture);
+  options.mask_mod = mask_mod_for(spec, fixture);
   return options;
 }
 
@@ -139,6 +142,8 @@ std::vector<std::string> details_of(const AttentionSpec& spec) {
           value_detail("sinks", spec.sinks),
           value_detail("mask", spec.mask),
           spec.mask ? mask_axes.at(static_cast<size_t>(spec.mask_axes)) : "",
+          detail_of(spec.score_mod),
+          detail_of(spec.mask_mod),
           list_detail("lengths", spec.lengths),
           detail_if(spec.ring, "ring"),
           value_detail("page", spec.page_size),
@@ -162,7 +167,10 @@ void count_work(const AttentionSpec& spec, Case& counted) {
   for (const Sequence& sequence : arrangement.sequences()) {
     for (int64_t query = 0; query < sequence.queries; ++query) {
       const Visible visible(spec, sequence, query);
-      counted.flops += 2 * (visible.end - visible.begin) * spec.heads * sizes;
+      // Of the masks that are functions, only the causal one is counted.
+      const int64_t end =
+          spec.mask_mod == MaskModKind::causal ? std::min(visible.end, query + 1) : visible.end;
+      counted.flops += 2 * std::max<int64_t>(end - visible.begin, 0) * spec.heads * sizes;
     }
     const int64_t keys = sequence.length - Visible(spec, sequence, 0).begin;
     const int64_t rows = sequence.queries * spec.heads + keys * spec.key_heads;

@@ -102,7 +102,7 @@ void add_sizes(const Group& group) {
 
 void add_heads(const Group& group) {
   const Group full = group.standard_if(false);
-  for (const int64_t size : {1, 32, 40, 67, 80, 96, 128, 256, 512}) {
+  for (const int64_t size : {1, 32, 40, 67, 80, 96, 128, 256, 512, 576}) {
     const auto resize = [size](AttentionSpec& spec) { spec.head_size = size; };
     group.standard_if(size == 80 || size == 128)
         .add(attention_case(changed(causal(prefill()), resize)));
@@ -110,11 +110,11 @@ void add_heads(const Group& group) {
         .add(attention_case(changed(causal(decode(1, 150)), resize)));
   }
   for (const AttentionSpec& base : {causal(prefill()), causal(decode())}) {
-    for (const auto& [keys, values] : {std::pair{192, 128}, {32, 72}}) {
+    for (const auto& [keys, values] : {std::pair{192, 128}, {32, 72}, {576, 512}}) {
       AttentionSpec spec = base;
       spec.head_size = keys;
       spec.value_size = values;
-      group.standard_if(keys == 32 && spec.queries > 1).add(attention_case(spec));
+      group.standard_if(keys == (spec.queries > 1 ? 32 : 576)).add(attention_case(spec));
     }
     for (const auto& [heads, key_heads] : {std::pair{3, 3}, {6, 2}, {7, 1}, {40, 2}, {71, 1}}) {
       AttentionSpec spec = base;
@@ -128,6 +128,9 @@ void add_heads(const Group& group) {
       spec.dtype = dtype;
       group.standard_if(spec.queries > 1).add(attention_case(spec));
       spec.head_size = dtype == f32 ? 512 : 128;
+      full.add(attention_case(spec));
+      spec.head_size = 576;
+      spec.value_size = 512;
       full.add(attention_case(spec));
     }
   }
@@ -166,6 +169,45 @@ void add_score_options(const Group& group) {
       group.standard_if(false).add(attention_case(spec));
     }
   }
+}
+
+void add_mods(const Group& group) {
+  const Group full = group.standard_if(false);
+  for (const ScoreModKind kind : {ScoreModKind::alibi, ScoreModKind::symmetric_alibi,
+                                  ScoreModKind::relative_bias, ScoreModKind::by_every_index}) {
+    for (AttentionSpec spec : {causal(prefill()), causal(decode(2))}) {
+      spec.score_mod = kind;
+      spec.causal = kind == ScoreModKind::alibi;
+      group.standard_if(spec.causal && spec.queries > 2).add(attention_case(spec));
+      full.add(attention_case(changed(spec, set_everything)));
+    }
+  }
+  for (const MaskModKind kind : {MaskModKind::causal, MaskModKind::band, MaskModKind::documents,
+                                 MaskModKind::prefix, MaskModKind::by_every_index}) {
+    for (AttentionSpec spec : {prefill(400, 523), decode(2, 1031)}) {
+      spec.sequences = 2;
+      spec.mask_mod = kind;
+      spec.log_sum_exp = true;
+      full.add(attention_case(spec));
+      full.add(attention_case(changed(spec, set_everything)));
+      full.tuned({{"attention.splits", 3}, {"wide_index", 1}}).add(attention_case(spec));
+    }
+  }
+  group.add(attention_case(changed(prefill(131, 300), [](AttentionSpec& spec) {
+    spec.mask_mod = MaskModKind::documents;
+    spec.score_mod = ScoreModKind::relative_bias;
+  })));
+  // There are more tiles than the kernel that lists them has threads.
+  full.tuned({{"attention.splits", 1}})
+      .add(attention_case(changed(causal(decode(2, 70001)), [](AttentionSpec& spec) {
+        spec.mask_mod = MaskModKind::by_every_index;
+      })));
+  add_both(group.tuned({{"attention.lists_tiles", 1}}), [](AttentionSpec& spec) {
+    spec.mask = boolean;
+    spec.mask_values = data::formula("stripes", [](int64_t i) { return i / 400 % 2; });
+    spec.capacity = 800;
+    set_ring(spec);
+  });
 }
 
 void add_cache_options(const Group& group) {
@@ -267,6 +309,7 @@ void add_attention_cases(std::vector<Case>& cases) {
   add_sizes(Group(cases, "sizes"));
   add_heads(Group(cases, "heads"));
   add_score_options(Group(cases, "scores"));
+  add_mods(Group(cases, "mods"));
   add_cache_options(Group(cases, "caches"));
   add_views(Group(cases, "views"));
   add_variants(Group(cases, "variants"));

@@ -10,6 +10,10 @@ namespace lanewise::suite {
 /// The axes that a mask has. It broadcasts along the others.
 enum class MaskAxes : uint8_t { all, queries_and_keys, sequences_and_keys };
 
+/// The functions that a case can pass; see case_mods.cpp.
+enum class ScoreModKind : uint8_t { none, alibi, symmetric_alibi, relative_bias, by_every_index };
+enum class MaskModKind : uint8_t { none, causal, band, documents, prefix, by_every_index };
+
 struct AttentionSpec {
   DType dtype = bf16;
   int64_t sequences = 1;
@@ -27,6 +31,8 @@ struct AttentionSpec {
   std::optional<DType> sinks;
   std::optional<DType> mask;
   MaskAxes mask_axes = MaskAxes::all;
+  ScoreModKind score_mod = ScoreModKind::none;
+  MaskModKind mask_mod = MaskModKind::none;
   bool log_sum_exp = false;
 
   // Each list is empty, or has an entry for each sequence.
@@ -54,7 +60,7 @@ struct AttentionSpec {
 };
 
 /// The case's shape is sequences x heads x queries x capacity x head size. Its inputs are q, k and
-/// v as they are stored, then the sinks and the mask if it has them, then the integer tensors. Its
+/// v as they are stored, then the sinks and the mask if it has them, then the other tensors. Its
 /// outputs are the result and the log-sum-exp. Unless the data is generated on the device, every
 /// slot of k and v beyond a sequence's length is NaN.
 Case attention_case(const AttentionSpec& spec);

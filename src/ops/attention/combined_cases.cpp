@@ -80,6 +80,8 @@ AttentionSpec combination(uint64_t seed) {
   if (draws.one_in(5)) spec.extras = draws.among({Layout::strided, Layout::flipped});
   draw_scores(draws, spec);
   draw_cache(draws, spec);
+  if (draws.one_in(2)) spec.score_mod = static_cast<ScoreModKind>(draws.between(1, 4));
+  if (draws.one_in(2)) spec.mask_mod = static_cast<MaskModKind>(draws.between(1, 5));
   return spec;
 }
 

@@ -1,25 +1,64 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include <lanewise/runtime/registry.h>
 #include <lanewise/tile/pipeline.h>
 
+#include "ops/attention/mod_program.h"
 #include "ops/view_form.h"
 
 namespace lanewise::ops {
 
-/// The layout of the sequences, and which keys a query sees.
-struct SequenceSpec {
-  bool causal = false;
-  bool has_window = false;
+/// How the keys and the values are stored; see `KvSource`.
+struct KvForm {
+  ViewForm k;
+  ViewForm v;
   bool has_lengths = false;
   bool ring = false;
   int page_size = 0;  ///< 0 without pages.
-  bool varlen_queries = false;
-  bool varlen_keys = false;
+  bool varlen = false;
 
-  bool operator==(const SequenceSpec&) const = default;
+  /// Whether a tile is a rectangle of k and v that no other sequence's rows border on.
+  bool is_dense() const { return page_size == 0 && !ring && !varlen; }
+  bool operator==(const KvForm&) const = default;
+};
+
+/// A user's function; see `Mod`.
+struct ModForm {
+  std::shared_ptr<const ModProgram> program;     ///< Null if there is none.
+  std::vector<std::pair<ViewForm, int>> arrays;  ///< Each with its rank.
+
+  bool loads_per_key() const { return program && program->loads_per_key(); }
+  bool operator==(const ModForm& other) const {
+    return arrays == other.arrays &&
+           (program && other.program ? *program == *other.program : program == other.program);
+  }
+};
+
+/// The score functions; see `Scoring`.
+struct ScoreForm {
+  bool has_softcap = false;
+  ModForm mod;
+  std::optional<ViewForm> bias;
+  /// Whether the softmax applies the scale. The only function may then be a linear bias.
+  bool scales_late = true;
+
+  bool operator==(const ScoreForm&) const = default;
+};
+
+/// The masks; see `Masks`.
+struct MaskForm {
+  bool causal = false;
+  bool has_window = false;
+  std::optional<ViewForm> tensor;
+  ModForm mod;
+  bool differ_by_head = false;
+
+  bool operator==(const MaskForm&) const = default;
 };
 
 /// The outputs, and the sinks, which apply after the last KV tile.
@@ -34,14 +73,13 @@ struct OutputSpec {
 /// The part of the spec that follows from a call's arguments, before any tile size is chosen.
 struct AttentionForm {
   ViewForm q;
-  ViewForm k;
-  ViewForm v;
-  std::optional<ViewForm> mask;
+  bool varlen_queries = false;
+  KvForm kv;
+  ScoreForm scores;
+  MaskForm masks;
   OutputSpec output;
-  SequenceSpec sequences;
   DType index_type = i32;
   int gqa_group = 1;  ///< Query heads per KV head.
-  bool has_softcap = false;
 
   bool operator==(const AttentionForm&) const = default;
 };
@@ -61,6 +99,7 @@ struct AttentionSpec {
   /// With split-KV (flash decoding), groups write "partials" and "stats", which a second launch
   /// merges.
   bool split_kv = false;
+  bool lists_tiles = false;  ///< Whether a first launch lists the tiles to visit; see `TileList`.
   CacheHint cache = CacheHint::normal;  ///< For keys and values.
   /// Whether to trigger programmatic dependent launch (PDL) at the start, so that the next kernel
   /// loads its weights while this one runs. Otherwise it is triggered after the main loop.
@@ -75,6 +114,8 @@ struct AttentionSpec {
 /// Along x, launch `blocks` groups for each (sequence, KV head) pair, with the pairs rounded up to
 /// a multiple of `section`. y is the split, and z the slice of value columns.
 KernelDef attention_kernel(const AttentionSpec& spec);
+/// Writes the lists that `attention_kernel` reads if the spec `lists_tiles`.
+KernelDef list_tiles_kernel(const AttentionSpec& spec);
 
 struct MergeSplitsSpec {
   OutputSpec output;

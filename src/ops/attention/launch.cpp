@@ -1,7 +1,13 @@
 #include "ops/attention/launch.h"
 
+#include <algorithm>
+#include <forward_list>
+#include <string>
+#include <vector>
+
 #include "base/arithmetic.h"
 #include "base/fail.h"
+#include "ops/attention/mod.h"
 #include "ops/attention/plan.h"
 
 namespace lanewise::ops {
@@ -9,6 +15,24 @@ namespace {
 
 std::optional<Scalar> given_if(bool is_given, Scalar value) {
   return is_given ? std::optional(value) : std::nullopt;
+}
+
+std::optional<ViewForm> form_if_given(const Tensor& tensor) {
+  return tensor.defined() ? std::optional(ViewForm::unaligned(tensor)) : std::nullopt;
+}
+
+ModForm form_of(const AttentionMod& mod) {
+  ModForm form{mod.program};
+  for (const Tensor& tensor : mod.tensors)
+    form.arrays.emplace_back(ViewForm::unaligned(tensor), tensor.rank());
+  return form;
+}
+
+using Arguments = std::vector<Argument>;
+
+Arguments joined(Arguments first, const Arguments& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
 }
 
 class AttentionLauncher {
@@ -22,6 +46,8 @@ class AttentionLauncher {
         v_(v),
         out_(out),
         o_(options),
+        mask_(o_.mask.defined() && o_.mask.dtype() == boolean ? o_.mask : Tensor()),
+        bias_(mask_.defined() ? Tensor() : o_.mask),
         sequences_(o_.packed_queries.starts.defined() ? o_.packed_queries.starts.size() - 1
                                                       : q.extent(0)),
         form_(form()) {}
@@ -35,8 +61,7 @@ class AttentionLauncher {
       refuse("attention: 'q' has the shape {}, which is more rows than one call can take",
              q_.shape());
     }
-    const std::vector<Argument> results{
-        {"out", out_}, {"sinks", o_.sinks}, {"log_sum_exp", o_.log_sum_exp}};
+    const Arguments results{{"out", out_}, {"sinks", o_.sinks}, {"log_sum_exp", o_.log_sum_exp}};
     if (!plan.spec.split_kv) return launch(plan, grid, results);
 
     const auto scratch = [&](int64_t columns) {
@@ -46,13 +71,12 @@ class AttentionLauncher {
     const Tensor partials = scratch(round_up(problem.value_size, 4));
     const Tensor stats = scratch(2);
     if (tuning_.index_type({&partials}) == i64) plan.spec.form.index_type = i64;
-    launch(plan, grid, {{"partials", partials}, {"stats", stats}, {"split_keys", plan.split_keys}});
+    launch(plan, grid, {{"partials", partials}, {"stats", stats}});
 
-    std::vector<Argument> arguments{
-        {"partials", partials}, {"stats", stats}, {"queries_starts", o_.packed_queries.starts}};
-    arguments.insert(arguments.end(), results.begin(), results.end());
-    const MergeSplitsSpec merge{form_.output, plan.spec.form.index_type,
-                                form_.sequences.varlen_queries};
+    Arguments arguments = joined(
+        {{"partials", partials}, {"stats", stats}, {"queries_starts", o_.packed_queries.starts}},
+        results);
+    const MergeSplitsSpec merge{form_.output, plan.spec.form.index_type, form_.varlen_queries};
     const int64_t rows = out_.size() / problem.value_size;
     if (plan.spec.has_segments()) {
       arguments.emplace_back("split_segments", plan.partials / plan.split_count);
@@ -70,42 +94,66 @@ class AttentionLauncher {
 
   int64_t window() const { return std::min<int64_t>(o_.window.value_or(INT32_MAX), INT32_MAX); }
 
-  AttentionForm form() const {
-    const auto optional = [](const Tensor& tensor, const auto& describe) {
-      return tensor.defined() ? std::optional(describe(tensor)) : std::nullopt;
-    };
+  /// Whether the masks that are predicates may differ along the axis of sequences or of heads.
+  bool masks_depend_on(int axis, ModProgram::Input input) const {
+    return (mask_.defined() && mask_.extent(axis) > 1 && mask_.stride(axis) != 0) ||
+           (o_.mask_mod.program && o_.mask_mod.program->uses(input));
+  }
+
+  bool can_scale_late() const {
+    constexpr float least_scale = 0x1p-20F;  // A linear bias is divided by the scale.
+    if (o_.softcap || bias_.defined()) return false;
+    return !o_.score_mod.program ||
+           (adds_linear_bias(*o_.score_mod.program) && o_.scale >= least_scale);
+  }
+
+  DType index_type() const {
     const auto is_wide = [&](const Tensor* tensor) {
-      return tensor->defined() && tuning_.index_type({tensor}) == i64;
+      return tuning_.index_type_of({tensor, 1}) == i64;
     };
-    const bool has_pages = o_.pages.defined();
+    const std::array tensors{&q_,
+                             &k_,
+                             &v_,
+                             &out_,
+                             &o_.mask,
+                             &o_.pages,
+                             &o_.log_sum_exp,
+                             &o_.sinks,
+                             &o_.lengths,
+                             &o_.packed_queries.starts,
+                             &o_.packed_keys.starts};
+    const bool has_wide_array = tuning_.index_type_of(o_.score_mod.tensors) == i64 ||
+                                tuning_.index_type_of(o_.mask_mod.tensors) == i64;
+    return has_wide_array || std::ranges::any_of(tensors, is_wide) ? i64 : i32;
+  }
+
+  AttentionForm form() const {
     return {.q = ViewForm::of(q_),
-            .k = ViewForm::of(k_),
-            .v = ViewForm::of(v_),
-            .mask = optional(o_.mask, ViewForm::unaligned),
+            .varlen_queries = o_.packed_queries.starts.defined(),
+            .kv = {.k = ViewForm::of(k_),
+                   .v = ViewForm::of(v_),
+                   .has_lengths = o_.lengths.defined(),
+                   .ring = o_.ring,
+                   .page_size = o_.pages.defined() ? static_cast<int>(k_.extent(2)) : 0,
+                   .varlen = o_.packed_keys.starts.defined()},
+            .scores = {.has_softcap = o_.softcap.has_value(),
+                       .mod = form_of(o_.score_mod),
+                       .bias = form_if_given(bias_),
+                       .scales_late = can_scale_late()},
+            .masks = {.causal = o_.causal,
+                      .has_window = o_.window.has_value(),
+                      .tensor = form_if_given(mask_),
+                      .mod = form_of(o_.mask_mod),
+                      .differ_by_head = masks_depend_on(1, ModProgram::head)},
             .output = {ViewForm::of(out_),
-                       optional(o_.sinks, [](const Tensor& sinks) { return sinks.dtype(); }),
+                       o_.sinks.defined() ? std::optional(o_.sinks.dtype()) : std::nullopt,
                        o_.log_sum_exp.defined()},
-            .sequences = {.causal = o_.causal,
-                          .has_window = o_.window.has_value(),
-                          .has_lengths = o_.lengths.defined(),
-                          .ring = o_.ring,
-                          .page_size = has_pages ? static_cast<int>(k_.extent(2)) : 0,
-                          .varlen_queries = o_.packed_queries.starts.defined(),
-                          .varlen_keys = o_.packed_keys.starts.defined()},
-            .index_type =
-                std::ranges::any_of(std::array{&q_, &k_, &v_, &out_, &o_.mask, &o_.pages,
-                                               &o_.log_sum_exp, &o_.sinks, &o_.lengths,
-                                               &o_.packed_queries.starts, &o_.packed_keys.starts},
-                                    is_wide)
-                    ? i64
-                    : i32,
-            .gqa_group = static_cast<int>(q_.extent(1) / k_.extent(1)),
-            .has_softcap = o_.softcap.has_value()};
+            .index_type = index_type(),
+            .gqa_group = static_cast<int>(q_.extent(1) / k_.extent(1))};
   }
 
   AttentionProblem problem() const {
-    const int64_t queries =
-        form_.sequences.varlen_queries ? o_.packed_queries.longest : q_.extent(2);
+    const int64_t queries = form_.varlen_queries ? o_.packed_queries.longest : q_.extent(2);
     return {.pairs = sequences_ * k_.extent(1),
             .rows = queries * form_.gqa_group,
             .keys = std::min(capacity(), o_.causal ? window() : 2 * window()),
@@ -115,28 +163,60 @@ class AttentionLauncher {
             .kv_allows_tma = fits_boxes(k_) && fits_boxes(v_)};
   }
 
-  void launch(const AttentionPlan& plan, const Grid& grid, const std::vector<Argument>& results) {
-    const SequenceSpec& sequences = form_.sequences;
-    const Tensor none;
-    std::vector<Argument> arguments{
-        {"q", q_},
-        {"k", k_},
-        {"v", v_},
-        {"mask", o_.mask},
-        {"lengths", o_.lengths},
-        {"pages", sequences.page_size > 0 ? o_.pages : none},
-        {"queries_starts", o_.packed_queries.starts},
-        {"keys_starts", o_.packed_keys.starts},
-        {"longest_queries", given_if(sequences.varlen_queries, o_.packed_queries.longest)},
-        {"longest_keys", given_if(sequences.varlen_keys, o_.packed_keys.longest)},
-        {"window", given_if(sequences.has_window, window())},
-        {"scale", o_.scale.value_or(1)},
-        {"softcap", given_if(form_.has_softcap, o_.softcap.value_or(0))},
-        {"sequences", sequences_},
-        {"blocks", plan.blocks},
-        {"section", plan.section}};
-    arguments.insert(arguments.end(), results.begin(), results.end());
-    commands_.launch(attention_kernel(plan.spec), {grid}, arguments);
+  Arguments arrays_of(std::string_view name, const AttentionMod& mod) {
+    Arguments arrays;
+    for (const Tensor& tensor : mod.tensors)
+      arrays.emplace_back(names_.emplace_front(mod_array_name(name, arrays.size())), tensor);
+    return arrays;
+  }
+
+  /// What `QueryBlock` declares.
+  Arguments block_arguments(const AttentionPlan& plan) {
+    return joined({{"q", q_},
+                   {"k", k_},
+                   {"v", v_},
+                   {"mask", mask_},
+                   {"lengths", o_.lengths},
+                   {"pages", o_.pages},
+                   {"queries_starts", o_.packed_queries.starts},
+                   {"keys_starts", o_.packed_keys.starts},
+                   {"longest_queries", given_if(form_.varlen_queries, o_.packed_queries.longest)},
+                   {"longest_keys", given_if(form_.kv.varlen, o_.packed_keys.longest)},
+                   {"window", given_if(form_.masks.has_window, window())},
+                   {"split_keys", given_if(plan.spec.split_kv, plan.split_keys)}},
+                  arrays_of("mask_mod", o_.mask_mod));
+  }
+
+  /// Records the launch that lists each group's KV tiles, and gives the lists.
+  Tensor list_tiles(AttentionPlan& plan) {
+    const bool by_sequence = form_.varlen_queries || form_.kv.varlen || form_.kv.has_lengths ||
+                             masks_depend_on(0, ModProgram::sequence);
+    const int64_t sequences = by_sequence ? sequences_ : 1;
+    const int64_t heads = form_.masks.differ_by_head ? k_.extent(1) : 1;
+    const int64_t room = 1 + plan.split_keys / plan.spec.keys;
+    const Tensor lists =
+        commands_.scratch(i32, {sequences, heads, plan.blocks, plan.split_count, room});
+    if (tuning_.index_type({&lists}) == i64) plan.spec.form.index_type = i64;
+    AttentionSpec spec = plan.spec;
+    spec.form.scores = {};
+    spec.form.output = {};
+    commands_.launch(list_tiles_kernel(spec), {{sequences * heads * plan.blocks, plan.split_count}},
+                     joined(block_arguments(plan), {{"tile_lists", lists}}));
+    return lists.broadcast_to({sequences_, k_.extent(1), plan.blocks, plan.split_count, room});
+  }
+
+  void launch(AttentionPlan& plan, const Grid& grid, const Arguments& results) {
+    const Tensor lists = plan.spec.lists_tiles ? list_tiles(plan) : Tensor();
+    const Arguments own{{"tile_lists", lists},
+                        {"bias", bias_},
+                        {"scale", o_.scale.value_or(1)},
+                        {"softcap", given_if(form_.scores.has_softcap, o_.softcap.value_or(0))},
+                        {"sequences", sequences_},
+                        {"blocks", plan.blocks},
+                        {"section", plan.section}};
+    commands_.launch(attention_kernel(plan.spec), {grid},
+                     joined(joined(block_arguments(plan), own),
+                            joined(arrays_of("score_mod", o_.score_mod), results)));
   }
 
   Commands& commands_;
@@ -146,8 +226,11 @@ class AttentionLauncher {
   const Tensor& v_;
   const Tensor& out_;
   const AttentionOptions& o_;
+  Tensor mask_;  // The option `mask` is one of these two, by its dtype.
+  Tensor bias_;
   int64_t sequences_;
   AttentionForm form_;
+  std::forward_list<std::string> names_;  // `Argument` does not own its name.
 };
 
 }  // namespace

@@ -10,8 +10,8 @@
 
 #include <lanewise/dsl.h>
 
+#include "ops/attention/kv_source.h"
 #include "ops/attention/output.h"
-#include "ops/attention/sequence.h"
 
 namespace lanewise::ops {
 namespace {

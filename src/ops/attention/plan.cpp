@@ -23,9 +23,12 @@ int query_bytes(const AttentionSpec& spec) {
 }
 
 bool loads_with_tma(const AttentionForm& form, const AttentionProblem& problem) {
-  const SequenceSpec& sequences = form.sequences;
-  return problem.kv_allows_tma && sequences.page_size == 0 && !sequences.ring &&
-         !sequences.varlen_keys;
+  return problem.kv_allows_tma && form.kv.is_dense();
+}
+
+/// Whether a thread loads something for each of its scores, for which it needs spare registers.
+bool loads_per_score(const AttentionForm& form) {
+  return form.masks.tensor || form.scores.bias || form.scores.mod.loads_per_key();
 }
 
 /// Cuts the value size into equal slices of at most `most` columns. Each slice recomputes the
@@ -54,7 +57,7 @@ void choose_tiles(AttentionSpec& spec, const Tuning& tuning, MatrixUnit unit,
   } else if (is_async) {
     spec.rows = problem.rows > 64 ? 128 : 64;
     const bool is_large = spec.rows == 128 || loads_with_tma(spec.form, problem);
-    spec.keys = is_large && spec.columns <= 128 && !spec.form.mask ? 128 : 64;
+    spec.keys = is_large && spec.columns <= 128 && !loads_per_score(spec.form) ? 128 : 64;
     spec.q_in_registers = spec.rows == 64 && is_small;
   } else {
     spec.rows = problem.rows <= band_rows ? band_rows : 64;
@@ -97,9 +100,9 @@ void choose_pipeline(AttentionSpec& spec, const Tuning& tuning, const AttentionP
 /// A bound on the keys that one query block visits. With segments, they count from the start of the
 /// first segment.
 int64_t most_keys_of_block(const AttentionSpec& spec, const AttentionProblem& problem) {
-  const SequenceSpec& sequences = spec.form.sequences;
-  const bool may_start_anywhere = spec.has_segments() && (sequences.has_window || sequences.ring);
-  return problem.keys + (sequences.has_window ? spec.rows : 0) +
+  const bool has_window = spec.form.masks.has_window;
+  const bool may_start_anywhere = spec.has_segments() && (has_window || spec.form.kv.ring);
+  return problem.keys + (has_window ? spec.rows : 0) +
          (may_start_anywhere ? spec.segment_keys() - 1 : 0);
 }
 
@@ -115,7 +118,7 @@ void choose_splits(AttentionPlan& plan, const Tuning& tuning, const AttentionPro
   const int at_once =
       target.processors * (target.simt ? std::clamp(target.max_shared_bytes / bytes, 1, 4) : 1);
   const bool is_uneven =
-      spec.form.sequences.has_lengths && plan.blocks == 1 && problem.pairs * 8 > at_once;
+      spec.form.kv.has_lengths && plan.blocks == 1 && problem.pairs * 8 > at_once;
   const int64_t room = (is_uneven ? 8 : 1) * int64_t{at_once} / (problem.pairs * plan.blocks);
   const int64_t most_partials = most_scratch / std::max<int64_t>(problem.results, 1);
   const int64_t wanted =
@@ -129,6 +132,17 @@ void choose_splits(AttentionPlan& plan, const Tuning& tuning, const AttentionPro
   };
   cut_into(std::clamp<int64_t>(wanted, 1, most_splits));
   if (spec.has_segments() && plan.partials > most_partials) cut_into(1);
+}
+
+/// Whether to list the tiles in a first launch. That is wasted on a single tile. A mask tensor may
+/// hide no tile at all, so it gets the launch only where that is a small part of the time.
+bool should_list_tiles(const AttentionSpec& spec, const Tuning& tuning,
+                       const AttentionProblem& problem) {
+  constexpr int64_t least_keys = 1024;
+  const MaskForm& masks = spec.form.masks;
+  const bool pays = masks.mod.program ? problem.keys > spec.keys
+                                      : problem.keys >= least_keys && problem.rows > 64;
+  return (masks.mod.program || masks.tensor) && tuning.get("attention.lists_tiles", pays) != 0;
 }
 
 }  // namespace
@@ -152,6 +166,7 @@ AttentionPlan plan_attention(const Tuning& tuning, const AttentionForm& form,
   choose_splits(plan, tuning, problem);
   spec.split_kv = plan.split_count > 1;
   if (spec.split_kv) spec.form.output = {};
+  spec.lists_tiles = should_list_tiles(spec, tuning, problem);
   if (spec.pipeline.boxes && plan.blocks == 1) spec.cache = CacheHint::streaming;
   const bool leaves_room =
       2 * problem.pairs * plan.blocks * plan.split_count <= tuning.target().processors;
@@ -165,10 +180,9 @@ void register_attention_kernels(Registry& registry) {
                 [](DType dtype, const Target& target) {
                   const ViewForm view{dtype};
                   const AttentionForm form{.q = view,
-                                           .k = view,
-                                           .v = view,
+                                           .kv = {view, view},
+                                           .masks = {.causal = true},
                                            .output = {view},
-                                           .sequences = {.causal = true},
                                            .gqa_group = 4};
                   return attention_kernel(
                       plan_attention(Tuning(target), form, {8, 32768, 8192, 128, 128}).spec);

@@ -4,33 +4,17 @@
 
 namespace lanewise::ops {
 
-/// The tile scheduler. With a causal mask the last query blocks see the most keys, so they start
-/// first. The (sequence, KV head) pairs are taken `section` at a time, which is few enough for
-/// their K and V to stay in the L2 cache.
-QueryBlock::Place QueryBlock::find_place(Kernel& k, const AttentionSpec& spec, const View& keys) {
-  const Val blocks = k.scalar("blocks", i32);
-  const Val section = k.scalar("section", i32);
-  const Val sequences = k.scalar("sequences", i32);
-  const Val round = group_id() / section;
-  const Val first_pair = round / blocks * section;
-  const Val pair = first_pair + group_id() - round * section;
-  const Val kv_heads = cast(keys.extent(1), i32);
-  const Place place{pair / kv_heads, pair % kv_heads, (blocks - 1 - round % blocks) * spec.rows};
-  if (spec.triggers_pdl_early) let_later_launches_start();
-  wait_for_earlier_launches();
-  return_if(place.sequence >= sequences);
-  return place;
-}
+Val QueryBlock::first_row() const { return place_.block * spec_.rows; }
 
 Val QueryBlock::count_rows() const {
-  const Val rows = sequence_.queries() * spec_.form.gqa_group - place_.first_row;
+  const Val rows = queries_.size() * spec_.form.gqa_group - first_row();
   return_if(rows <= 0);
   return min(rows, spec_.rows);
 }
 
 Interval QueryBlock::find_keys(Kernel& k) const {
-  const Val first = sequence_.visible_to(query_of(Val(0))).first;
-  const Val end = max(sequence_.visible_to(query_of(rows_)).end, first);
+  const Val first = band_of(Val(0)).first;
+  const Val end = max(band_of(rows_).end, first);
   if (!spec_.split_kv) return {first, end};
   const Val split_keys = k.scalar("split_keys", i32);
   if (spec_.has_segments()) {
@@ -45,24 +29,27 @@ Interval QueryBlock::find_keys(Kernel& k) const {
   return {max(own_end - split_keys, first), own_end};
 }
 
-QueryBlock::QueryBlock(Kernel& k, const AttentionSpec& spec, const View& q, const View& keys)
+QueryBlock::QueryBlock(Kernel& k, const AttentionSpec& spec, const AttentionInputs& inputs,
+                       const Place& place)
     : spec_(spec),
-      place_(find_place(k, spec, keys)),
-      sequence_(k, spec.form.sequences, place_.sequence, q, keys),
+      place_(place),
+      queries_(rows_of_sequence(k, "queries", spec.form.varlen_queries, place.sequence, inputs.q)),
+      source_(k, spec.form.kv, inputs, place.sequence, place.kv_head),
+      masks_(k, spec.form.masks, source_, queries_.size()),
       rows_(count_rows()),
       keys_(find_keys(k)),
-      visible_to_all_{sequence_.visible_to(query_of(rows_)).first,
-                      sequence_.visible_to(query_of(Val(0))).end} {}
+      visible_to_all_{band_of(rows_).first, band_of(Val(0)).end} {}
 
-Val QueryBlock::query_of(const Val& row) const {
-  return cast(cast(place_.first_row + min(row, rows_ - 1), u32) / spec_.form.gqa_group, i32);
+Query QueryBlock::query_of(const Val& row) const {
+  const int group = spec_.form.gqa_group;
+  const Val own = min(row, rows_ - 1);
+  const Val index = cast(cast(first_row() + own, u32) / group, i32);
+  return {place_.sequence, (place_.kv_head - index) * group + first_row() + own, index};
 }
 
 OutputRow QueryBlock::output_row(const Val& row) const {
-  const Val query = query_of(row);
-  const Val head =
-      (kv_head() - query) * spec_.form.gqa_group + place_.first_row + min(row, rows_ - 1);
-  return {sequence_.query_batch(), head, sequence_.query_row(query)};
+  const auto [sequence, head, index] = query_of(row);
+  return {spec_.form.varlen_queries ? Val(0) : sequence, head, queries_.first + index};
 }
 
 Val QueryBlock::tiles() const {
@@ -75,7 +62,7 @@ Val QueryBlock::first_key_of(const Val& tile) const {
   return (keys_.first & -spec_.keys) + tile * spec_.keys;
 }
 
-Val QueryBlock::sees_all_of(const Val& tile) const {
+Val QueryBlock::bands_show_all_of(const Val& tile) const {
   const Val first = first_key_of(tile);
   // A segment's last tile may end at 2^31, so that comparison subtracts instead of adding.
   return (first >= visible_to_all_.first) &
@@ -83,12 +70,20 @@ Val QueryBlock::sees_all_of(const Val& tile) const {
                                : first + spec_.keys <= visible_to_all_.end);
 }
 
-SourceRow QueryBlock::row_of(const View& cache, const Val& position) const {
-  if (!spec_.has_segments())
-    return sequence_.row_of(cache, kv_head(), position, position >= keys_.first);
+ScoreRegion QueryBlock::region_of(const Val& tile) const {
+  const int group = spec_.form.gqa_group;
+  const Val first = first_key_of(tile);
+  return {place_.sequence,
+          {place_.kv_head * group, (place_.kv_head + 1) * group},
+          {query_of(Val(0)).index, query_of(rows_).index + 1},
+          {max(first, keys_.first), first + min(keys_.end - first, spec_.keys)}};
+}
+
+SourceRow QueryBlock::row_of(KvPart part, const Val& position) const {
+  if (!spec_.has_segments()) return source_.row(part, position, position >= keys_.first);
   // A position out of range is clamped to the nearest key, and masked later. A CPU packs that
   // faster than a row of zeros.
-  return sequence_.row_of(cache, kv_head(), clamp(position, keys_.first, keys_.end - 1), Val(true));
+  return source_.row(part, clamp(position, keys_.first, keys_.end - 1), Val(true));
 }
 
 Val QueryBlock::skipped_tiles() const { return keys_.first / spec_.keys % segment_tiles; }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "ops/attention/masks.h"
 #include "ops/attention/output.h"
-#include "ops/attention/sequence.h"
 
 namespace lanewise::ops {
 
@@ -15,24 +15,35 @@ namespace lanewise::ops {
 /// its tile for every query block.
 class QueryBlock {
  public:
-  /// Returns from the kernel if the group has no rows.
-  QueryBlock(Kernel& k, const AttentionSpec& spec, const View& q, const View& keys);
+  struct Place {
+    Val sequence;
+    Val kv_head;
+    Val block;
+  };
 
-  const Sequence& sequence() const { return sequence_; }
-  const Val& kv_head() const { return place_.kv_head; }
+  /// Returns from the kernel if the group has no rows.
+  QueryBlock(Kernel& k, const AttentionSpec& spec, const AttentionInputs& inputs,
+             const Place& place);
+  QueryBlock(const QueryBlock&) = delete;
+  QueryBlock& operator=(const QueryBlock&) = delete;
+
+  const Place& place() const { return place_; }
+  const KvSource& source() const { return source_; }
+  const Masks& masks() const { return masks_; }
   const Val& rows() const { return rows_; }
   /// A row past the end is clamped to the last one.
-  Val query_of(const Val& row) const;
+  Query query_of(const Val& row) const;
   OutputRow output_row(const Val& row) const;
 
+  /// The group's share of the keys that the masks' bands show to any of its rows.
   const Interval& keys() const { return keys_; }
   Val tiles() const;
   Val first_key_of(const Val& tile) const;
-  /// Whether the tile needs no causal, window or length masking. An explicit mask is not
-  /// considered.
-  Val sees_all_of(const Val& tile) const;
+  Val bands_show_all_of(const Val& tile) const;
+  /// The scores of a tile that are not padding.
+  ScoreRegion region_of(const Val& tile) const;
   /// The row of k or v to load for a position in one of the tiles.
-  SourceRow row_of(const View& cache, const Val& position) const;
+  SourceRow row_of(KvPart part, const Val& position) const;
 
   /// The number of segments that hold any of the group's keys.
   Val segments() const;
@@ -40,13 +51,8 @@ class QueryBlock {
   Interval tiles_of(const Val& segment) const;
 
  private:
-  struct Place {
-    Val sequence;
-    Val kv_head;
-    Val first_row;
-  };
-
-  static Place find_place(Kernel& k, const AttentionSpec& spec, const View& keys);
+  Val first_row() const;
+  Interval band_of(const Val& row) const { return masks_.band_of(query_of(row).index); }
   Val count_rows() const;
   Interval find_keys(Kernel& k) const;
   /// The number of tiles of the first segment that lie wholly before the first key.
@@ -54,7 +60,9 @@ class QueryBlock {
 
   const AttentionSpec& spec_;
   Place place_;
-  Sequence sequence_;
+  Interval queries_;  // The sequence's rows of q.
+  KvSource source_;
+  Masks masks_;
   Val rows_;
   Interval keys_;
   Interval visible_to_all_;

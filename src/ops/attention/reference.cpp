@@ -6,6 +6,7 @@
 #include "base/arithmetic.h"
 #include "base/float_bits.h"
 #include "ops/attention/case_layouts.h"
+#include "ops/attention/case_mods.h"
 #include "suite/harness/parallel.h"
 #include "suite/harness/tolerance.h"
 #include "suite/harness/verdict.h"
@@ -123,7 +124,8 @@ class Checker {
     return mask.number(index);
   }
 
-  Estimate score_of(std::span<const float> query, const float* key, double mask) const {
+  Estimate score_of(std::span<const float> query, const float* key, const ScoreIndex& at,
+                    double mask) const {
     double sum = 0;
     double magnitudes = 0;
     for (size_t i = 0; i < query.size(); ++i) {
@@ -134,8 +136,10 @@ class Checker {
     const double scale = spec_.scale ? *spec_.scale : 1 / std::sqrt(spec_.head_size);
     const double cap = spec_.softcap.value_or(0);
     const double score = spec_.softcap ? cap * std::tanh(scale * sum / cap) : scale * sum;
-    return {score + mask, summing_error(spec_.head_size) * scale * magnitudes +
-                              function_error * (1 + std::abs(score) + std::abs(mask) + cap)};
+    const double modified = expected_score(spec_, score, at);
+    const double added = std::abs(modified - score) + std::abs(mask);
+    return {modified + mask, summing_error(spec_.head_size) * scale * magnitudes +
+                                 function_error * (1 + std::abs(score) + added + cap)};
   }
 
   Softmax softmax_of(const Query& query, const Cache& cache) const {
@@ -151,8 +155,9 @@ class Checker {
     for (int64_t position = visible.begin; position < visible.end; ++position) {
       const int64_t slot = position % sequence.capacity;
       const double mask = mask_of(query, slot);
-      if (mask == -infinity) continue;
-      const Estimate score = score_of(q, &cache.keys[slot * spec_.head_size], mask);
+      const ScoreIndex at{query.sequence, query.head, query.index, position};
+      if (mask == -infinity || !is_shown(spec_, at)) continue;
+      const Estimate score = score_of(q, &cache.keys[slot * spec_.head_size], at, mask);
       softmax.slots.push_back(slot);
       scores.push_back(score.value);
       highest = std::max(highest, score.value);

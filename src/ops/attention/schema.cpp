@@ -3,6 +3,26 @@
 #include "ops/attention/kernels.h"
 #include "ops/declare.h"
 
+namespace lanewise::schema {
+
+template <std::derived_from<AttentionMod> T>
+struct Conversion<T> {
+  static constexpr Type type{std::same_as<T, ScoreMod> ? Kind::score_mod : Kind::mask_mod};
+  static T from(const Given& given) {
+    constexpr std::string_view wanted = "a function, which only C++ and Python can pass";
+    const auto& items = given.held<Value::List>(wanted);
+    if (items.empty()) given.refuse_kind(wanted);
+    T mod;
+    mod.program = std::make_shared<const ops::ModProgram>(
+        *given.item(items.front()).template held<const ops::ModProgram*>(wanted));
+    for (const Value& item : std::span(items).subspan(1))
+      mod.tensors.push_back(convert<Tensor>(given.item(item)));
+    return mod;
+  }
+};
+
+}  // namespace lanewise::schema
+
 namespace lanewise::ops {
 namespace {
 
@@ -20,6 +40,12 @@ Parameters attention_parameters() {
       option("sinks", &O::sinks, "One more score in each head's softmax, whose value is zero."),
       option("mask", &O::mask,
              "Bools that say which keys a query sees, or floats that are added to the scores."),
+      option("score_mod", &O::score_mod,
+             "A function of (score, b, h, q_idx, kv_idx) that gives a new score, as in "
+             "FlexAttention."),
+      option("mask_mod", &O::mask_mod,
+             "A function of (b, h, q_idx, kv_idx) that says whether a query sees a key. KV tiles "
+             "that it hides are skipped."),
       option("lengths", &O::lengths, "The number of keys in each sequence, as i32 [sequences]."),
       option("ring", &O::ring, "Whether the key at position p is in slot p % capacity."),
       option("pages", &O::pages,

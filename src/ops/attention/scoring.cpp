@@ -1,63 +1,85 @@
 #include "ops/attention/scoring.h"
 
-#include <cmath>
+#include <optional>
 
 #include <lanewise/dsl.h>
 #include <lanewise/tile/activations.h>
 
+#include "ops/attention/mod.h"
+
 namespace lanewise::ops {
 namespace {
 
-bool can_scale_late(const AttentionForm& form) {
-  const bool adds_mask = form.mask && form.mask->dtype != boolean;
-  return !form.has_softcap && !adds_mask;
+using ScoreHook = std::function<ScoreFunction(const Query&)>;
+
+ScoreHook for_any_query(const ScoreFunction& function) {
+  return [=](const Query& /*query*/) { return function; };
+}
+
+ScoreHook scaling(const Val& scale) {
+  return for_any_query([=](const Val& products, const Keys& /*keys*/) { return products * scale; });
+}
+
+ScoreHook scaling_with_cap(const Val& scale, const Val& cap) {
+  return for_any_query([=](const Val& products, const Keys& /*keys*/) {
+    return cap * fast_tanh(products * (scale / cap));
+  });
+}
+
+ScoreHook adding(const View& bias, const KvSource& source) {
+  return [bias, &source](const Query& query) {
+    const View row = bias[query.sequence][query.head][query.index];
+    return [row, &source](const Val& scores, const Keys& keys) {
+      return scores + cast(source.load_by_slot(row, keys, keys.within(source.positions())), f32);
+    };
+  };
+}
+
+ScoreHook applying(const Mod& mod) {
+  return [mod](const Query& query) {
+    return [row = Mod::Row(mod, query)](const Val& scores, const Keys& keys) {
+      return row.result(keys, scores);
+    };
+  };
+}
+
+/// For scores that are scaled later: scale * product + slope * distance is computed as
+/// scale * (product + slope / scale * distance), which takes one FMA here.
+ScoreHook adding_linear_bias(const Mod& mod, const Val& late_scale) {
+  return [mod, late_scale](const Query& query) {
+    const Mod::Row row(mod, query);
+    return [row, slope = row.slope() / late_scale](const Val& products, const Keys& keys) {
+      return fma(slope, row.distances(keys), products);
+    };
+  };
 }
 
 }  // namespace
 
-Scoring::Scoring(Kernel& k, const AttentionForm& form, const QueryBlock& block)
-    : form_(form),
-      block_(block),
-      scales_late_(k.variant("scales_late", can_scale_late(form))),
-      scale_(k.scalar("scale", f32)) {
-  if (k.variant("softcap", form.has_softcap)) softcap_.emplace(k.scalar("softcap", f32));
-  k.variant("mask", form.mask.has_value());
-  if (form.mask) mask_.emplace(k.in("mask", form.mask->dtype, form.mask->spec(4)));
+Scoring::Scoring(Kernel& k, const ScoreForm& form, const KvSource& source)
+    : scales_late_(k.variant("scales_late", form.scales_late)), scale_(k.scalar("scale", f32)) {
+  if (k.variant("softcap", form.has_softcap)) {
+    hooks_.push_back(scaling_with_cap(scale_, k.scalar("softcap", f32)));
+  } else if (!scales_late_) {
+    hooks_.push_back(scaling(scale_));
+  }
+  if (k.variant("score_mod", form.mod.program != nullptr)) {
+    const Mod mod(k, "score_mod", form.mod);
+    hooks_.push_back(scales_late_ ? adding_linear_bias(mod, scale_) : applying(mod));
+  }
+  k.variant("bias", form.bias.has_value());
+  if (form.bias)
+    hooks_.push_back(adding(k.in("bias", form.bias->dtype, form.bias->spec(4)), source));
 }
 
-Val Scoring::scaled(const Val& products) const {
-  return softcap_ ? *softcap_ * fast_tanh(products * (scale_ / *softcap_)) : products * scale_;
-}
-
-Val Scoring::masked(const Val& scores, const HeldRow& row, const HeldColumns& columns,
-                    const Val& first_key) const {
-  const Sequence& sequence = block_.sequence();
-  const Val query = block_.query_of(row.index);
-  const Interval seen = sequence.visible_to(query);
-  const Val is_seen = columns.within(seen.first - first_key, seen.end - first_key);
-  if (!mask_) return select(is_seen, scores, -INFINITY);
-
-  const View mask = (*mask_)[sequence.number()][block_.output_row(row.index).head][query];
-  const Val first_slot = first_key - sequence.round_start();
-  const auto load_from_ring = [&] {
-    const Val is_older = columns.indices() < -first_slot;
-    const Val older = columns.load(mask, first_slot + sequence.capacity(), is_seen & is_older);
-    return select(is_older, older, columns.load(mask, first_slot, is_seen & !is_older));
+ScoreFunction Scoring::of(const Query& query) const {
+  std::vector<ScoreFunction> chain;
+  for (const ScoreHook& hook : hooks_) chain.push_back(hook(query));
+  return [chain](const Val& products, const Keys& keys) {
+    std::optional<Val> scores(products);
+    for (const ScoreFunction& function : chain) scores.emplace(function(*scores, keys));
+    return *scores;
   };
-  const Val entries =
-      form_.sequences.ring ? load_from_ring() : columns.load(mask, first_slot, is_seen);
-  if (entries.dtype() == boolean) return select(entries, scores, -INFINITY);
-  return select(is_seen, scores + cast(entries, f32), -INFINITY);
-}
-
-void Scoring::apply(Fragments& scores, const Val& tile) const {
-  if (!scales_late_)
-    scores.for_each_row([&](const HeldRow& row) { scores.set(row, scaled(scores.get(row))); });
-  when(mask_ ? Val(true) : !block_.sees_all_of(tile), [&] {
-    scores.for_each_row([&](const HeldRow& row) {
-      scores.set(row, masked(scores.get(row), row, scores.held(), block_.first_key_of(tile)));
-    });
-  });
 }
 
 }  // namespace lanewise::ops

@@ -1,34 +1,32 @@
 #pragma once
 
-#include <lanewise/tile/fragments.h>
+#include <functional>
+#include <vector>
 
-#include "ops/attention/query_block.h"
+#include "ops/attention/kv_source.h"
 
 namespace lanewise::ops {
 
-/// Turns Q K^T into scores: it applies the scale, the soft cap and the masks. A masked score is
-/// -infinity. It declares "scale", "softcap" and "mask".
+/// Changes some of one query's scores.
+using ScoreFunction = std::function<Val(const Val& scores, const Keys& keys)>;
+
+/// Turns Q K^T into scores, by a chain of score functions: the scale or the soft cap, the user's
+/// `score_mod`, and a float mask. It declares "scale", "softcap", "bias" and the mod's arrays.
 class Scoring {
  public:
-  Scoring(Kernel& k, const AttentionForm& form, const QueryBlock& block);
+  Scoring(Kernel& k, const ScoreForm& form, const KvSource& source);
 
   /// The scale that is left for the softmax, which folds it into its exp2 and so saves a
-  /// multiplication per score. It is 1 if `apply` must scale first, for a soft cap or an additive
-  /// mask.
+  /// multiplication per score. It is 1 if the chain needs scaled scores.
   Val late_scale() const { return scales_late_ ? scale_ : Val(1.f); }
-  void apply(Fragments& scores, const Val& tile) const;
+  bool is_identity() const { return hooks_.empty(); }
+  /// The whole chain for one query. This call computes all that is the same for every key.
+  ScoreFunction of(const Query& query) const;
 
  private:
-  Val scaled(const Val& products) const;
-  Val masked(const Val& scores, const HeldRow& row, const HeldColumns& columns,
-             const Val& first_key) const;
-
-  const AttentionForm& form_;
-  const QueryBlock& block_;
   bool scales_late_;
   Val scale_;
-  std::optional<Val> softcap_;
-  std::optional<View> mask_;
+  std::vector<std::function<ScoreFunction(const Query&)>> hooks_;
 };
 
 }  // namespace lanewise::ops

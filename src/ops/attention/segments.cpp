@@ -4,7 +4,7 @@
 
 #include <lanewise/dsl.h>
 
-#include "ops/attention/sequence.h"
+#include "ops/attention/kv_source.h"
 
 namespace lanewise::ops {
 namespace {

@@ -57,6 +57,14 @@ void add_gpu_rows(std::vector<Case>& cases) {
   pages.add(attention_case(paged(32, 512, 8192)));
   pages.add(attention_case(paged(27, 500, 9001)));
 
+  AttentionSpec modified = row(8192, 8192);
+  modified.score_mod = ScoreModKind::alibi;
+  Group(cases, "score-mod", Tier::gpu_speed).add(attention_case(modified));
+  modified = row(8192, 8192);
+  modified.causal = false;
+  modified.mask_mod = MaskModKind::causal;
+  Group(cases, "mask-mod", Tier::gpu_speed).add(attention_case(modified));
+
   add_rows_without_bar(Group(cases, "attention-more", Tier::gpu_speed));
 }
 
