@@ -127,13 +127,14 @@ def items_and_attributes(x):
             table["even"] += 0.5
         for j in range(3):
             alias[j] += i * j
-    return record.total + record.clamped() + table["odd"] + table["even"] + sums[2]
+    return record.total + record.clamped + table["odd"] + table["even"] + sums[2]
 
 
 class Record:
     def __init__(self):
         self.total = 0
 
+    @property
     def clamped(self):
         return 100 if self.total > 100 else self.total
 
@@ -217,6 +218,38 @@ def constants_stay_in_python(x):
     for bit in range(70):
         mask |= 1 << bit
     return x + (mask >> 66) + (1, 2, 3)[factorial(20) // factorial(19) - 18]
+
+
+@case
+def counter_as_text_and_as_a_type(x):
+    named = {}
+    for i in range(2):
+        named["a" + str(i)] = x + i
+    for i in range(2):
+        x += f"a{i}" == "a1"
+    for i in range(2):
+        x += len(repr(i)) * x
+    for i in range(2):
+        x += 1 if isinstance(i, int) else 100
+    return x + named["a1"]
+
+
+@case
+def shifts_by_more_than_the_width(x):
+    return (x >> 38) + ((x << 32 | 5) >> 30)
+
+
+@case
+def counters_of_constant_loops_do_not_overflow(x):
+    for i in range(3):
+        x += i * 2_000_000_000 // 1_000_000_000
+    for i in range(40):
+        x += (1 << i) >> 38
+    for i in range(70):
+        x += (1 << i) >> 68
+    for i in range(1100):
+        x += (1 << i % 5) + (1 << (i & 3)) + (1 << i // 100)
+    return x
 
 
 @case
@@ -317,6 +350,16 @@ def test_floor_division_of_floats_has_pythons_bits(dtype, device):
             actual, expected = lw.Formula(lambda p, q, f=function: f(p, q))(a, b), function(a, b)
             np.testing.assert_array_equal(actual, expected)
             assert (np.signbit(actual) == np.signbit(expected))[~np.isnan(expected)].all()
+
+
+def test_a_number_becomes_a_vector():
+    def total(x):
+        sums = 0
+        for i in range(x):
+            sums += dsl.iota(lw.i32, 4) * i
+        return dsl.sum(sums)
+
+    assert on_device(total).tolist() == [6 * sum(range(x)) for x in INTEGERS]
 
 
 def test_short_circuits_guard_loads():

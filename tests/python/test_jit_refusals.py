@@ -188,6 +188,11 @@ def sorting(x, v):
 
 
 @case
+def truth_of_a_device_range(x, v):
+    return 1 if range(v) else 0  # this range must be known while tracing
+
+
+@case
 def endless_loop(x, v):
     while True:  # would never end
         v += x[0]

@@ -7,7 +7,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import lanewise.dsl as dsl
 from lanewise._core import DType, promoted as promoted
@@ -20,11 +20,29 @@ _COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt,
 _BITWISE = (operator.and_, operator.or_, operator.xor)
 
 
-class Message(NamedTuple):
+class Message:
     """Text with device values in it, for `print` or `assert`."""
 
-    format: str
-    values: tuple[Any, ...]
+    def __init__(self, text: str, values: tuple[Any, ...]) -> None:
+        self.text, self.values = text, values
+
+    @staticmethod
+    def of(text: "str | Message") -> "Message":
+        if isinstance(text, Message):
+            return text
+        return Message(text.replace("{", "{{").replace("}", "}}"), ())
+
+    def __add__(self, other: "str | Message") -> "Message":
+        rest = Message.of(other)
+        return Message(self.text + rest.text, self.values + rest.values)
+
+    def __radd__(self, other: str) -> "Message":
+        return Message.of(other) + self
+
+    def _as_text(self, *_: object) -> NoReturn:
+        need_constant(self, "this text", "only `print` and `assert` can take it")
+
+    __eq__ = __hash__ = __len__ = __str__ = __getitem__ = _as_text  # type: ignore[assignment, unused-ignore]
 
 
 def is_device(value: object) -> bool:
@@ -100,6 +118,7 @@ def union(*all_origins: Origins) -> Origins:
 
 
 def origins_of(value: object) -> Origins:
+    value = value.values if isinstance(value, Message) else value
     if isinstance(value, tuple | list):
         return union(*map(origins_of, value))
     return current().origins.get(id(value), (None, None))[1] if is_device(value) else frozenset()
@@ -116,7 +135,9 @@ def derived(result: Any, *operands: object) -> Any:
 
 
 def holds_device(value: object) -> bool:
-    return any(map(holds_device, value)) if isinstance(value, tuple | list) else is_device(value)
+    if isinstance(value, tuple | list):
+        return any(map(holds_device, value))
+    return is_device(value) or isinstance(value, Message)
 
 
 def need_constant(value: object, what: str, instead: str) -> NoReturn:
@@ -125,15 +146,22 @@ def need_constant(value: object, what: str, instead: str) -> NoReturn:
 
 
 @contextlib.contextmanager
-def unrolling_for(operands: Iterable[object]) -> Iterator[None]:
-    """For code that may want a Python number where it gets the counter of a loop."""
+def in_plain_python(
+    operands: Iterable[object], described: Callable[[], str] = lambda: "this is an operator method"
+) -> Iterator[None]:
+    """For code that is not interpreted. It may want a Python number for the counter of a loop."""
     try:
         yield
     except TypeError as error:
         for each in operands:
             for item in each if isinstance(each, tuple | list) else [each]:
                 current().unroll(origins_of(item), error)
-        raise
+        if not str(error).startswith("only the device will know"):
+            raise
+        refuse(
+            f"{described()}, so it runs while tracing, and cannot decide on a value that only the "
+            "device will know; write that step as a plain function"
+        )
 
 
 def truth(value: Any) -> Any:
@@ -171,6 +199,19 @@ def _power(base: Any, exponent: Any) -> Any:
     return result
 
 
+def _shift(apply: Operator, value: Any, count: Any) -> Any:
+    """The device takes a count modulo the width, which a constant one need not suffer."""
+    value, known = unified([value, 0])[0], number_of(count)
+    bits = 8 * value.dtype.itemsize
+    if known is None or 0 <= known < bits:
+        return apply(value, unified([count, 0])[0])
+    if apply is operator.rshift and known > 0:
+        return value >> (bits - 1) >> 1
+    if not 0 < known < 64:
+        refuse(f"a value of the device cannot be shifted by {known} bits")
+    return converted(value, DType[f"{value.dtype.name[0]}64"]) << known
+
+
 def _compare(apply: Operator, a: Any, b: Any) -> Any:
     left, right = unified([a, b, False if apply in (operator.eq, operator.ne) else 0])[:2]
     result = apply(left, right)
@@ -188,16 +229,46 @@ def _on_device(apply: Operator, a: Any, b: Any) -> Any:
     if apply is operator.pow:
         return _power(a, b)
     if apply in (operator.lshift, operator.rshift):
-        return apply(*(converted(each, common_dtype([each, 0])) for each in (a, b)))
+        return _shift(apply, a, b)
     return apply(*unified([a, b, False if apply in _BITWISE else 0])[:2])
 
 
+def _span_of(apply: Operator, *operands: Any) -> tuple[int, int] | None:
+    spans = current().spans
+    a, b = ((each, each) if isinstance(each, int) else spans.get(id(each)) for each in operands)
+    if a is None or b is None or apply in (*_COMPARISONS, operator.truediv, operator.pow):
+        return None
+    if apply in (operator.mod, operator.and_) and b[0] > 0:
+        return 0, b[1] - (apply is operator.mod)
+    is_monotonic = apply in (operator.add, operator.sub, operator.mul)
+    if apply in (operator.lshift, operator.rshift):
+        b = max(min(b[0], 64), 0), max(min(b[1], 64), 0)
+    elif not is_monotonic and not (apply is operator.floordiv and b[0] > 0):  # They add no bit.
+        greatest = (1 << max(map(int.bit_length, (*a, *b)))) - 1
+        return 0 if min(*a, *b) >= 0 else -greatest - 1, greatest
+    corners = [apply(left, right) for left in a for right in b]
+    return min(corners), max(corners)
+
+
+def _as_if_unrolled(apply: Operator, a: Any, b: Any, span: tuple[int, int]) -> Any:
+    """What is computed from constants and a constant loop's counter does not overflow."""
+    if not all(_holds(DType.i64, end) for end in span):
+        need_constant((a, b), "a number that may need more than 64 bits", "make it smaller")
+    if not all(_holds(common_dtype([a, 0]), end) for end in span):
+        a = converted(a, DType.i64)
+    result = _on_device(apply, a, b)
+    current().spans[id(result)] = span
+    return result
+
+
 def binary(apply: Operator, a: Any, b: Any) -> Any:
-    if not (is_device(a) or is_device(b)):
-        return apply(a, b)
     if apply is not operator.matmul and is_numeric(a) and is_numeric(b):
-        return derived(_on_device(apply, a, b), a, b)
-    if isinstance(a, str) and apply is operator.mod:
+        if not (is_device(a) or is_device(b)):
+            return apply(a, b)
+        span = _span_of(apply, a, b)
+        result = _as_if_unrolled(apply, a, b, span) if span else _on_device(apply, a, b)
+        return with_origins(result, origins_of((a, b)))
+    if isinstance(a, str) and apply is operator.mod and is_device(b):
         need_constant(b, "a value for `%` to format", "write an f-string")
-    with unrolling_for([a, b]):
+    with in_plain_python([a, b]):
         return apply(a, b)

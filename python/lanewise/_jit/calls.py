@@ -145,16 +145,10 @@ def _call_native(function: Any, arguments: Sequence[Any], keywords: dict[str, An
     is_authors = isinstance(function, FunctionType) and run.known.author.wrote(function)
     watched = Dependencies(function) if is_authors and run.states else None
     outer, run.regions_at_call = run.regions_at_call, _core.count_open_regions()
-    try:
-        with arithmetic.unrolling_for(everything):
-            result = function(*arguments, **keywords)
-    except TypeError as error:
-        if not str(error).startswith("only the device will know"):
-            raise
-        refuse(
-            f"{name}() {_obstacle(function, everything)}, so it runs while tracing, and cannot "
-            "decide on a value that only the device will know; write that step as a plain function"
-        )
+    with arithmetic.in_plain_python(
+        everything, lambda: f"{name}() {_obstacle(function, everything)}"
+    ):
+        result = function(*arguments, **keywords)
     if _core.count_open_regions() != run.regions_at_call:
         refuse(f"{name}() leaves a device branch or loop open; write `if` or `for` in the kernel")
     run.regions_at_call = outer

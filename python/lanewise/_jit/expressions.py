@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from lanewise._jit import arithmetic, calls, library, subscripts
-from lanewise._jit.arithmetic import Message, is_device, truth
+from lanewise._jit.arithmetic import is_device, truth
 from lanewise._jit.merges import forced
 from lanewise._jit.passes import current, refuse
 from lanewise._jit.regions import choose
@@ -241,7 +241,7 @@ def _(node: ast.JoinedStr) -> Any:
 def _(node: ast.FormattedValue) -> Any:
     value, spec = evaluate(node.value), evaluate(node.format_spec) if node.format_spec else ""
     if is_device(value):
-        return Message(f"{{:{spec}}}" if spec else "{}", (value,))
+        return library.formatted(value, spec)
     if arithmetic.holds_device(value):
         return library.shown(value)
     return format(_CONVERSIONS[node.conversion](value), spec)

@@ -146,6 +146,8 @@ class JitKernel:
 
     def _bind(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
         """All the arguments by name, with the defaults, in the order of the parameters."""
+        if not keywords and len(arguments) == len(self._defaults) in self._by_name:
+            return dict(zip(self._defaults, arguments))  # noqa: B905
         bound = self._defaults.copy()
         bound.update(zip(self._defaults, arguments), **keywords)  # noqa: B905
         by_name = self._by_name.get(len(arguments))

@@ -7,7 +7,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import lanewise.dsl as dsl
 from lanewise import _core
@@ -21,7 +21,7 @@ from lanewise._sameness import package_of
 Function = Callable[..., Any]
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False)
 class DeviceRange:
     """A `range` with a bound that only the device will know."""
 
@@ -29,9 +29,11 @@ class DeviceRange:
     stop: Any
     step: Any = 1
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self, *_: object) -> NoReturn:
         instead = "only a `for` statement can iterate over it, so write one"
         arithmetic.need_constant((self.start, self.stop, self.step), "this range", instead)
+
+    __len__ = __getitem__ = __iter__
 
     def reversed(self) -> "DeviceRange":
         start, stop, step = arithmetic.unified([self.start, self.stop, self.step], DType.i32)
@@ -64,18 +66,11 @@ def items_of(iterable: Any) -> Iterator[Any]:
         regions = _core.count_open_regions()
 
 
-def as_message(text: str | Message) -> Message:
-    if isinstance(text, Message):
-        return text
-    return Message(text.replace("{", "{{").replace("}", "}}"), ())
-
-
 def joined(parts: Sequence[Any], separator: str = "") -> str | Message:
-    if all(isinstance(each, str) for each in parts):
-        return separator.join(parts)
-    messages = [as_message(each) for each in parts]
-    text = as_message(separator).format.join(each.format for each in messages)
-    return Message(text, tuple(value for each in messages for value in each.values))
+    text: str | Message = ""
+    for position, part in enumerate(parts):
+        text = text + (separator if position else "") + part
+    return text
 
 
 def shown(value: Any) -> str | Message:
@@ -88,9 +83,13 @@ def shown(value: Any) -> str | Message:
     return joined([opening, joined([*map(shown, value)], ", "), closing])
 
 
+def formatted(value: Any, spec: str = "") -> Message:
+    return Message(f"{{:{spec}}}" if spec else "{}", (value,))
+
+
 def _print(*values: Any, sep: str = " ", flush: bool = False) -> None:
-    message = as_message(joined([*map(shown, values)], sep))
-    dsl.print(message.format, *message.values)
+    message = Message.of(joined([*map(shown, values)], sep))
+    dsl.print(message.text, *message.values)
 
 
 def _any(iterable: Iterable[Any], wanted: bool = True) -> Any:
@@ -182,6 +181,14 @@ def _as_float(value: Any) -> Any:
     return arithmetic.unified([value], current().known.float_dtype)[0]
 
 
+def _is_instance(value: Any, kinds: Any) -> bool:
+    """The answer must not depend on whether a loop happens to be unrolled."""
+    as_number = 0.0 if arithmetic.is_float(value.dtype) else 0
+    if arithmetic.origins_of(value) and isinstance(as_number, kinds):
+        arithmetic.need_constant(value, "the type of this value", "use lw.static_range()")
+    return isinstance(value, kinds)
+
+
 def _log(x: Any, base: Any = None) -> Any:
     result = dsl.log(*as_floats(x)) if is_device(x) else math.log(x)
     return result if base is None else binary(operator.truediv, result, _log(base))
@@ -226,9 +233,12 @@ _ON_DEVICE: dict[object, Function] = {
     bool: truth,
     divmod: lambda a, b: (binary(operator.floordiv, a, b), binary(operator.mod, a, b)),
     float: _as_float,
+    format: formatted,
+    isinstance: _is_instance,
     int: _as_int,
     pow: functools.partial(binary, operator.pow),
     range: _range,
+    repr: shown,
     round: _round,
     str: shown,
 }

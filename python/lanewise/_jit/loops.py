@@ -123,14 +123,18 @@ def _for_in_python(node: ast.For, iterable: Iterable[Any], check: Callable[[], o
     _run_unrolled(node, begin_round, check)
 
 
-def _for_on_device(node: ast.For, rounds: dsl.Range, origins: Origins, has_a_round: bool) -> None:
+def _for_on_device(
+    node: ast.For, rounds: dsl.Range, origins: Origins = None, known: range | None = None
+) -> None:
     loop = Loop(origins)
     for item in rounds:
+        if known:
+            current().spans[id(item)] = min(known[0], known[-1]), max(known[0], known[-1])
         with loop.round(lambda: assigned_names([node])):
             expressions.assign(node.target, arithmetic.with_origins(item, origins))
             run_block(node.body)
             _end_round(loop, node)
-    loop.finish(has_a_round)
+    loop.finish(has_a_round=bool(known))
 
 
 def _for_in_range(node: ast.For, bounds: range | library.DeviceRange) -> None:
@@ -145,7 +149,7 @@ def _for_in_range(node: ast.For, bounds: range | library.DeviceRange) -> None:
             with _while_nothing_is_traced(node) as check:
                 return _for_in_python(node, bounds, check)
     rounds = dsl.range(*arithmetic.unified(ends, known.int_dtype))
-    _for_on_device(node, rounds, origins, has_a_round=isinstance(bounds, range))
+    _for_on_device(node, rounds, origins, bounds if isinstance(bounds, range) else None)
 
 
 def _limit_on_guarded_rounds() -> Callable[[], None]:
@@ -164,7 +168,7 @@ def _(node: ast.For) -> None:
     expressions.at(node)
     with _looping(node):
         if isinstance(iterable, dsl.Range):
-            _for_on_device(node, iterable, None, has_a_round=False)
+            _for_on_device(node, iterable)
         elif isinstance(iterable, range | library.DeviceRange):
             _for_in_range(node, iterable)
         else:

@@ -203,6 +203,8 @@ def _is_usable(leaf: object) -> bool:
 def _described(form: Any) -> str:
     if isinstance(form, Tree):
         return f"a {type(form.model).__name__} of {len(form.parts)}"
+    if callable(form):
+        return "a function"
     if not _is_leaf(form):
         return repr(form) if isinstance(form, str | DType | None) else f"a {type(form).__name__}"
     return "a number" if Kind.of(form).is_scalar() else repr(Kind.of(form).filled())

@@ -70,6 +70,8 @@ class Pass:
         #: The objects that outlive the kernel, such as globals, with their names.
         self.outer: dict[int, tuple[object, str]] = {}
         self.origins: dict[int, tuple[dsl.Val, Origins]] = {}
+        #: By `id`, the least and the greatest value of what comes of a constant loop's counter.
+        self.spans: dict[int, tuple[int, int]] = {}
         #: The group size, if the launch gives it.
         self.threads = 0
         self.has_learned = False

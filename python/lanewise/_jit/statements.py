@@ -132,7 +132,7 @@ def _(node: ast.AugAssign) -> None:
     elif arithmetic.is_numeric(old):
         put(arithmetic.binary(apply, old, operand))
     else:
-        with arithmetic.unrolling_for([operand]):
+        with arithmetic.in_plain_python([operand]):
             put(getattr(operator, "i" + apply.__name__.rstrip("_"))(old, operand))
 
 
@@ -199,9 +199,9 @@ def _(node: ast.Assert) -> None:
 
     def fail() -> None:
         text = expressions.evaluate(node.msg) if node.msg else ast.unparse(node.test)
-        message = library.as_message(library.shown(text))
+        message = arithmetic.Message.of(library.shown(text))
         expressions.at(node)
-        dsl.assert_that(False, message.format, *message.values)
+        dsl.assert_that(False, message.text, *message.values)
 
     branch(arithmetic.negation(holds), fail, lambda: None)
 

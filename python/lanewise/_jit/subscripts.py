@@ -9,7 +9,7 @@ from typing import Any
 import lanewise.dsl as dsl
 from lanewise import _core
 from lanewise._errors import InvalidKernelError
-from lanewise._jit import arithmetic
+from lanewise._jit import arithmetic, calls
 from lanewise._jit.passes import current, refuse
 from lanewise._jit.state import note_outer, parts_of
 
@@ -53,7 +53,7 @@ def get_item(owner: Any, key: Any) -> Any:
         return row[index] if row.rank == 1 else row.at(index)
     if isinstance(owner, tuple) or not _is_device_indexable(owner):
         check_key(key, type(owner))
-    with arithmetic.unrolling_for([key]):
+    with arithmetic.in_plain_python([key]):
         return owner[key]
 
 
@@ -80,19 +80,20 @@ def set_item(owner: Any, key: Any, value: Any) -> None:
     if not _is_device_indexable(owner):
         check_key(key, type(owner))
     _check_changeable(owner)
-    with arithmetic.unrolling_for([key]):
+    with arithmetic.in_plain_python([key]):
         operator.setitem(owner, key, value)
 
 
 def get_attribute(owner: Any, name: str) -> Any:
+    declared = getattr(type(owner), name, None)
+    if isinstance(declared, property) and isinstance(declared.fget, FunctionType):
+        return calls.call(declared.fget, owner)
     try:
         value = getattr(owner, name)
     except AttributeError as error:  # As for `i.bit_length()`.
         current().unroll(arithmetic.origins_of(owner), error)
         raise
-    is_outer = isinstance(owner, ModuleType | type | FunctionType) or value is getattr(
-        type(owner), name, None
-    )
+    is_outer = isinstance(owner, ModuleType | type | FunctionType) or value is declared
     return note_outer(value, name) if is_outer else value
 
 
