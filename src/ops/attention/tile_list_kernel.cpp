@@ -81,8 +81,7 @@ void list_tiles(Kernel& k, const AttentionSpec& s) {
       k, s, inputs, {cast(number.batch, i32), cast(number.head, i32), cast(number.query, i32)});
   const View list = number.in(lists)[group_id(1)];
 
-  // Neighbouring tiles go to different subgroups, because those that need a scan are often
-  // adjacent.
+  // The tiles that need a scan are often adjacent, so neighbours go to different subgroups.
   const Val own = lane_id() * subgroups + subgroup_id();
   Var count = Val(0);
   for (const Val first : range(0, block.tiles(), subgroups * lanes).unrolled(1)) {
@@ -130,7 +129,7 @@ Interval TileList::steps_of(const Val& segment, const Val& first) const {
   const Val exists = iota(i32, segment_tiles) < steps_ - first;
   const Val entries =
       list_->load(1 + first, {.width = segment_tiles, .mask = exists, .aligned = false});
-  return {first, first + sum(cast(exists & (entries >> 1 < tiles.end), i32))};
+  return {first, first + sum(cast(exists & ((entries >> 1) < tiles.end), i32))};
 }
 
 }  // namespace lanewise::ops
