@@ -4,6 +4,8 @@
 #include <span>
 #include <variant>
 
+#include <lanewise/ir/attributes.h>
+
 #include "runtime/layout.h"
 
 namespace lanewise::python {
