@@ -1,4 +1,4 @@
-// A linear layer with its bias and activation fused, then a product with a step of our own.
+// A linear layer with its bias and activation fused, then products with steps of our own.
 
 #include <iostream>
 #include <vector>
@@ -19,7 +19,15 @@ int main() {
   const Tensor gate = matmul(commands, x, w, {.bias = bias, .activation = Activation::relu});
   const Epilogue times([](const Val& sums, const std::vector<Val>& in) { return sums * in[0]; });
   const Tensor gated = matmul(commands, x, w, {.epilogue = times, .operands = {gate}});
+  const Epilogue reglu = Epilogue::at_site(
+      [](const EpilogueSite& site, const Val& sums, const std::vector<Val>& /*operands*/) {
+        const auto [gates, ups] = site.pairs(sums);
+        return max(gates, 0) * ups;
+      },
+      {.halves = true});
+  const Tensor one_column = matmul(commands, x, w, {.epilogue = reglu});
   commands.submit();
+  if (one_column.to_vector<float>() != std::vector<float>{12, 30}) return 1;
 
   const std::vector<float> values = gated.to_vector<float>();
   for (const float value : values) std::cout << value << '\n';

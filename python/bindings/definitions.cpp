@@ -1,7 +1,9 @@
 #include "bindings/definitions.h"
 
 #include <algorithm>
+#include <functional>
 #include <memory>
+#include <type_traits>
 #include <utility>
 
 #include <nanobind/stl/optional.h>
@@ -12,9 +14,10 @@
 #include <lanewise/codegen/inspect.h>
 #include <lanewise/dsl/kernel.h>
 #include <lanewise/ops/elementwise.h>
-#include <lanewise/ops/matmul.h>
+#include <lanewise/ops/epilogue.h>
 
 #include "base/fail.h"
+#include "bindings/epilogue_site.h"
 #include "bindings/operand.h"
 #include "bindings/unlocked.h"
 #include "dsl/trace.h"
@@ -65,21 +68,41 @@ class Callback {
 
   Val operator()(const std::vector<Val>& inputs) const {
     const Locked locked;
+    return value_of(call({}, inputs));
+  }
+
+  Val operator()(const Val& sums, const std::vector<Val>& operands) const {
+    const Locked locked;
+    return value_of(call(nb::list(nb::make_tuple(Val(sums))), operands));
+  }
+
+  /// `Result` is `Val`, or void for an epilogue that stores.
+  template <class Result>
+  Result at_site(const EpilogueSite& site, const Val& sums,
+                 const std::vector<Val>& operands) const {
+    const Locked locked;
+    const auto held = std::make_shared<const EpilogueSite>(site);
+    const nb::object result = call(nb::list(nb::make_tuple(PythonSite{held}, Val(sums))), operands);
+    if constexpr (!std::is_void_v<Result>) {
+      return value_of(result);
+    } else if (!result.is_none()) {
+      raise_type_error("an epilogue that stores must return nothing, but returned a " +
+                       type_name_of(result));
+    }
+  }
+
+ private:
+  nb::object call(nb::list arguments, const std::vector<Val>& more) const {
     const InFormula in_formula;
-    nb::list arguments;
-    for (const Val& input : inputs) arguments.append(Val(input));
-    const nb::object result = function()(*arguments);
+    for (const Val& input : more) arguments.append(Val(input));
+    return function()(*arguments);
+  }
+
+  static Val value_of(const nb::object& result) {
     if (OperandLike::accepts(result)) return OperandLike{result}.value();
     raise_type_error("the function must return a value, but returned a " + type_name_of(result));
   }
 
-  Val operator()(const Val& sums, const std::vector<Val>& operands) const {
-    std::vector<Val> inputs{sums};
-    for (const Val& operand : operands) inputs.push_back(operand);
-    return (*this)(inputs);
-  }
-
- private:
   nb::object function() const { return nb::handle(weak_.get())(); }
 
   std::shared_ptr<PyObject> weak_;
@@ -97,6 +120,14 @@ PythonKernel define_python_kernel(std::string_view name, nb::handle function) {
     callback.trace_kernel(*outputs);
   };
   return {define_kernel(name, trace), outputs};
+}
+
+Epilogue python_epilogue(nb::handle function, bool takes_site, bool halves, bool stores) {
+  const Callback callback(function);
+  if (!takes_site) return Epilogue(callback);
+  if (stores)
+    return Epilogue::storing(std::bind_front(&Callback::at_site<void>, callback), {halves});
+  return Epilogue::at_site(std::bind_front(&Callback::at_site<Val>, callback), {halves});
 }
 
 /// Binds the trace queries that lanewise/_bodies.py and the other trace checks use.
@@ -187,9 +218,11 @@ void bind_definitions(nb::module_& core) {
             std::construct_at(self, inputs, Callback(function), Formula::Options{name, dtype});
           },
           nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
-  nb::class_<Epilogue>(core, "Epilogue").def("__init__", [](Epilogue* self, nb::handle function) {
-    std::construct_at(self, Callback(function));
-  });
+  nb::class_<Epilogue>(core, "Epilogue")
+      .def("__init__",
+           [](Epilogue* self, nb::handle function, bool takes_site, bool halves, bool stores) {
+             std::construct_at(self, python_epilogue(function, takes_site, halves, stores));
+           });
 }
 
 }  // namespace lanewise::python

@@ -59,6 +59,7 @@ NB_MODULE(_core, core) {  // NOLINT: the macro's own names and parameters
   bind_functions(dsl);
   bind_control(dsl);
   bind_views(dsl);
+  bind_epilogue_site(dsl);
   bind_units(dsl);
 
   bind_definitions(core);

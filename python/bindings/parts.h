@@ -24,6 +24,7 @@ void bind_values(nb::module_& dsl);
 void bind_functions(nb::module_& dsl);
 void bind_control(nb::module_& dsl);
 void bind_views(nb::module_& dsl);
+void bind_epilogue_site(nb::module_& dsl);
 void bind_units(nb::module_& dsl);
 
 }  // namespace lanewise::python

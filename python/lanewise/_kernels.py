@@ -137,7 +137,29 @@ class Formula(Traced[_core.Formula]):
 
 
 class Epilogue(Traced[_core.Epilogue]):
-    """A step that `matmul` fuses. It maps f32 sums, and the same elements of each operand."""
+    """A step that a matrix product fuses. It maps f32 sums, and the same elements of each operand.
+
+    It is a decorator, for a function that computes each element by itself.
+    """
 
     def __init__(self, function: Callable[..., object]) -> None:
-        super().__init__(function, _core.Epilogue)
+        super().__init__(function, lambda tracer: _core.Epilogue(tracer, False, False, False))
+
+    @classmethod
+    def at_site(
+        cls, *, halves: bool = False, stores: bool = False
+    ) -> Callable[[Callable[..., object]], "Epilogue"]:
+        """The decorator for a function that takes a `dsl.EpilogueSite` before the sums.
+
+        With `halves`, each pair of adjacent columns gives one result. With `stores`, the function
+        returns nothing and writes `out` through its site.
+        """
+
+        def decorate(function: Callable[..., object]) -> Epilogue:
+            epilogue = cls.__new__(cls)
+            Traced.__init__(
+                epilogue, function, lambda tracer: _core.Epilogue(tracer, True, halves, stores)
+            )
+            return epilogue
+
+        return decorate

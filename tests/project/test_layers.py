@@ -98,6 +98,13 @@ def test_every_include_follows_the_arrows() -> None:
     assert not objections, "\n".join(objections)
 
 
+def test_the_gemm_family_includes_none_of_its_clients() -> None:
+    sources = "".join(file.read_text() for file in (ROOT / "src/ops/gemm").iterdir())
+    used = set(re.findall(r'#include [<"](?:lanewise/)?ops/(\w+)', sources))
+    assert "gemm" in used
+    assert not used & {"matmul", "linear", "experts", "project_qkv", "rope", "kv_cache"}
+
+
 @pytest.mark.parametrize(
     ("file", "include"),
     [

@@ -10,6 +10,7 @@ from lanewise._schemas import functions
 
 ROPE = lw.RopeTable(8, interleaved=True)
 DOUBLED = lw.Formula(lambda a, b: 2 * a + b)
+HALVED = lw.Epilogue.at_site(halves=True)(lambda site, sums: site.pairs(sums)[0])
 SCALED = lw.Epilogue(lambda sums, scale: sums * scale)
 
 
@@ -99,12 +100,14 @@ CALLS: dict[str, Call] = {
     "layer_norm": lambda a: lw.layer_norm(a["x"], a["row"], a["row"], eps=1e-3),
     "linear": lambda a: (
         lw.linear(a["x"], a["matrix"], activation="silu"),
+        lw.linear(a["x"], a["weights"], epilogue=HALVED),
         lw.linear(a["cube"], a["weights"], swiglu=lw.Swiglu(7, 1.702, 1)),
     ),
     "linear_argmax": lambda a: lw.linear_argmax(a["x"], a["weights"], norm=lw.RmsNorm(a["row"])),
     "log_softmax": lambda a: lw.log_softmax(a["x"], None),
     "matmul": lambda a: (
         lw.matmul(a["cube"], a["matrix"].T),
+        lw.matmul(a["x"], a["matrix"].T, epilogue=HALVED),
         lw.matmul(a["row"], a["x"].T, epilogue="relu(a - 8)"),
         lw.matmul(a["x"], a["row"], epilogue=SCALED, operands=[a["x"][:, 0]]),
     ),

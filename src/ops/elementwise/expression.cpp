@@ -206,16 +206,17 @@ class ExpressionParser {
   int input_count_ = 0;
 };
 
-Epilogue as_epilogue(const Formula& formula) {
-  return Epilogue([formula](const Val& accumulators, const std::vector<Val>& operands) {
-    std::vector<Val> inputs{accumulators};
-    for (const Val& operand : operands) inputs.push_back(operand);
-    if (std::ssize(inputs) < formula.input_count()) {
-      refuse("matmul: 'epilogue' reads {} of 'operands', but there are {}",
-             formula.input_count() - 1, operands.size());
-    }
-    return cast(formula.state().function(inputs), f32);
-  });
+Epilogue as_epilogue(std::string_view op, const Formula& formula) {
+  return Epilogue(
+      [op = std::string(op), formula](const Val& accumulators, const std::vector<Val>& operands) {
+        std::vector<Val> inputs{accumulators};
+        for (const Val& operand : operands) inputs.push_back(operand);
+        if (std::ssize(inputs) < formula.input_count()) {
+          refuse("{}: 'epilogue' reads {} of 'operands', but there are {}", op,
+                 formula.input_count() - 1, operands.size());
+        }
+        return cast(formula.state().function(inputs), f32);
+      });
 }
 
 /// Parses with a cache. A `Formula` owns its compiled kernels, so parsing the same text again would
@@ -229,7 +230,7 @@ std::pair<Formula, Epilogue> parsed(const schema::Given& given, std::string_view
   if (const auto found = kept.find(key); found != kept.end()) return found->second;
   const Formula formula = ExpressionParser(given, text).parse();
   if (kept.size() == most_kept) kept.clear();
-  return kept.try_emplace(key, formula, as_epilogue(formula)).first->second;
+  return kept.try_emplace(key, formula, as_epilogue(given.call, formula)).first->second;
 }
 
 }  // namespace
@@ -243,6 +244,7 @@ Formula Conversion<Formula>::from(const Given& given) {
 }
 
 Epilogue Conversion<Epilogue>::from(const Given& given) {
+  if (!given.value.is_given()) return {};
   if (const auto* text = given.get_if<std::string_view>()) return ops::parsed(given, *text).second;
   return *given.held<const Epilogue*>("an Epilogue or text");
 }

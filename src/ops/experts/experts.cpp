@@ -107,14 +107,11 @@ void launch_combine(Commands& commands, const Tensor& results, const Tensor& wei
 
 }  // namespace
 
-void ops::register_route_kernels(Registry& registry) {
+void ops::register_experts_kernels(Registry& registry) {
   registry.add({"experts_route",
                 "each token's best experts, and their weights",
                 {f32, f16, bf16},
                 [](DType dtype, const Target& /*target*/) { return route_kernel({dtype, 4}); }});
-}
-
-void ops::register_combine_kernels(Registry& registry) {
   registry.add({"experts_combine",
                 "the weighted sum of a token's results",
                 {f32, f16, bf16},
@@ -146,8 +143,9 @@ void route(Commands& commands, const Tensor& logits, int64_t k, const Routing& o
 
 Tensor expert_linear(Commands& commands, const Tensor& x, const PackedWeights& weights,
                      const Tensor& experts, const LinearOptions& options) {
-  const Dims shape = experts_shape({"expert_linear", commands}, x, weights, experts, options);
-  Tensor out = commands.allocate(x.dtype(), shape);
+  const Checks checks("expert_linear", commands);
+  const Dims sums = experts_shape(checks, x, weights, experts, options);
+  Tensor out = ops::gemm::allocate_result(commands, checks, x.dtype(), sums, options.epilogue);
   expert_linear(commands, x, weights, experts, out, options);
   return out;
 }
@@ -155,11 +153,13 @@ Tensor expert_linear(Commands& commands, const Tensor& x, const PackedWeights& w
 void expert_linear(Commands& commands, const Tensor& x, const PackedWeights& weights,
                    const Tensor& experts, const Tensor& out, const LinearOptions& options) {
   const Checks checks("expert_linear", commands);
-  checks.float_output({"out", out}, experts_shape(checks, x, weights, experts, options));
-  checks.apart({"experts", experts}, {"out", out});
-  ops::LinearArgs args = ops::checked_args(checks, x, weights, out, options);
-  args.experts = experts;
-  commands.all_or_nothing([&] { ops::launch_linear(commands, weights, args); });
+  const Dims sums = experts_shape(checks, x, weights, experts, options);
+  commands.all_or_nothing([&] {
+    ops::gemm::Args args = ops::checked_args(commands, checks, x, weights, sums, out, options);
+    checks.apart({"experts", experts}, {"out", out});
+    args.experts = experts;
+    ops::gemm::launch(commands, std::move(args));
+  });
 }
 
 Tensor combine_experts(Commands& commands, const Tensor& results, const Tensor& weights,

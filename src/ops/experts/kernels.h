@@ -37,7 +37,6 @@ struct CombineSpec {
 /// Launch it as `plan_row_walk` says for the rows of "out".
 KernelDef combine_kernel(const CombineSpec& spec);
 
-void register_route_kernels(Registry& registry);
-void register_combine_kernels(Registry& registry);
+void register_experts_kernels(Registry& registry);
 
 }  // namespace lanewise::ops

@@ -77,7 +77,7 @@ Schema combine_schema() {
 Family experts_family() {
   return {"Mixtures of experts",
           {route_schema(), expert_linear_schema(), combine_schema()},
-          {register_route_kernels, register_combine_kernels}};
+          {register_experts_kernels}};
 }
 
 }  // namespace lanewise::ops

@@ -2,25 +2,32 @@
 
 #include <cmath>
 
+#include <lanewise/tile/activations.h>
+
 #include "base/fail.h"
-#include "ops/matmul/launch.h"
+#include "ops/axes.h"
 
 namespace lanewise::ops {
 namespace {
 
-void check_epilogue(const Checks& checks, const LinearOptions& options) {
-  if (options.activation > Activation::gelu_tanh) {
-    refuse("{}: the activation is {}, but must be none, relu, silu, gelu or gelu_tanh", checks.op(),
-           static_cast<int>(options.activation));
-  }
-  if (options.swiglu && !(options.swiglu->limit > 0))
-    refuse("{}: the SwiGLU's limit is {}, but must be above 0", checks.op(), options.swiglu->limit);
+Val swiglu_of_pairs(const gemm::Site& site, const Val& values, const gemm::StepInputs& in) {
+  const auto [gates, ups] = site.pairs(values);
+  return limited_swiglu(gates, ups, in.scalar("limit"), in.scalar("alpha"), in.scalar("offset"));
 }
 
-/// Undefined for packed weights.
-Tensor tensor_of(const Weights& weights) {
-  const Tensor* dense = std::get_if<Tensor>(&weights);
-  return dense != nullptr ? *dense : Tensor();
+void add_swiglu(gemm::Args& args, const Checks& checks, const Swiglu& swiglu,
+                const Epilogue& later) {
+  if (!(swiglu.limit > 0))
+    refuse("{}: the SwiGLU's limit is {}, but must be above 0", checks.op(), swiglu.limit);
+  if (!later.is_elementwise()) {
+    refuse(
+        "{}: only an elementwise epilogue can follow 'swiglu'; let this one gate the pairs itself",
+        checks.op());
+  }
+  args.add({.apply = swiglu_of_pairs, .halves = true});
+  args.add_scalar("limit", swiglu.limit);
+  args.add_scalar("alpha", swiglu.alpha);
+  args.add_scalar("offset", swiglu.offset);
 }
 
 }  // namespace
@@ -65,8 +72,16 @@ void check_norm(const Checks& checks, std::string_view name, const RmsNorm& norm
   }
 }
 
-LinearArgs checked_args(const Checks& checks, const Tensor& x, const Weights& weights,
-                        const Tensor& out, const LinearOptions& options) {
+gemm::Args checked_args(Commands& commands, const Checks& checks, const Tensor& x,
+                        const Weights& weights, const Dims& sums, const Tensor& out,
+                        const LinearOptions& options) {
+  gemm::Args args{.a = x,
+                  .b = weights,
+                  .out = gemm::checked_result(commands, checks, out, sums, options.epilogue),
+                  .norm_weight = options.norm.weight,
+                  .norm_eps = options.norm.eps,
+                  .may_quantize_a = !options.exact_activations,
+                  .is_batch_invariant = true};
   const Dims& shape = shape_of(weights);
   if (x.extent(-1) != shape.back()) {
     refuse(
@@ -74,26 +89,21 @@ LinearArgs checked_args(const Checks& checks, const Tensor& x, const Weights& we
         "must be as long",
         checks.op(), x.shape(), x.extent(-1), shape, shape.back());
   }
-  check_epilogue(checks, options);
   check_norm(checks, "norm", options.norm, shape.back(), out);
   checks.apart({"x", x}, {"out", out});
-  checks.apart({"weights", tensor_of(weights)}, {"out", out});
+  if (const auto* dense = std::get_if<Tensor>(&weights))
+    checks.apart({"weights", *dense}, {"out", out});
   checks.apart({"bias", options.bias}, {"out", out});
   if (options.bias.defined()) {
     checks.float_input({"bias", options.bias});
     checks.shape({"bias", options.bias}, shape.without(shape.size() - 1));
+    const Tensor rows = shape.size() == 2 ? with_unit_axis(options.bias, -2) : options.bias;
+    gemm::add_addend(args, "bias", gemm::Role::matrix_operand, rows);
   }
-  return {.x = x,
-          .bias = options.bias,
-          .residual = checks.residual(options.residual, out),
-          .out = out,
-          .activation = options.activation,
-          .exact_activations = options.exact_activations,
-          .fused = {options.norm, options.swiglu}};
-}
-
-bool is_single_row_gemv(const Tuning& tuning, const Tensor& x, const Weights& weights) {
-  return is_single_row_gemv(tuning, x, tensor_of(weights));
+  if (options.swiglu) add_swiglu(args, checks, *options.swiglu, options.epilogue);
+  gemm::add_last_steps(args, checks, sums, out,
+                       {options.activation, options.residual, options.epilogue, options.operands});
+  return args;
 }
 
 }  // namespace lanewise::ops

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "ops/checks.h"
-#include "ops/linear/launch.h"
-#include "ops/tuning.h"
+#include <lanewise/ops/linear.h>
+
+#include "ops/gemm/steps.h"
 
 // The argument checks that `linear`, `linear_argmax`, `expert_linear` and `project_qkv` share.
 
@@ -10,7 +10,7 @@ namespace lanewise::ops {
 
 const Dims& shape_of(const Weights& weights);
 
-/// Checks x and a weight matrix [N, K], and gives the result's shape.
+/// Checks x and a weight matrix [N, K], and gives the shape before `options.epilogue`.
 Dims linear_shape(const Checks& checks, const Tensor& x, const Weights& weights,
                   const LinearOptions& options);
 /// Appends the output width to `leading`: N, or N / 2 with SwiGLU.
@@ -20,12 +20,10 @@ Dims with_width(const Checks& checks, Dims leading, const Dims& weights,
 void check_norm(const Checks& checks, std::string_view name, const RmsNorm& norm, int64_t width,
                 const Tensor& out);
 
-/// Checks K and the options, and gathers the arguments. The caller must have checked the other
-/// axes.
-LinearArgs checked_args(const Checks& checks, const Tensor& x, const Weights& weights,
-                        const Tensor& out, const LinearOptions& options);
-
-/// Whether `FusedOps::heads` and `FusedOps::slots` may be used for this call.
-bool is_single_row_gemv(const Tuning& tuning, const Tensor& x, const Weights& weights);
+/// Checks K, the options and `out`, and gathers the arguments. `sums` is the shape before
+/// `options.epilogue`. The caller must have checked the other axes. It may take scratch.
+gemm::Args checked_args(Commands& commands, const Checks& checks, const Tensor& x,
+                        const Weights& weights, const Dims& sums, const Tensor& out,
+                        const LinearOptions& options);
 
 }  // namespace lanewise::ops

@@ -198,6 +198,7 @@ void add_linear_cases(std::vector<Case>& cases) {
   for (const int64_t m : {1, 9})
     huge.add(linear_case(with_experts({"q8_0", m, 174771, 4096}, {3, 3})));
   add_linear_argmax_cases(cases);
+  add_linear_epilogue_cases(cases);
   add_linear_speed_rows(cases);
 }
 

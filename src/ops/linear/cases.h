@@ -76,6 +76,7 @@ void check_estimates(const LinearSpec& spec, const Observed& seen,
                      const std::function<void(const std::vector<Estimate>&)>& check);
 
 void add_linear_argmax_cases(std::vector<Case>& cases);
+void add_linear_epilogue_cases(std::vector<Case>& cases);
 void add_linear_speed_rows(std::vector<Case>& cases);
 
 }  // namespace lanewise::suite

@@ -6,8 +6,9 @@ namespace lanewise {
 
 Tensor linear(Commands& commands, const Tensor& x, const Weights& weights,
               const LinearOptions& options) {
-  const Dims shape = ops::linear_shape({"linear", commands}, x, weights, options);
-  Tensor out = commands.allocate(x.dtype(), shape);
+  const ops::Checks checks("linear", commands);
+  const Dims sums = ops::linear_shape(checks, x, weights, options);
+  Tensor out = ops::gemm::allocate_result(commands, checks, x.dtype(), sums, options.epilogue);
   linear(commands, x, weights, out, options);
   return out;
 }
@@ -15,9 +16,11 @@ Tensor linear(Commands& commands, const Tensor& x, const Weights& weights,
 void linear(Commands& commands, const Tensor& x, const Weights& weights, const Tensor& out,
             const LinearOptions& options) {
   const ops::Checks checks("linear", commands);
-  checks.float_output({"out", out}, ops::linear_shape(checks, x, weights, options));
-  const ops::LinearArgs args = ops::checked_args(checks, x, weights, out, options);
-  commands.all_or_nothing([&] { ops::launch_linear(commands, weights, args); });
+  const Dims sums = ops::linear_shape(checks, x, weights, options);
+  commands.all_or_nothing([&] {
+    ops::gemm::launch(commands,
+                      ops::checked_args(commands, checks, x, weights, sums, out, options));
+  });
 }
 
 }  // namespace lanewise

@@ -3,9 +3,10 @@
 #include <limits>
 #include <optional>
 #include <variant>
+#include <vector>
 
 #include <lanewise/ops/argmax.h>
-#include <lanewise/ops/matmul.h>
+#include <lanewise/ops/epilogue.h>
 #include <lanewise/ops/weights.h>
 
 // A linear layer, x w^T, with dense or quantized weights and a fused norm, bias, activation and
@@ -41,7 +42,8 @@ struct Swiglu {
   float offset = 0;
 };
 
-/// The result is `activation(swiglu(norm(x) w^T + bias)) + residual`, computed in f32.
+/// The result is `epilogue(activation(swiglu(norm(x) w^T + bias)) + residual, operands)`, computed
+/// in f32.
 struct LinearOptions {
   RmsNorm norm;
   Tensor bias;  ///< [N]
@@ -50,12 +52,14 @@ struct LinearOptions {
   Activation activation = Activation::none;
   Tensor residual;  ///< Broadcasts to the result. May be `out` itself, to add in place.
   bool exact_activations = false;  ///< Forbids quantizing the activations to int8.
+  Epilogue epilogue;               ///< With `swiglu`, it must be elementwise.
+  std::vector<Tensor> operands;    ///< They broadcast to the epilogue's result.
 };
 
 /// `x` is [..., K] and the weights are [N, K]. The result is [..., N], of the dtype of x.
 Tensor linear(Commands& commands, const Tensor& x, const Weights& weights,
               const LinearOptions& options = {});
-/// `out` may be f32, f16 or bf16.
+/// `out` may be f32, f16 or bf16, or whatever an epilogue that stores wants.
 void linear(Commands& commands, const Tensor& x, const Weights& weights, const Tensor& out,
             const LinearOptions& options = {});
 

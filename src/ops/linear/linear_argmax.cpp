@@ -1,12 +1,67 @@
+// For a single row on a GPU, argmax is the GEMV's epilogue, so greedy decoding never stores the
+// logits. Each site packs its best (value, column) into a u64 and applies an atomic max to one of
+// some slots. A maximum does not depend on order, so the result is deterministic. A second kernel,
+// of one group, reduces the slots.
+
+#include <lanewise/dsl.h>
 #include <lanewise/ops/elementwise.h>
 #include <lanewise/ops/linear.h>
+#include <lanewise/tile/reduce.h>
+#include <lanewise/tile/sort_key.h>
 
 #include "base/fail.h"
 #include "ops/linear/arguments.h"
-#include "ops/matmul/argmax_epilogue.h"
 
 namespace lanewise {
 namespace {
+
+namespace gemm = ops::gemm;
+
+constexpr int argmax_slots = 256;  // With many slots, few atomics contend for one.
+constexpr uint32_t top_bit = 0x80000000U;
+
+Val update_slot(const gemm::Site& site, const Val& values, const gemm::StepInputs& in) {
+  const Val keys = bitcast(equating_key(values), u32) ^ top_bit;
+  // The column is complemented, so that the lowest column wins a tie.
+  const Val entries = cast(keys, u64) << 32 | cast(~cast(site.column(), u32), u64);
+  site.combine(in.view("slots"), {group_id() % argmax_slots}, select(site.exists(), entries, 0),
+               Combine::max, Val(true));
+  return values;
+}
+
+/// Recovers the f32 from the upper half of a slot's entry, by inverting `equating_key`.
+Val value_of(const Val& entry) {
+  const Val key = bitcast(cast(entry >> 32, u32) ^ top_bit, i32);
+  const Val magnitude = bitcast(abs(key), f32);
+  return select(key < 0, -magnitude, magnitude);
+}
+
+/// The spec is the dtype of the index, and whether to give the value too.
+void argmax_finalize(Kernel& k, const std::pair<DType, bool>& spec) {
+  const auto [dtype, gives_value] = spec;
+  const View slots = k.in("slots", u64);
+  const View out = k.out("out", dtype);
+  k.threads(argmax_slots);
+  k.require(slots.size() == argmax_slots, "there must be a slot for each thread");
+  k.describe_launch("One group.");
+  let_later_launches_start();
+  wait_for_earlier_launches();
+  const Val best = group_max(slots.load(thread_id()));
+  out.store(0, cast(~cast(best, u32), dtype), {.mask = thread_id() == 0});
+  if (k.variant("value", gives_value))
+    k.out("value", f32).store(0, value_of(best), {.mask = thread_id() == 0});
+}
+
+void launch_fused_argmax(Commands& commands, gemm::Args args, const ArgmaxResult& out) {
+  const Tensor slots = commands.scratch(u64, {argmax_slots});
+  fill(commands, 0, slots);
+  args.add({.apply = update_slot, .stores = true});
+  args.add_tensor("slots", gemm::Role::output, slots);
+  gemm::launch(commands, std::move(args));
+  commands.launch(define_kernel("linear_argmax_finalize", argmax_finalize,
+                                {out.indices.dtype(), out.values.defined()}),
+                  {}, {{"slots", slots}, {"out", out.indices}, {"value", out.values}});
+}
 
 Dims without_last(const Dims& shape) { return shape.without(shape.size() - 1); }
 
@@ -28,26 +83,23 @@ void linear_argmax(Commands& commands, const Tensor& x, const Weights& weights, 
 void linear_argmax(Commands& commands, const Tensor& x, const Weights& weights,
                    const ArgmaxResult& out, const LinearOptions& options) {
   const ops::Checks checks("linear_argmax", commands);
-  const Dims shape = ops::linear_shape(checks, x, weights, options);
+  const Dims sums = ops::linear_shape(checks, x, weights, options);
+  const Dims shape = gemm::shape_after(checks, sums, options.epilogue);
+  if (options.epilogue.stores()) refuse("linear_argmax: the epilogue must return its values");
   if (shape.back() == 0) refuse("linear_argmax: 'weights' has no rows to choose from");
   checks.index_output({"out", out.indices}, without_last(shape), shape.back());
   if (out.values.defined()) checks.output({"values", out.values}, f32, without_last(shape));
   checks.apart({"out", out.indices}, {"values", out.values});
 
   const ops::Tuning tuning(commands);
-  const bool is_fused = ops::is_single_row_gemv(tuning, x, weights) &&
+  const bool is_fused = gemm::is_single_row_gemv(tuning, x, weights) &&
                         tuning.target().has_64_bit_atomics && shape.back() <= UINT32_MAX;
   commands.all_or_nothing([&] {
     const Tensor results = commands.scratch(f32, shape);
-    ops::LinearArgs args = ops::checked_args(checks, x, weights, results, options);
-    if (is_fused) {
-      args.fused.slots = commands.scratch(u64, {ops::argmax_slots});
-      fill(commands, 0, args.fused.slots);
-    }
-    ops::launch_linear(commands, weights, args);
-    if (!is_fused) return argmax(commands, results, out, {.axis = -1});
-    commands.launch(ops::argmax_finalize_kernel({out.indices.dtype(), out.values.defined()}), {},
-                    {{"slots", args.fused.slots}, {"out", out.indices}, {"value", out.values}});
+    gemm::Args args = ops::checked_args(commands, checks, x, weights, sums, results, options);
+    if (is_fused) return launch_fused_argmax(commands, std::move(args), out);
+    gemm::launch(commands, std::move(args));
+    argmax(commands, results, out, {.axis = -1});
   });
 }
 

@@ -8,7 +8,7 @@ namespace lanewise::ops {
 
 Parameters linear_parameters();
 LinearOptions linear_options_of(const Call& call);
-/// The width of the result: N, or N / 2 with SwiGLU.
+/// The width of the result: N, or N / 2 with SwiGLU or an epilogue that halves.
 Extent linear_columns(const Call& call);
 
 Parameter exact_activations();

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "base/float_bits.h"
+#include "ops/gemm/reference_epilogues.h"
 #include "ops/linear/cases.h"
-#include "ops/matmul/reference_epilogues.h"
 #include "ops/weights/reference_formats.h"
 #include "suite/harness/parallel.h"
 #include "suite/harness/verdict.h"
@@ -61,8 +61,7 @@ class Checker {
         sample_of(spec_.columns(), std::max(dots / spec_.rows() / 8, most_columns), 1);
     std::map<int64_t, std::map<int64_t, std::vector<double>>> rows_by_expert;
     for (const int64_t row : sample_of(spec_.rows(), dots / std::ssize(columns), 2))
-      rows_by_expert[experts_ != nullptr ? static_cast<int64_t>((*experts_)[row]) : 0][row] =
-          activations(row);
+      rows_by_expert[expert_of_row(row)][row] = activations(row);
     for (const auto& entry : rows_by_expert) {
       const auto check_some = [&](int64_t begin, int64_t end) {
         for (int64_t i = begin; i < end; ++i) check_column(entry.first, columns[i], entry.second);
@@ -71,20 +70,27 @@ class Checker {
     }
   }
 
-  /// For a spec without experts, SwiGLU, an activation or a residual.
+  /// For a spec without SwiGLU, an activation or a residual.
   std::vector<Estimate> all_sums() const {
-    std::vector<Estimate> sums(spec_.m * spec_.n);
-    std::vector<std::vector<double>> rows;
-    for (int64_t row = 0; row < spec_.m; ++row) rows.push_back(activations(row));
-    for (int64_t column = 0; column < spec_.n; ++column) {
-      const WeightRow own = weights(column);
-      for (int64_t row = 0; row < spec_.m; ++row)
-        sums[row * spec_.n + column] = sum_of(rows[row], own, column);
+    std::vector<Estimate> sums(spec_.rows() * spec_.n);
+    std::map<int64_t, std::map<int64_t, std::vector<double>>> rows_by_expert;
+    for (int64_t row = 0; row < spec_.rows(); ++row)
+      rows_by_expert[expert_of_row(row)][row] = activations(row);
+    for (const auto& [expert, rows] : rows_by_expert) {
+      for (int64_t column = 0; column < spec_.n; ++column) {
+        const WeightRow own = weights(expert * spec_.n + column);
+        for (const auto& [row, x] : rows)
+          sums[row * spec_.n + column] = sum_of(x, own, expert * spec_.n + column);
+      }
     }
     return sums;
   }
 
  private:
+  int64_t expert_of_row(int64_t row) const {
+    return experts_ != nullptr ? static_cast<int64_t>((*experts_)[row]) : 0;
+  }
+
   std::vector<double> activations(int64_t row) const {
     const int64_t source = row / (spec_.rows() / (x_->size() / spec_.k));
     std::vector<double> values;
@@ -113,10 +119,7 @@ class Checker {
       sizes += std::abs(x[i]) * row.sizes[i];
     }
     const Estimate product{sum, summing_error(spec_.k) * sizes};
-    if (bias_ == nullptr) return product;
-    // With split-K the bias is added before the partials are, so it shares their rounding error.
-    const double bias = bias_->number(number);
-    return {sum + bias, product.error + summing_error(spec_.k) * std::abs(bias)};
+    return bias_ == nullptr ? product : plus(product, bias_->number(number));
   }
 
   void check_column(int64_t expert, int64_t column,
@@ -127,7 +130,8 @@ class Checker {
     for (const auto& [row, x] : rows) {
       const int64_t index = row * spec_.columns() + column;
       Estimate result = sum_of(x, own, first);
-      if (spec_.swiglu) result = gated(result, sum_of(x, up, first + 1), *spec_.swiglu);
+      if (const std::optional<Swiglu>& s = spec_.swiglu)
+        result = gated(result, sum_of(x, up, first + 1), s->limit, s->alpha, s->offset);
       result = activated(result, spec_.activation);
       if (residual_ != nullptr) result = plus(result, residual_->number(index));
       expect_near("product", seen_.outputs[0], index, result);

@@ -2,7 +2,7 @@
 
 #include "base/fail.h"
 #include "ops/declare.h"
-#include "ops/linear/kernels.h"
+#include "ops/elementwise/expression.h"
 #include "ops/linear/parameters.h"
 
 namespace lanewise::ops {
@@ -29,8 +29,11 @@ Parameters linear_parameters() {
              argument("offset", Swiglu{}.offset, "The offset of SwiGLU.").in_bundle(gate, "offset"),
              option("activation", &O::activation, "Is applied after the bias and SwiGLU.")
                  .among(activation_names),
-             option("residual", &O::residual, "Is added last. It may be `out` itself."),
-             exact_activations()};
+             option("residual", &O::residual, "Is added next. It may be `out` itself."),
+             exact_activations(),
+             option("epilogue", &O::epilogue,
+                    "A function of your own, which is applied last, as in `matmul`."),
+             option("operands", &O::operands, "More inputs of the epilogue, which broadcast.")};
 }
 
 LinearOptions linear_options_of(const Call& call) {
@@ -49,7 +52,8 @@ LinearOptions linear_options_of(const Call& call) {
 }
 
 Extent linear_columns(const Call& call) {
-  return type_of_weights(call.given("weights")).extent(-2) / (call.get<bool>("swiglu") ? 2 : 1);
+  const bool halves = call.get<bool>("swiglu") || call.get<Epilogue>("epilogue").halves();
+  return type_of_weights(call.given("weights")).extent(-2) / (halves ? 2 : 1);
 }
 
 Family linear_family() {
@@ -57,20 +61,20 @@ Family linear_family() {
       Parameters{input("x", "The activations, as [..., K]."),
                  input<Weights>("weights", "[N, K]: packed, or a tensor of the dtype of x.")} +
       linear_parameters();
-  const Schema product{.name = "linear",
-                       .summary = "activation(swiglu(norm(x) @ weights.T + bias)) + residual.",
-                       .parameters = parameters,
-                       .infer = [](const Call& call) -> Types {
-                         return {call.type("x").with_extent(-1, linear_columns(call))};
-                       },
-                       .record =
-                           [](const Call& call) {
-                             return call.one_result([&](const auto&... out) {
-                               return linear(call.commands(), call.tensor("x"),
-                                             call.get<Weights>("weights"), out...,
-                                             linear_options_of(call));
-                             });
-                           }};
+  const Schema product{
+      .name = "linear",
+      .summary = "activation(swiglu(norm(x) @ weights.T + bias)) + residual, then the epilogue.",
+      .parameters = parameters,
+      .infer = [](const Call& call) -> Types {
+        return {call.type("x").with_extent(-1, linear_columns(call))};
+      },
+      .record =
+          [](const Call& call) {
+            return call.one_result([&](const auto&... out) {
+              return linear(call.commands(), call.tensor("x"), call.get<Weights>("weights"), out...,
+                            linear_options_of(call));
+            });
+          }};
   const Schema greedy{.name = "linear_argmax",
                       .summary = "The `argmax` along the last axis of what `linear` gives in f32.",
                       .parameters = parameters,
@@ -86,8 +90,7 @@ Family linear_family() {
                                                    linear_options_of(call));
                             });
                           }};
-  return {
-      "Linear layers", {product, greedy}, {register_linear_kernels, register_expert_sort_kernels}};
+  return {"Linear layers", {product, greedy}};
 }
 
 }  // namespace lanewise::ops

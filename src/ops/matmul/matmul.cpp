@@ -1,18 +1,17 @@
 #include <algorithm>
-#include <string>
+#include <optional>
 
 #include <lanewise/ops/matmul.h>
 
 #include "base/fail.h"
-#include "ops/checks.h"
-#include "ops/matmul/launch.h"
-#include "runtime/layout.h"
+#include "ops/axes.h"
+#include "ops/gemm/steps.h"
 
 namespace lanewise {
 namespace {
 
 using ops::Checks;
-using ops::NamedTensor;
+namespace gemm = ops::gemm;
 
 /// The batch, M, N and K of a call. An input of rank 1 has no M or N, and the result lacks that
 /// axis.
@@ -76,50 +75,11 @@ Extents check_matrices(const Checks& checks, const Tensor& a, const Tensor& b) {
   return extents;
 }
 
-/// Inserts an axis of extent 1 before the last `later` axes.
-Tensor with_axis(const Tensor& tensor, int later) {
-  Dims shape = tensor.shape();
-  Dims strides = tensor.strides();
-  shape.push_back(1);
-  strides.push_back(0);
-  std::rotate(shape.end() - 1 - later, shape.end() - 1, shape.end());
-  std::rotate(strides.end() - 1 - later, strides.end() - 1, strides.end());
-  return tensor.strided(shape, strides);
-}
-
 /// Views a tensor of the result's shape as [batch..., M, N].
 Tensor as_matrices(Tensor tensor, const Extents& extents) {
-  if (!extents.columns) tensor = with_axis(tensor, 0);
-  if (!extents.rows) tensor = with_axis(tensor, 1);
+  if (!extents.columns) tensor = ops::with_unit_axis(tensor, -1);
+  if (!extents.rows) tensor = ops::with_unit_axis(tensor, -2);
   return tensor.broadcast_to(extents.matrices(tensor.extent(-2), tensor.extent(-1)));
-}
-
-void check_epilogue(const MatmulOptions& options) {
-  if (options.activation > Activation::gelu_tanh) {
-    refuse("matmul: the activation is {}, but must be none, relu, silu, gelu or gelu_tanh",
-           static_cast<int>(options.activation));
-  }
-  if (!options.operands.empty() && options.epilogue.function() == nullptr) {
-    refuse("matmul: 'operands' has {} tensors, but there is no epilogue to read them",
-           options.operands.size());
-  }
-}
-
-/// Checks the bias, the residual and the epilogue's operands, and adds them to `args`.
-void add_options(ops::MatmulArgs& args, const Checks& checks, const Extents& extents,
-                 const Tensor& out, const MatmulOptions& options) {
-  const auto checked = [&](const NamedTensor& argument, bool may_be_out) {
-    checks.float_input(argument);
-    const Tensor whole = checks.broadcast(argument, out.shape());
-    if (!may_be_out || !runtime::is_same_view(whole, out)) checks.apart(argument, {"out", out});
-    return as_matrices(whole, extents);
-  };
-  if (options.bias.defined()) args.bias = checked({"bias", options.bias}, false);
-  if (options.residual.defined()) args.residual = checked({"residual", options.residual}, true);
-  for (const Tensor& operand : options.operands) {
-    const std::string name = fmt::format("operands[{}]", args.operands.size());
-    args.operands.push_back(checked({name, operand}, false));
-  }
 }
 
 }  // namespace
@@ -128,28 +88,38 @@ void matmul(Commands& commands, const Tensor& a, const Tensor& b, const Tensor& 
             const MatmulOptions& options) {
   const Checks checks("matmul", commands);
   const Extents extents = check_matrices(checks, a, b);
-  checks.float_input({"out", out});
-  checks.output({"out", out}, out.dtype(), extents.result());
-  checks.apart({"a", a}, {"out", out});
-  checks.apart({"b", b}, {"out", out});
-  check_epilogue(options);
-
-  const Tensor right = extents.columns ? b : with_axis(b, 0);
-  ops::MatmulArgs args{
-      .a = a.broadcast_to(extents.matrices(extents.rows.value_or(1), extents.k)),
-      .b = right.broadcast_to(extents.matrices(extents.k, extents.columns.value_or(1))),
-      .out = as_matrices(out, extents),
-      .activation = options.activation,
-      .epilogue = options.epilogue,
-      .allow_tf32 = options.allow_tf32};
-  add_options(args, checks, extents, out, options);
-  if (out.size() == 0) return;
-  commands.all_or_nothing([&] { ops::launch_matmul(commands, args); });
+  const Dims sums = extents.result();
+  if (options.epilogue.halves() && !extents.columns)
+    refuse("matmul: 'b' is one column, but the epilogue takes the columns in pairs");
+  commands.all_or_nothing([&] {
+    const Tensor result = gemm::checked_result(commands, checks, out, sums, options.epilogue);
+    checks.apart({"a", a}, {"out", out});
+    checks.apart({"b", b}, {"out", out});
+    const Tensor by_rows = extents.columns ? ops::move_axis(b, b.rank() - 2, -1) : b;
+    gemm::Args args{
+        .a = a.broadcast_to(extents.matrices(extents.rows.value_or(1), extents.k)),
+        .b = by_rows.broadcast_to(extents.matrices(extents.columns.value_or(1), extents.k)),
+        .out = as_matrices(result, extents),
+        .allow_tf32 = options.allow_tf32};
+    if (const ops::NamedTensor bias{"bias", options.bias}; bias.tensor.defined()) {
+      checks.float_input(bias);
+      checks.apart(bias, {"out", out});
+      gemm::add_addend(args, "bias", gemm::Role::operand, checks.broadcast(bias, sums));
+    }
+    gemm::add_last_steps(
+        args, checks, sums, out,
+        {options.activation, options.residual, options.epilogue, options.operands});
+    for (gemm::StepArgument& each : args.step_arguments) {
+      if (each.role != gemm::Role::output) each.tensor = as_matrices(each.tensor, extents);
+    }
+    gemm::launch(commands, std::move(args));
+  });
 }
 
 Tensor matmul(Commands& commands, const Tensor& a, const Tensor& b, const MatmulOptions& options) {
-  const Extents extents = check_matrices({"matmul", commands}, a, b);
-  Tensor out = commands.allocate(a.dtype(), extents.result());
+  const Checks checks("matmul", commands);
+  const Dims sums = check_matrices(checks, a, b).result();
+  Tensor out = gemm::allocate_result(commands, checks, a.dtype(), sums, options.epilogue);
   matmul(commands, a, b, out, options);
   return out;
 }

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <functional>
-#include <optional>
 #include <vector>
 
-#include <lanewise/base/definition.h>
+#include <lanewise/ops/epilogue.h>
 #include <lanewise/runtime/commands.h>
 
 // Matrix multiplication (GEMM and GEMV) of f32, f16 or bf16, with NumPy's rules: the last two axes
@@ -14,34 +12,9 @@
 
 namespace [[gnu::visibility("default")]] lanewise {
 
-class Val;
-
-enum class Activation : uint8_t { none, relu, silu, gelu, gelu_tanh };
-
-/// An elementwise function in the kernel language, which is fused into the GEMM before its store.
-/// Kernels are compiled for each `Epilogue` that is constructed, so keep yours between calls.
-class Epilogue {
- public:
-  /// Maps a vector of result elements, and the matching elements of each of
-  /// `MatmulOptions::operands`, to the values to store. All are f32 vectors of one width. It may be
-  /// traced any number of times, on any thread, and it also sees the padding elements of edge
-  /// tiles.
-  using Function = std::function<Val(const Val& sums, const std::vector<Val>& operands)>;
-
-  Epilogue() = default;
-  explicit Epilogue(Function function)
-      : function_(function ? Definition(std::move(function)) : Definition<Function>()) {}
-
-  /// Null for a default-constructed epilogue, which does nothing.
-  const Function* function() const { return function_.get(); }
-  bool operator==(const Epilogue&) const = default;
-
- private:
-  Definition<Function> function_;
-};
-
 /// The result is `epilogue(activation(a b + bias) + residual, operands)`, computed in f32. The
-/// tensors here are optional, hold f32, f16 or bf16, and broadcast to the result's shape.
+/// tensors here are optional, hold f32, f16 or bf16, and broadcast to the product's shape. The
+/// operands broadcast to the epilogue's result, which may be half as wide.
 struct MatmulOptions {
   Tensor bias;
   Activation activation = Activation::none;
@@ -56,7 +29,7 @@ struct MatmulOptions {
 Tensor matmul(Commands& commands, const Tensor& a, const Tensor& b,
               const MatmulOptions& options = {});
 
-/// `out` may be f32, f16 or bf16.
+/// `out` may be f32, f16 or bf16, or whatever an epilogue that stores wants.
 void matmul(Commands& commands, const Tensor& a, const Tensor& b, const Tensor& out,
             const MatmulOptions& options = {});
 

@@ -3,8 +3,8 @@
 #include <span>
 
 #include "base/float_bits.h"
+#include "ops/gemm/reference_epilogues.h"
 #include "ops/matmul/cases.h"
-#include "ops/matmul/reference_epilogues.h"
 #include "suite/harness/parallel.h"
 #include "suite/harness/tolerance.h"
 

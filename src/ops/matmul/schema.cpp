@@ -2,7 +2,7 @@
 
 #include "ops/declare.h"
 #include "ops/elementwise/expression.h"
-#include "ops/matmul/kernels.h"
+#include "ops/gemm/launch.h"
 
 namespace lanewise::ops {
 namespace {
@@ -16,7 +16,8 @@ Types infer_matmul(const Call& call) {
   };
   TensorType result{a.dtype, schema::broadcast(batch_of(a), batch_of(b))};
   if (a.rank() > 1) result.shape.push_back(a.extent(-2));
-  if (b.rank() > 1) result.shape.push_back(b.extent(-1));
+  if (b.rank() > 1)
+    result.shape.push_back(b.extent(-1) / (call.get<Epilogue>("epilogue").halves() ? 2 : 1));
   return {result};
 }
 
@@ -49,7 +50,7 @@ Family matmul_family() {
                         call.options<MatmulOptions>());
         });
       }};
-  return {"Matrix products", {op}, {register_matmul_kernels}};
+  return {"Matrix products", {op}, {gemm::register_kernels}};
 }
 
 }  // namespace lanewise::ops

@@ -2,14 +2,20 @@
 
 #include <optional>
 
-#include "ops/matmul/qkv_epilogue.h"
+#include "ops/gemm/launch.h"
+#include "ops/kv_cache/place.h"
+#include "ops/rope/rotation.h"
 
 namespace lanewise::ops {
 
 struct NormRopeSpec {
   DType dtype = bf16;
   int size = 128;  ///< The head size, which is even.
-  QkvEpilogueSpec heads;
+  ViewForm keys;
+  ViewForm values;
+  CacheForm form = CacheForm::linear;
+  DType position_dtype = i32;
+  DType place_dtype = i32;
   ViewForm queries;
   std::optional<ViewForm> query_norm;
   std::optional<ViewForm> key_norm;
@@ -21,5 +27,19 @@ struct NormRopeSpec {
 
 /// Launch a group per token of the batch along x. Any number along y share a token's heads.
 KernelDef norm_rope_kernel(const NormRopeSpec& spec);
+
+/// Where one token's Q, K and V go.
+struct QkvTarget {
+  Rotation rotation;
+  Tensor position;  ///< [1], as is `place`.
+  Tensor place;
+  Tensor queries;  ///< All heads, end to end.
+  CacheForm form;
+  KvCache cache;
+};
+
+/// Ends a GEMV's epilogue with RoPE and the cache append. Its columns are those of the concatenated
+/// Q, K and V from `first_column` on.
+void add_rope_epilogue(gemm::Args& args, const QkvTarget& target, int64_t first_column);
 
 }  // namespace lanewise::ops

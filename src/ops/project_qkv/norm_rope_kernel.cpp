@@ -105,12 +105,12 @@ void norm_rope(Kernel& k, const NormRopeSpec& s) {
   k.index_type(s.index_type);
   const View all =
       k.in("all", s.dtype, {.rank = 4, .alignment = s.size * size_of(s.dtype) % 16 == 0 ? 16 : 0});
-  const View positions = k.in("positions", s.heads.position_dtype, any);
-  const View places = k.in("places", s.heads.place_dtype, any);
+  const View positions = k.in("positions", s.position_dtype, any);
+  const View places = k.in("places", s.place_dtype, any);
   const View turns = k.in("turns", u64);
   const View queries = k.out("queries", s.dtype, s.queries.spec(4));
-  const View keys = k.inout("keys", s.heads.keys.dtype, s.heads.keys.spec(4));
-  const View values = k.inout("values", s.heads.values.dtype, s.heads.values.spec(4));
+  const View keys = k.inout("keys", s.keys.dtype, s.keys.spec(4));
+  const View values = k.inout("values", s.values.dtype, s.values.spec(4));
   k.threads(s.threads);
   k.describe_launch("Along x, a group for each token. Along y, any number, which share its heads.");
   let_later_launches_start();
@@ -124,8 +124,8 @@ void norm_rope(Kernel& k, const NormRopeSpec& s) {
   const HeadRotation rotated(share, turns, positions[sequence].load(token),
                              k.scalar("magnitude", f32));
   const CachePlace place =
-      find_cache_place(s.heads.form, keys, places[sequence].load(token), sequence,
-                       all.extent(1) - token, (thread_id() == 0) & (group_id(1) == 0));
+      find_cache_place(s.form, keys, places[sequence].load(token), sequence, all.extent(1) - token,
+                       (thread_id() == 0) & (group_id(1) == 0));
 
   for (const Val number :
        range(to_index(group_id(1)), all.extent(2), to_index(group_count(1))).unrolled(1)) {

@@ -28,12 +28,13 @@ Pairs Angles::rotate(const Pairs& pairs) const {
   return {fma(a, cosine_, -(b * sine_)), fma(b, cosine_, a * sine_)};
 }
 
+Pairs Angles::rotate(const Pairs& pairs, const Val& wanted) const {
+  const Pairs turned = rotate(pairs);
+  return {select(wanted, turned.first, pairs.first), select(wanted, turned.second, pairs.second)};
+}
+
 Val Angles::rotate_adjacent(const Val& elements, const Val& wanted) const {
-  const Pairs plain = Pairs::of_adjacent(elements);
-  const Pairs turned = rotate(plain);
-  return Pairs{select(wanted, turned.first, plain.first),
-               select(wanted, turned.second, plain.second)}
-      .adjacent();
+  return rotate(Pairs::of_adjacent(elements), wanted).adjacent();
 }
 
 }  // namespace lanewise::ops

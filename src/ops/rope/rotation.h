@@ -28,7 +28,9 @@ class Angles {
   Angles(const Val& positions, const Val& turns, const Val& magnitude);
 
   Pairs rotate(const Pairs& pairs) const;
-  /// Rotates interleaved pairs. Those for which `wanted` is false are unchanged.
+  /// The pairs for which `wanted` is false are unchanged.
+  Pairs rotate(const Pairs& pairs, const Val& wanted) const;
+  /// The same for interleaved pairs.
   Val rotate_adjacent(const Val& elements, const Val& wanted) const;
 
  private:
