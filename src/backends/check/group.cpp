@@ -58,7 +58,9 @@ bool pass_barrier(const Run& run, Group& group) {
 
 bool start_products(Run& run, Group& group) {
   bool has_started = false;
-  for (size_t first = 0; first + team_size <= group.subgroups.size(); first += team_size) {
+  // In a reversed group, the subgroups that fill no whole team come first.
+  const size_t spare = run.schedule.is_reversed ? group.subgroups.size() % team_size : 0;
+  for (size_t first = spare; first + team_size <= group.subgroups.size(); first += team_size) {
     const std::span<Subgroup> team = std::span(group.subgroups).subspan(first, team_size);
     if (!meet_at(run, team, ir::Op::multiply_async)) continue;
     start_product(run, group, team, team[0].strands[0].next);
