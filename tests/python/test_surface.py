@@ -11,7 +11,8 @@ from lanewise._schemas import functions
 from support.command import BUILD, ROOT
 from support.python import start_python
 
-FOLDERS = [each for each in (ROOT / "src/ops").iterdir() if each.is_dir()]
+# gemm is no op. It holds the kernels that the matrix products share.
+FOLDERS = [each for each in (ROOT / "src/ops").iterdir() if each.is_dir() and each.name != "gemm"]
 
 
 def test_everything_public_has_a_docstring() -> None:
