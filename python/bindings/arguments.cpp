@@ -277,6 +277,12 @@ void CallArguments::run(const std::function<void(Commands&)>& record) {
   if (runs_on_host(device())) submission.wait();
 }
 
+bool CallArguments::await_arrays() const {
+  if (recorder_ != nullptr || (cuda_ && cuda_->is_capturing(device()))) return false;
+  if (Commands nothing(device()); cuda_) cuda_->submit(nothing);
+  return true;
+}
+
 void CallArguments::report_written(size_t position) const {
   const auto report = [&](const Value& value) {
     const auto* tensor = std::get_if<Tensor>(&value.held);

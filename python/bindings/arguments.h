@@ -50,6 +50,11 @@ class CallArguments {
   /// work, and waits for it if the device runs on the host.
   void run(const std::function<void(Commands&)>& record);
 
+  /// Orders the device's own queue after the work that computes the arrays. Returns false if a
+  /// graph is being recorded or captured, so that they may have no values yet. It does not need the
+  /// GIL.
+  bool await_arrays() const;
+
   /// Tells the owning library that this argument's arrays were written. For PyTorch, this bumps
   /// autograd's version counter.
   void report_written(size_t position) const;

@@ -1,3 +1,5 @@
+#include "bindings/calls.h"
+
 #include <algorithm>
 
 #include <nanobind/stl/array.h>
@@ -117,23 +119,14 @@ Argument kernel_argument(const schema::Given& given) {
 
 using Groups = std::array<int64_t, 3>;
 
-/// `is_left_out` is empty, or has a flag for each argument.
 void launch_with(CallArguments& given, const PythonKernel& kernel, const LaunchShape& shape,
                  const std::vector<bool>& is_left_out = {}) {
-  const std::span<const std::string_view> names = given.names();
-  const auto record = [&](Commands& commands) {
-    std::vector<Argument> arguments;
-    for (size_t i = 0; i < names.size(); ++i) {
-      if (!is_left_out.empty() && is_left_out[i]) continue;
-      arguments.push_back(kernel_argument({kernel.definition.name(), names[i], given.values()[i]}));
-    }
-    commands.launch(kernel.definition, shape, arguments);
+  const auto record = [&](Commands& commands) -> const PythonKernel& {
+    commands.launch(kernel.definition, shape,
+                    kernel_arguments(kernel.definition.name(), given, is_left_out));
+    return kernel;
   };
-  run_and_finish(given, record, [&] {
-    for (size_t i = 0; i < names.size(); ++i) {
-      if (std::ranges::count(*kernel.outputs, names[i]) > 0) given.report_written(i);
-    }
-  });
+  run_launch(given, std::ref(record));
 }
 
 void launch(const PythonKernel& kernel, const Groups& groups, int threads, int shared_bytes,
@@ -161,6 +154,28 @@ nb::bytes specialization_key(std::string_view name, std::string_view roles,
 }
 
 }  // namespace
+
+std::vector<Argument> kernel_arguments(std::string_view kernel, CallArguments& given,
+                                       const std::vector<bool>& is_left_out) {
+  const std::span<const std::string_view> names = given.names();
+  std::vector<Argument> arguments;
+  arguments.reserve(names.size());
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (!is_left_out.empty() && is_left_out[i]) continue;
+    arguments.push_back(kernel_argument({kernel, names[i], given.values()[i]}));
+  }
+  return arguments;
+}
+
+void run_launch(CallArguments& given, const std::function<const PythonKernel&(Commands&)>& record) {
+  const PythonKernel* kernel = nullptr;
+  const auto report_outputs = [&] {
+    for (size_t i = 0; kernel != nullptr && i < given.names().size(); ++i) {
+      if (std::ranges::count(*kernel->outputs, given.names()[i]) > 0) given.report_written(i);
+    }
+  };
+  run_and_finish(given, [&](Commands& commands) { kernel = &record(commands); }, report_outputs);
+}
 
 void bind_calls(nb::module_& core) {
   core.def("call", &call_op);

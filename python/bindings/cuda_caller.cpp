@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/device_state.h"
+
 namespace lanewise::python {
 
 CudaCaller::CudaCaller(const ForeignArray& first)
@@ -17,6 +19,10 @@ void CudaCaller::add(const ForeignArray& array) {
   if (stream != stream_ && std::ranges::count(other_streams_, stream) == 0) {
     other_streams_.push_back(stream);
   }
+}
+
+bool CudaCaller::is_capturing(const Device& device) const {
+  return device.state().is_captured({.stream = stream_});
 }
 
 void CudaCaller::submit(Commands& commands) const {

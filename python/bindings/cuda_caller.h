@@ -19,6 +19,7 @@ class CudaCaller {
 
   /// Notes another of the call's CUDA arrays.
   void add(const ForeignArray& array);
+  bool is_capturing(const Device& device) const;
   /// Submits on that stream, after waiting for the other arrays' streams. It does not need the GIL.
   void submit(Commands& commands) const;
 

@@ -64,6 +64,7 @@ NB_MODULE(_core, core) {  // NOLINT: the macro's own names and parameters
 
   bind_definitions(core);
   bind_calls(core);
+  bind_autotune(core);
   bind_descriptions(core);
   bind_inference(core);
   bind_recorder(core);

@@ -10,6 +10,7 @@ namespace nb = nanobind;
 void bind_device(nb::module_& core);
 void bind_tensor(nb::module_& core);
 void bind_calls(nb::module_& core);
+void bind_autotune(nb::module_& core);
 void bind_descriptions(nb::module_& core);
 void bind_inference(nb::module_& core);
 void bind_recorder(nb::module_& core);

@@ -11,6 +11,12 @@ from lanewise import _core, _tensor  # noqa: F401
 
 # isort: split
 from lanewise import dsl as dsl
+from lanewise._autotune import (
+    AutotunedKernel as AutotunedKernel,
+    Ranking as Ranking,
+    Trial as Trial,
+    autotune as autotune,
+)
 from lanewise._core import (
     Device as Device,
     DType as DType,

@@ -156,6 +156,34 @@ class RopeTables:
     def __init__(self, options: tuple[object, ...], /) -> None: ...
     def frequencies(self) -> list[float]: ...
 
+class Autotuner:
+    def __init__(
+        self,
+        names: list[str],
+        kernels: list[KernelDef],
+        key: list[str] | None,
+        unchecked: list[str],
+        tolerance: float | None,
+        /,
+    ) -> None: ...
+
+def launch_tuned(
+    name: str,
+    roles: str,
+    select: Callable[[bytes], Autotuner],
+    shape_of: Callable[[int], object],
+    arguments: dict[str, Any],
+    /,
+) -> None: ...
+def tune(
+    name: str,
+    roles: str,
+    select: Callable[[bytes], Autotuner],
+    shape_of: Callable[[int], object],
+    arguments: dict[str, Any],
+    /,
+) -> tuple[list[tuple[int, float | None, str]], bool, str]: ...
+
 class Profile:
     def launches(self) -> list[tuple[Any, ...]]: ...
     def totals(self) -> list[tuple[Any, ...]]: ...

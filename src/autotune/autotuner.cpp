@@ -86,8 +86,9 @@ class Autotuner::State {
         traces_.try_emplace(device.name(), device, configurations_).first->second;
     Contest contest(device, configurations_, traces, shape_of, arguments);
     const std::string size_class = key.substr(0, class_length);
-    const std::string contest_key = fmt::format("{} {} {}", traces.identity, contest.line_up(),
-                                                size_class.substr(device.name().size()));
+    const std::string contest_key = fmt::format(
+        "{} {} {} {} {}", traces.identity, contest.line_up(), options_.tolerance.value_or(-1),
+        join(options_.unchecked, ","), size_class.substr(device.name().size()));
     std::shared_ptr<const Ranking>& ranking = by_contest_[contest_key];
     if (!ranking) ranking = settle(contest, contest_key, may_run);
     if (!ranking) return std::make_shared<const Ranking>(contest.untimed_ranking());

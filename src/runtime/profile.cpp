@@ -108,7 +108,7 @@ std::vector<KernelTotal> Profile::totals() const {
   for (const ProfiledLaunch& launch : launches) {
     const auto [found, is_new] = positions.try_emplace({launch.name, launch.device}, totals.size());
     if (is_new) {
-      totals.push_back({launch, 1});
+      totals.push_back({static_cast<const Measured&>(launch), 1});
     } else {
       add_to_total(totals[found->second], launch);
     }

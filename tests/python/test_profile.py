@@ -26,13 +26,21 @@ def launches_of(call: Callable[[], object]) -> list[lw.ProfiledLaunch]:
     return profile.launches
 
 
+def product_of(call: Callable[[], object]) -> lw.ProfiledLaunch:
+    """The one launch that has a count of FLOPs."""
+    (counted,) = (each for each in launches_of(call) if each.flops is not None)
+    assert not re.search("reduce|merge|copy|quantize_|norm|sort", counted.name)
+    return counted
+
+
 def floats(*shape: int) -> lw.Tensor:
     return lw.uniform(shape, seed=1)
 
 
 def test_a_repeated_call_is_seen_as_the_first_was(on_each_kind: str) -> None:
     x = np.ones((3, 64), "f4")
-    calls = [launches_of(lambda: lw.add(x, x[0].copy())) for _ in range(3)]
+    with lw.use_device("cpu"):  # Host arrays would otherwise follow a check device.
+        calls = [launches_of(lambda: lw.add(x, x[0].copy())) for _ in range(3)]
     for launches in calls:
         (launch,) = launches
         assert (launch.device, launch.bytes) == (on_each_kind, 4 * (2 * 3 * 64 + 64))
@@ -60,6 +68,38 @@ def test_each_decode_step_is_seen_and_the_reply_is_the_same() -> None:
     with lw.profile() as profile:
         assert model.generate("Hi", max_tokens=3, temperature=0) == expected
     assert {each.name: each.launches for each in profile.totals}["append_token"] >= 3
+
+
+def test_products_count_their_flops() -> None:
+    x, matrix = floats(5, 64), floats(48, 64)
+    dense = product_of(lambda: lw.matmul(x, lw.matrix_transpose(matrix)))
+    assert (dense.flops, dense.bytes) == (2 * 5 * 48 * 64, 4 * (5 * 64 + 48 * 64 + 5 * 48))
+    assert dense.tflop_per_second == pytest.approx(dense.flops / dense.seconds / 1e12)
+    deep = floats(2, 16, 2048)  # A GPU splits K.
+    assert product_of(lambda: lw.matmul(deep, floats(2048, 16))).flops == 2 * 2 * 16 * 16 * 2048
+
+    packed = lw.pack_weights("q8_0", *lw.quantize(matrix, "q8_0"))
+    for weights in (matrix, packed):
+        assert product_of(lambda w=weights: lw.linear(x, w)).flops == dense.flops
+        assert product_of(lambda w=weights: lw.linear_argmax(x, w)).flops == dense.flops
+
+    experts = lw.pack_weights("q8_0", *lw.quantize(floats(8, 48, 64), "q8_0"))
+    routed = product_of(lambda: lw.expert_linear(x, experts, lw.zeros((5, 2), dtype=lw.i32)))
+    assert (routed.flops, routed.bytes) == (2 * dense.flops, None)
+
+
+@pytest.mark.parametrize(("queries", "keys"), [(9, 9), (3, 20), (7, 4)])
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize("window", [None, 3])
+def test_attention_counts_the_visible_pairs(
+    queries: int, keys: int, causal: bool, window: int | None
+) -> None:
+    q, k, v = floats(2, 4, queries, 16), floats(2, 2, keys, 16), floats(2, 2, keys, 8)
+    lead = np.arange(keys) - np.arange(keys - queries, keys)[:, None]
+    visible = (abs(lead) < (window or 99)) & ((lead <= 0) | (not causal))
+    launch = product_of(lambda: lw.attention(q, k, v, causal=causal, window=window))
+    assert launch.flops == 2 * visible.sum() * 2 * 4 * (16 + 8)
+    assert launch.bytes == 4 * 2 * (16 + 8) * (4 * queries + 2 * visible.any(0).sum())
 
 
 def test_only_the_part_of_a_table_or_a_cache_that_is_touched_counts() -> None:

@@ -65,11 +65,13 @@ def test_mypy_accepts_the_examples_and_finds_mistakes() -> None:
     [
         "arrays",
         "attention_hooks",
+        "autotuning",
         "axpy",
         "epilogues",
         "experts",
         "jit_kernel",
         "own_kernel",
+        "profiling",
         "quantized",
         "tensors",
         "top_tokens",

@@ -175,9 +175,14 @@ class JitKernel:
         return self._select(tuple(bound[name] for name in self._constant_names), threads, facts)
 
     def _select(self, constants: tuple[Any, ...], threads: int, facts: bytes) -> _core.KernelDef:
+        return self._traced(constants, threads, facts)._native()
+
+    def _traced(
+        self, constants: tuple[Any, ...], threads: int, facts: bytes
+    ) -> Traced[_core.KernelDef]:
         key = facts, threads, *map(key_of, constants)
         try:
-            return self._specializations[key]._native()
+            return self._specializations[key]
         except KeyError:
             pass
         except TypeError:
@@ -192,7 +197,7 @@ class JitKernel:
         made = Traced(function, functools.partial(_core.KernelDef, self.name), tracer)
         if len(self._specializations) >= _MAX_SPECIALIZATIONS:
             self._specializations.clear()
-        return self._specializations.setdefault(key, made)._native()
+        return self._specializations.setdefault(key, made)
 
 
 def _checked(function: object) -> FunctionType:

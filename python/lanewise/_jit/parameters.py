@@ -174,6 +174,14 @@ class Declarations:
             return None
         return f"a Python {parameter.role.name.lower()}, or an array of one such element"
 
+    def passed_as(self, names: list[str]) -> list[str]:
+        """The kernel's parameters that stand for those of these names. An absent one has none."""
+        return [
+            self._all[facts.same_as - 1][0].name if facts.same_as else parameter.name
+            for parameter, facts in self._all
+            if parameter.name in names and facts.category != _Category.NONE
+        ]
+
     def declare(self, kernel: dsl.Kernel) -> dict[str, Any]:
         kernel.index_type(self.int_dtype)
         repeated = {facts.same_as for _, facts in self._all}
