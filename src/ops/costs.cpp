@@ -64,7 +64,7 @@ std::deque<runtime::OpCost> projection_costs(Commands& commands, std::span<const
 runtime::OpCost attention_cost(Commands& commands, const Tensor& q, const Tensor& k,
                                const Tensor& v, const AttentionOptions& options) {
   if (options.lengths.defined() || options.packed_queries.starts.defined() ||
-      options.packed_keys.starts.defined()) {
+      options.packed_keys.starts.defined() || options.mask_mod.program != nullptr) {
     return {commands, k, {}};
   }
   const auto extent = [](const Tensor& of, int axis) {

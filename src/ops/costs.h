@@ -23,7 +23,7 @@ std::deque<runtime::OpCost> projection_costs(Commands& commands, std::span<const
                                              const Tensor& x);
 
 /// Counts the keys that `causal` and `window` leave visible. Nothing is known if a tensor holds the
-/// lengths.
+/// lengths, or a function hides keys.
 runtime::OpCost attention_cost(Commands& commands, const Tensor& q, const Tensor& k,
                                const Tensor& v, const AttentionOptions& options);
 

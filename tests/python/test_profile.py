@@ -75,6 +75,8 @@ def test_products_count_their_flops() -> None:
     dense = product_of(lambda: lw.matmul(x, lw.matrix_transpose(matrix)))
     assert (dense.flops, dense.bytes) == (2 * 5 * 48 * 64, 4 * (5 * 64 + 48 * 64 + 5 * 48))
     assert dense.tflop_per_second == pytest.approx(dense.flops / dense.seconds / 1e12)
+    evens = lw.Epilogue.at_site(halves=True)(lambda site, sums: site.pairs(sums)[0])
+    assert product_of(lambda: lw.matmul(x, floats(64, 48), epilogue=evens)).flops == dense.flops
     deep = floats(2, 16, 2048)  # A GPU splits K.
     assert product_of(lambda: lw.matmul(deep, floats(2048, 16))).flops == 2 * 2 * 16 * 16 * 2048
 
@@ -82,6 +84,14 @@ def test_products_count_their_flops() -> None:
     for weights in (matrix, packed):
         assert product_of(lambda w=weights: lw.linear(x, w)).flops == dense.flops
         assert product_of(lambda w=weights: lw.linear_argmax(x, w)).flops == dense.flops
+
+    cache, table, at = floats(2, 1, 1, 500, 16), lw.RopeTable(16, interleaved=True), lw.arange(1)
+    places = {"lengths": lw.full(1, 1, dtype=lw.i32)}
+    token = floats(1, 1, 64)
+    fused = product_of(
+        lambda: lw.project_qkv(token, [matrix], at, table, cache[0], cache[1], **places)
+    )
+    assert (fused.flops, fused.bytes) == (2 * 48 * 64, 4 * (48 * 64 + 64 + 48))
 
     experts = lw.pack_weights("q8_0", *lw.quantize(floats(8, 48, 64), "q8_0"))
     routed = product_of(lambda: lw.expert_linear(x, experts, lw.zeros((5, 2), dtype=lw.i32)))
@@ -100,6 +110,14 @@ def test_attention_counts_the_visible_pairs(
     launch = product_of(lambda: lw.attention(q, k, v, causal=causal, window=window))
     assert launch.flops == 2 * visible.sum() * 2 * 4 * (16 + 8)
     assert launch.bytes == 4 * 2 * (16 + 8) * (4 * queries + 2 * visible.any(0).sum())
+
+
+def test_attention_with_a_mask_function_has_no_counts() -> None:
+    q = floats(1, 1, 300, 16)
+    launches = launches_of(lambda: lw.attention(q, q, q, mask_mod=lambda b, h, i, j: j < 5))
+    assert [(each.flops, each.bytes) for each in launches if each.name == "attention"] == [
+        (None, None)
+    ]
 
 
 def test_only_the_part_of_a_table_or_a_cache_that_is_touched_counts() -> None:

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "ops/attention/launch.h"
 #include "ops/checks.h"
+#include "ops/costs.h"
 
 namespace lanewise {
 namespace {
@@ -214,6 +215,7 @@ void attention(Commands& commands, const Tensor& q, const Tensor& k, const Tenso
   }
   check_not_empty("score_mod", settled.score_mod);
   check_not_empty("mask_mod", settled.mask_mod);
+  const runtime::OpCost cost = ops::attention_cost(commands, q, k, v, options);
   commands.all_or_nothing([&] { ops::launch_attention(commands, q, k, v, out, settled); });
 }
 

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "ops/axes.h"
 #include "ops/checks.h"
+#include "ops/costs.h"
 #include "ops/experts/kernels.h"
 #include "ops/linear/arguments.h"
 #include "ops/tuning.h"
@@ -154,6 +155,7 @@ void expert_linear(Commands& commands, const Tensor& x, const PackedWeights& wei
                    const Tensor& experts, const Tensor& out, const LinearOptions& options) {
   const Checks checks("expert_linear", commands);
   const Dims sums = experts_shape(checks, x, weights, experts, options);
+  const runtime::OpCost cost = ops::linear_cost(commands, weights, experts.size());
   commands.all_or_nothing([&] {
     ops::gemm::Args args = ops::checked_args(commands, checks, x, weights, sums, out, options);
     checks.apart({"experts", experts}, {"out", out});

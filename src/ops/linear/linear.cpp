@@ -1,5 +1,6 @@
 #include <lanewise/ops/linear.h>
 
+#include "ops/costs.h"
 #include "ops/linear/arguments.h"
 
 namespace lanewise {
@@ -17,6 +18,7 @@ void linear(Commands& commands, const Tensor& x, const Weights& weights, const T
             const LinearOptions& options) {
   const ops::Checks checks("linear", commands);
   const Dims sums = ops::linear_shape(checks, x, weights, options);
+  const runtime::OpCost cost = ops::linear_cost(commands, weights, x);
   commands.all_or_nothing([&] {
     ops::gemm::launch(commands,
                       ops::checked_args(commands, checks, x, weights, sums, out, options));

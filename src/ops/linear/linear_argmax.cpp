@@ -10,6 +10,7 @@
 #include <lanewise/tile/sort_key.h>
 
 #include "base/fail.h"
+#include "ops/costs.h"
 #include "ops/linear/arguments.h"
 
 namespace lanewise {
@@ -94,6 +95,7 @@ void linear_argmax(Commands& commands, const Tensor& x, const Weights& weights,
   const ops::Tuning tuning(commands);
   const bool is_fused = gemm::is_single_row_gemv(tuning, x, weights) &&
                         tuning.target().has_64_bit_atomics && shape.back() <= UINT32_MAX;
+  const runtime::OpCost cost = ops::linear_cost(commands, weights, x);
   commands.all_or_nothing([&] {
     const Tensor results = commands.scratch(f32, shape);
     gemm::Args args = ops::checked_args(commands, checks, x, weights, sums, results, options);

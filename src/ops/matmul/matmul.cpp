@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "ops/axes.h"
+#include "ops/costs.h"
 #include "ops/gemm/steps.h"
 
 namespace lanewise {
@@ -91,6 +92,7 @@ void matmul(Commands& commands, const Tensor& a, const Tensor& b, const Tensor& 
   const Dims sums = extents.result();
   if (options.epilogue.halves() && !extents.columns)
     refuse("matmul: 'b' is one column, but the epilogue takes the columns in pairs");
+  const runtime::OpCost cost(commands, b, {.flops = 2.0 * sums.product() * extents.k});
   commands.all_or_nothing([&] {
     const Tensor result = gemm::checked_result(commands, checks, out, sums, options.epilogue);
     checks.apart({"a", a}, {"out", out});

@@ -7,6 +7,7 @@
 #include "base/arithmetic.h"
 #include "base/fail.h"
 #include "ops/axes.h"
+#include "ops/costs.h"
 #include "ops/linear/arguments.h"
 #include "ops/project_qkv/kernels.h"
 
@@ -253,6 +254,7 @@ void project_qkv(Commands& commands, const Tensor& x, const std::vector<Weights>
   const ops::Checks checks("project_qkv", commands);
   checks.output({"out", out}, x.dtype(), ops::projected_shape(checks, x, weights, cache));
   ops::check_outputs_apart(checks, x, weights, positions, cache, out, options);
+  const auto costs = ops::projection_costs(commands, weights, x);
   commands.all_or_nothing(
       [&] { ops::QkvLauncher(commands, x, weights, cache, out, options).run(positions, table); });
 }
