@@ -109,6 +109,7 @@ def run(function: Callable[..., object], **options: bool) -> None:
         (lambda: lw.matmul(A, B, epilogue=column_maximum), "needs 'out'"),
         (lambda: lw.matmul(A, B, epilogue=column_maximum, residual=OUT, out=OUT), "overlap"),
         (lambda: lw.matmul(A, B, epilogue=column_maximum, out=OUT), "2 axes, but .* 1 indices"),
+        (lambda: lw.matmul(A, B, epilogue=column_maximum, out=OUT[0]), "(?s)test_epi.* holds f32"),
         (lambda: lw.linear(A, B.T, swiglu=lw.Swiglu(), epilogue=coordinates), "elementwise"),
         (lambda: lw.linear_argmax(A, B.T, epilogue=column_maximum), "must return its values"),
         (lambda: run(lambda site, sums: sums, halves=True), "must give back"),

@@ -4,6 +4,8 @@
 
 #include <lanewise/dsl.h>
 
+#include "base/arithmetic.h"
+
 namespace lanewise::ops::gemm {
 namespace {
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/arithmetic.h"
 #include "ops/gemm/int8_activations.h"
 #include "ops/gemm/plan.h"
 

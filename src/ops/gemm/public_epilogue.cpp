@@ -75,6 +75,12 @@ void EpilogueSite::store(const std::vector<Val>& indices, const Operand& values,
 void EpilogueSite::combine(const std::vector<Val>& indices, const Operand& values, Combine combine,
                            const Operand& mask) const {
   const Val wanted = stored_elements(site_, out_, indices, values, mask);
+  const DType dtype = out_.value().dtype();
+  if (size_of(dtype) < 4 || (is_float(dtype) && combine != Combine::add)) {
+    reject_use(values, fmt::format("combine() needs an 'out' of 32-bit or 64-bit integers, or of "
+                                   "f32 or f64 for an add, but it holds {}",
+                                   dtype));
+  }
   site_.combine(out_.value(), indices, value_from(values), combine, wanted);
 }
 

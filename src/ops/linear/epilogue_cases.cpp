@@ -29,14 +29,15 @@ struct Sums {
 struct SiteTest {
   std::string name;
   Epilogue epilogue;
-  Dims (*out_shape)(Dims leading, int64_t n);
+  Dims (*out_shape)(const Dims& leading, int64_t n);
   /// An element of `out`. The operand has the value `column % 7` in each column of the result.
   Estimate (*expected)(const Sums& sums, int64_t index);
 };
 
-Dims with_columns(Dims leading, int64_t n) {
-  leading.push_back(n);
-  return leading;
+Dims with_columns(const Dims& leading, int64_t n) {
+  Dims shape = leading;
+  shape.push_back(n);
+  return shape;
 }
 
 const SiteTest& swapped_pairs() {
@@ -62,11 +63,12 @@ Estimate expected_difference(const Sums& sums, int64_t row, int64_t pair) {
 }
 
 const SiteTest& halved() {
-  static const SiteTest test{"halved", Epilogue::at_site(difference_at, {.halves = true}),
-                             [](Dims leading, int64_t n) { return with_columns(leading, n / 2); },
-                             [](const Sums& sums, int64_t i) {
-                               return expected_difference(sums, i / (sums.n / 2), i % (sums.n / 2));
-                             }};
+  static const SiteTest test{
+      "halved", Epilogue::at_site(difference_at, {.halves = true}),
+      [](const Dims& leading, int64_t n) { return with_columns(leading, n / 2); },
+      [](const Sums& sums, int64_t i) {
+        return expected_difference(sums, i / (sums.n / 2), i % (sums.n / 2));
+      }};
   return test;
 }
 
@@ -79,7 +81,7 @@ const SiteTest& halved_and_transposed() {
             site.store({site.column(), site.row()}, difference_at(site, sums, in));
           },
           {.halves = true}),
-      [](Dims leading, int64_t n) { return Dims{n / 2 - 1, leading.product()}; },
+      [](const Dims& leading, int64_t n) { return Dims{n / 2 - 1, leading.product()}; },
       [](const Sums& sums, int64_t i) {
         return expected_difference(sums, i % sums.rows, i / sums.rows);
       }};
@@ -93,7 +95,7 @@ const SiteTest& row_sums() {
       Epilogue::storing([](const EpilogueSite& site, const Val& sums, const auto& /*in*/) {
         site.combine({site.row()}, sums + 1, Combine::add);
       }),
-      [](Dims leading, int64_t /*n*/) { return Dims{leading.product() + 1}; },
+      [](const Dims& leading, int64_t /*n*/) { return Dims{leading.product() + 1}; },
       [](const Sums& sums, int64_t row) {
         Estimate total;
         for (int64_t column = 0; row < sums.rows && column < sums.n; ++column) {
