@@ -30,3 +30,4 @@
 #include <lanewise/tile/stream.h>
 #include <lanewise/tile/tile_writer.h>
 #include <lanewise/tile/transpose.h>
+#include <lanewise/tiles.h>

@@ -62,7 +62,8 @@ int declare_array(Trace& trace, std::string_view name, SymbolKind kind, DType dt
                          .kind = kind,
                          .dtype = dtype,
                          .alignment = static_cast<int>(starts & -starts),
-                         .count = count});
+                         .count = count,
+                         .shape = {shape.begin(), shape.end()}});
 }
 
 void check_spec(Trace& trace, std::string_view name, DType dtype, const ViewSpec& spec) {
@@ -150,18 +151,7 @@ View Kernel::declare_view(std::string_view name, DType dtype, Access access, con
                                       .layout = spec.layout,
                                       .alignment = std::max(spec.alignment, size_of(dtype)),
                                       .may_alias = std::string(spec.may_alias)});
-  ir::Builder& b = trace_.builder();
-  const DType index = b.signature().index_type;
-  const auto leaf = [&](Op op, int axis) {
-    return b.leaf(op, index, {.symbol = symbol, .axis = axis});
-  };
-  std::vector<View::Axis> axes;
-  for (int axis = 0; axis < spec.rank; ++axis) {
-    const bool is_unit = axis == spec.rank - 1 && spec.layout != Layout::strided;
-    const ir::Id stride = is_unit ? b.constant({index, 1}, 1) : leaf(Op::stride, axis);
-    axes.push_back({trace_.wrap(leaf(Op::extent, axis)), trace_.wrap(stride)});
-  }
-  return {symbol, dtype, Val(index, 0, where), std::move(axes)};
+  return trace_.view_of(symbol);
 }
 
 View Kernel::in(std::string_view name, DType dtype, const ViewSpec& spec, SourceLocation where) {
@@ -182,25 +172,15 @@ Val Kernel::scalar(std::string_view name, DType dtype, SourceLocation where) {
   return trace_.wrap(trace_.builder().leaf(Op::scalar, dtype, {.symbol = symbol}));
 }
 
-View Kernel::array_view(int symbol, const Dims& shape) {
-  const auto number = [&](int64_t value) { return Val(i32, value, {}); };
-  std::vector<View::Axis> axes;
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    const Dims inner(std::span(shape.begin() + axis + 1, shape.end()));
-    axes.push_back({number(shape[axis]), number(inner.product())});
-  }
-  return {symbol, trace_.builder().signature().symbols[symbol].dtype, number(0), std::move(axes)};
-}
-
 View Kernel::shared(std::string_view name, DType dtype, const Dims& shape, SourceLocation where) {
-  return array_view(declare_array(Trace::at(where), name, SymbolKind::shared_array, dtype, shape),
-                    shape);
+  return trace_.view_of(
+      declare_array(Trace::at(where), name, SymbolKind::shared_array, dtype, shape));
 }
 
 View Kernel::private_array(std::string_view name, DType dtype, const Dims& shape,
                            SourceLocation where) {
-  return array_view(declare_array(Trace::at(where), name, SymbolKind::private_array, dtype, shape),
-                    shape);
+  return trace_.view_of(
+      declare_array(Trace::at(where), name, SymbolKind::private_array, dtype, shape));
 }
 
 View Kernel::dynamic_shared(std::string_view name, DType dtype, SourceLocation where) {
@@ -210,8 +190,9 @@ View Kernel::dynamic_shared(std::string_view name, DType dtype, SourceLocation w
   const ir::Symbol symbol{.name = std::string(name),
                           .kind = SymbolKind::shared_array,
                           .dtype = dtype,
-                          .alignment = ir::max_alignment};
-  return array_view(declare(trace_, symbol), {0});
+                          .alignment = ir::max_alignment,
+                          .shape = {0}};
+  return trace_.view_of(declare(trace_, symbol));
 }
 
 void Kernel::threads(int count, SourceLocation where) {

@@ -46,6 +46,8 @@ Val own_or_series(Op op, const Function& function, const Operand& first, const O
 }
 
 Val sine_or_cosine(Op op, const Operand& angle) {
+  // A tile cannot steer the branch below, so its elements come here once it is expanded.
+  if (Trace::at(angle).shape_of(angle).is_tile()) return dsl::apply(op, {&angle});
   const auto with_any_angle = [op](const Val& x) {
     Var result = series::sin(x, op == Op::cos ? 1 : 0);
     const Val is_huge = abs(x) > series::max_angle;

@@ -18,8 +18,11 @@ uint32_t next_serial() {
 }  // namespace
 
 Trace::Trace(std::string_view name, const Target& target)
+    : Trace({.name = std::string(name), .max_threads = target.max_threads}, {}, target) {}
+
+Trace::Trace(ir::Signature signature, std::vector<ir::Origin> origins, const Target& target)
     : target_(target),
-      builder_({.name = std::string(name), .max_threads = target.max_threads}),
+      builder_(std::move(signature), std::move(origins)),
       kernel_(*this),
       outer_(std::exchange(current_trace, this)),
       serial_(next_serial()) {}
@@ -37,7 +40,7 @@ Trace& Trace::at(SourceLocation where) {
   }
   Trace& trace = *current_trace;
   trace.check_no_abandoned_loop();
-  if (where.line == 0) return trace;
+  if (where.line == 0 || trace.keeps_origin) return trace;
   const auto [known, is_new] = trace.origins_.try_emplace({where.file, where.line, trace.caller_});
   if (is_new) known->second = trace.builder_.add_origin({where.file, where.line, trace.caller_});
   trace.builder_.set_origin(known->second);
@@ -50,6 +53,7 @@ Val Trace::wrap(ir::Id id) const {
 }
 
 ir::Id Trace::unwrap(const Val& value) const {
+  if (adopt && value.trace_ == outer_->serial_) return adopt(value.id_);
   if (value.trace_ != serial_) reject("a value or view from another trace is used here");
   builder_.check_visible(value.id_);
   return value.id_;
@@ -145,7 +149,7 @@ void Trace::close() {
 
 ir::Function Trace::finish() {
   check_no_abandoned_loop();
-  return builder_.finish();
+  return expansion_ ? expansion_->expand(builder_.finish(), target_) : builder_.finish();
 }
 
 void add_counted(ir::Op op, int count, SourceLocation where) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <tuple>
@@ -13,11 +15,20 @@
 
 namespace lanewise::dsl {
 
+/// Turns a traced function that has tile ops into one that has none.
+class Expansion {
+ public:
+  virtual ~Expansion() = default;
+  virtual ir::Function expand(const ir::Function& traced, const Target& target) const = 0;
+};
+
 /// The state of one kernel while its function runs. It is the thread's current trace from its
 /// construction to its destruction.
 class [[gnu::visibility("hidden")]] Trace {
  public:
   Trace(std::string_view name, const Target& target);
+  /// Starts the body of a kernel again, with the parameters and arrays that it has declared.
+  Trace(ir::Signature signature, std::vector<ir::Origin> origins, const Target& target);
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
   ~Trace();
@@ -62,6 +73,22 @@ class [[gnu::visibility("hidden")]] Trace {
   int row_alignment(const View& view);
   /// The view must be as it was declared.
   int symbol_of_whole(const View& view);
+  /// The whole of a declared view or array.
+  View view_of(int symbol);
+  /// The declared view or array that a view is part of, and the indices that select that part.
+  std::pair<int, std::vector<Val>> locate(const View& view) const;
+
+  /// The shape of a tile, even if its branch or loop has ended, or 1 x 1 for any other value.
+  ir::Shape shape_of(const Operand& operand) const {
+    const bool is_ours = operand.value_ && operand.value_->trace_ == serial_;
+    return is_ours ? builder_[operand.value_->id_].shape : ir::Shape{};
+  }
+  /// While it is set, new nodes and errors keep the builder's origin, whatever line makes them.
+  bool keeps_origin = false;
+  /// While an `Expansion` runs: the new node for a value of the trace that it expands.
+  std::function<ir::Id(ir::Id)> adopt;
+  /// Set by the first tile op.
+  std::unique_ptr<Expansion>& expansion() { return expansion_; }
 
   /// An operand by itself: a number has its own type.
   ir::Id resolve(const Operand& operand) { return resolve(operand, operand.dtype_); }
@@ -104,6 +131,7 @@ class [[gnu::visibility("hidden")]] Trace {
   std::map<std::tuple<const char*, int, int>, int> origins_;
   int caller_ = -1;
   std::optional<ir::Id> abandoned_loop_;
+  std::unique_ptr<Expansion> expansion_;
 };
 
 /// The dtype in which values of two dtypes are combined: a bool becomes a number, an integer

@@ -1,3 +1,5 @@
+#include <span>
+
 #include <lanewise/dsl/arithmetic.h>
 #include <lanewise/dsl/view.h>
 
@@ -165,6 +167,33 @@ int Trace::symbol_of_whole(const View& view) {
                        builder_.signature().symbols[view.symbol_].name));
   }
   return view.symbol_;
+}
+
+View Trace::view_of(int number) {
+  const ir::Symbol& symbol = builder_.signature().symbols[number];
+  const DType index = symbol.kind == ir::SymbolKind::view ? builder_.signature().index_type : i32;
+  const auto constant = [&](int64_t value) { return wrap(builder_.constant({index, 1}, value)); };
+  std::vector<View::Axis> axes;
+  for (int axis = 0; axis < symbol.rank; ++axis) {
+    const auto leaf = [&](Op op) {
+      return wrap(builder_.leaf(op, index, {.symbol = number, .axis = axis}));
+    };
+    const bool is_unit = axis == symbol.rank - 1 && symbol.layout != Layout::strided;
+    const Val stride = is_unit ? constant(1) : leaf(Op::stride);
+    axes.push_back({leaf(Op::extent), stride});
+  }
+  for (size_t axis = 0; axis < symbol.shape.size(); ++axis) {
+    const Dims inner(std::span(symbol.shape).subspan(axis + 1));
+    axes.push_back({constant(symbol.shape[axis]), constant(inner.product())});
+  }
+  return {number, symbol.dtype, constant(0), std::move(axes)};
+}
+
+std::pair<int, std::vector<Val>> Trace::locate(const View& view) const {
+  unwrap(view.offset_);
+  std::vector<Val> indices;
+  for (size_t i = 0; i < view.dropped_.size(); i += 2) indices.push_back(view.dropped_[i]);
+  return {view.symbol_, indices};
 }
 
 const View::Axis& View::axis_at(int axis, SourceLocation where) const {

@@ -6,6 +6,7 @@
 #include "base/arithmetic.h"
 #include "base/fail.h"
 #include "ir/fold.h"
+#include "ir/tile_shapes.h"
 #include "ir/type_check.h"
 
 namespace lanewise::ir {
@@ -40,6 +41,12 @@ int Builder::add_origin(Origin origin) {
 
 void Builder::check_visible(Id id) const {
   if (is_visible(id)) return;
+  if (const Node& made = function_[id]; made.shape.is_tile()) {
+    reject(fmt::format(
+        "the {} tile made at {} is used outside its branch, loop or pipeline stage, where it no "
+        "longer exists; use it inside, or assign it to a variable that is declared before",
+        to_string(made.shape), function_.place_of(made.origin)));
+  }
   reject(fmt::format(
       "a value made at {} is used outside its branch or loop; declare a Var before that region "
       "and assign to it",
@@ -50,13 +57,17 @@ Id Builder::add(Node node) {
   node.origin = origin_;
   for (const Id operand : node.operands) check_visible(operand);
   check_types(function_, node);
+  node.shape = shape_of(function_, node);
   if (node.op == Op::break_if &&
       std::ranges::none_of(open_nodes(), [&](Id id) { return is_loop(function_[id].op); })) {
     reject("break_if is outside any device loop");
   }
   if (info(node.op).effect > Effect::pure) return append(std::move(node));
 
-  if (const std::optional<Id> folded = fold(*this, node)) return *folded;
+  // A fold such as x * 0 would lose a tile's shape. Its elements are folded once it is expanded.
+  if (!node.shape.is_tile() || !is_elementwise(node.op) || node.op == Op::cast) {
+    if (const std::optional<Id> folded = fold(*this, node)) return *folded;
+  }
   const uint64_t hash = hash_of(node);
   for (auto [match, end] = by_hash_.equal_range(hash); match != end; ++match) {
     const Id known = match->second;

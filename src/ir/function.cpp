@@ -9,6 +9,8 @@
 
 namespace lanewise::ir {
 
+std::string to_string(Shape shape) { return fmt::format("{} x {}", shape.rows, shape.columns); }
+
 std::string to_string(Type type) {
   if (type.width == 1) return std::string(name_of(type.dtype));
   return fmt::format("{}x{}", type.dtype, type.width);

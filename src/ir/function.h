@@ -36,6 +36,18 @@ struct Type {
 /// As in "f32" or "bf16x8".
 std::string to_string(Type type);
 
+/// The rows and columns of a tile. Any other value is 1 x 1.
+struct Shape {
+  int rows = 1;
+  int columns = 1;
+
+  bool is_tile() const { return rows != 1 || columns != 1; }
+  bool operator==(const Shape&) const = default;
+};
+
+/// As in "128 x 64".
+std::string to_string(Shape shape);
+
 /// The swizzled shared-memory layout of TMA and WGMMA: consecutive panels of `rows` rows of
 /// `row_bytes` each, whose 16-byte pieces are permuted by `swizzled`.
 struct Panels {
@@ -86,6 +98,7 @@ struct Node {
   Attributes attributes;
   std::array<Region, 2> regions;
   int origin = -1;
+  Shape shape;  ///< For a tile, whose `type` is then that of one element.
 };
 
 /// A line of the author's source, and the line that called the tile part it is in.
@@ -108,7 +121,8 @@ struct Symbol {
   int alignment = 0;      ///< In bytes, of the first element and of each row.
   std::string may_alias;  ///< The view that this one may be identical to.
   int64_t count = 0;      ///< An array's elements. 0 for the shared array that the launch sizes.
-  int offset = 0;         ///< Of a shared array in the group's memory, in bytes.
+  std::vector<int64_t> shape;  ///< Of an array.
+  int offset = 0;              ///< Of a shared array in the group's memory, in bytes.
   int origin = -1;
 
   bool is_parameter() const { return kind == SymbolKind::view || kind == SymbolKind::scalar; }
@@ -124,6 +138,13 @@ using HostExpression = std::vector<Node>;
 struct Requirement {
   HostExpression steps;
   std::string message;
+};
+
+/// How many groups a persistent kernel gets from `Grid::automatic`.
+struct AutomaticGrid {
+  /// The groups that have work, if the host can compute that.
+  std::optional<HostExpression> groups;
+  int per_processor = 0;  ///< The most groups for each processor, or 0 for no limit.
 };
 
 /// What a `print` or an `assert_that` says.
@@ -148,6 +169,7 @@ struct Signature {
   std::string name;
   std::vector<Symbol> symbols;
   std::vector<Requirement> requirements;
+  std::optional<AutomaticGrid> grid;
   /// The terms of the author's counts of a launch's work. Empty if there is no count.
   std::vector<HostExpression> flops, bytes;
   std::string launch;  ///< The author's description of the grid and the parameters.

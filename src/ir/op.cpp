@@ -127,6 +127,9 @@ constexpr auto table = std::to_array<OpInfo>({
     {Op::wait_for_earlier, "wait_for_earlier", 0, statement, own, any},
     {Op::let_later_start, "let_later_start", 0, statement, own, any},
 
+    {Op::tile_value, "tile_value", -1, observes, own, any},
+    {Op::tile_statement, "tile_statement", -1, statement, own, any},
+
     {Op::when, "when", 1, statement, own, any},
     {Op::range, "range", 3, statement, same, words},
     {Op::loop, "loop", 0, statement, own, any},

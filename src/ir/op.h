@@ -139,6 +139,11 @@ enum class Op : uint8_t {
   wait_for_earlier,
   let_later_start,
 
+  // Operations of the tile layer, which expands them when the trace ends; see tiles/record.h. No
+  // pass or back end sees them.
+  tile_value,
+  tile_statement,
+
   // Control flow.
   when,       // condition; two regions
   range,      // start, stop, step; one region. The node's value is the counter.
@@ -189,6 +194,7 @@ constexpr bool is_extension(Op op) {
   return op >= Op::cluster_barrier && op <= Op::let_later_start;
 }
 constexpr bool is_phase_op(Op op) { return op >= Op::init_phases && op <= Op::wait_phase; }
+constexpr bool is_tile_op(Op op) { return op == Op::tile_value || op == Op::tile_statement; }
 constexpr bool has_regions(Op op) { return op >= Op::when && op <= Op::loop; }
 constexpr bool is_loop(Op op) { return op == Op::range || op == Op::loop; }
 /// Whether the op is a leaf whose value the launch passes as an argument.

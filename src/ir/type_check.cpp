@@ -12,6 +12,7 @@ class TypeCheck {
   TypeCheck(const Function& function, const Node& node) : function_(function), node_(node) {}
 
   void run() const {
+    if (is_tile_op(node_.op)) return;  // The tile layer checks them in its own terms.
     const OpInfo& op = info(node_.op);
     const int count = static_cast<int>(node_.operands.size());
     expect(op.arity < 0 ? count > 0 : count == op.arity, "cannot take {} operands", count);

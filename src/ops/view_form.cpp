@@ -15,15 +15,4 @@ ViewForm ViewForm::unaligned(const Tensor& tensor) {
   return {tensor.dtype(), has_unit_stride(tensor) ? Layout::rows : Layout::strided, false};
 }
 
-bool fits_boxes(const Tensor& tensor) {
-  constexpr int max_rank = 5;
-  constexpr int64_t max_extent = 1 << 30;  // TMA coordinates are i32, and may overshoot the end.
-  for (int axis = 0; axis < tensor.rank(); ++axis) {
-    const int64_t extent = tensor.extent(axis);
-    if (extent == 0 || extent > max_extent || (extent > 1 && tensor.stride(axis) <= 0))
-      return false;
-  }
-  return tensor.rank() <= max_rank && ViewForm::of(tensor).is_aligned;
-}
-
 }  // namespace lanewise::ops

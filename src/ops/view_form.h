@@ -3,6 +3,8 @@
 #include <lanewise/dsl/kernel.h>
 #include <lanewise/runtime/tensor.h>
 
+#include "runtime/layout.h"
+
 namespace lanewise::ops {
 
 /// The properties of a tensor that a kernel is specialized on. Alignment is either 16 bytes or
@@ -20,7 +22,6 @@ struct ViewForm {
   bool operator==(const ViewForm&) const = default;
 };
 
-/// Whether TMA can copy tiles of the tensor; see `Box`.
-bool fits_boxes(const Tensor& tensor);
+using runtime::fits_boxes;
 
 }  // namespace lanewise::ops

@@ -39,7 +39,6 @@ uint64_t division_multiplier(int64_t divisor, DType index_type) {
 Binding::Binding(const Device& device, const ir::Signature& signature, const LaunchShape& shape,
                  std::span<const Argument> arguments)
     : device_(device), signature_(signature), shape_(shape), bound_(signature.symbols.size()) {
-  check_shape();
   for (const Argument& argument : arguments) {
     if (argument.scalar || (argument.tensor != nullptr && argument.tensor->defined()))
       bind(argument);
@@ -54,9 +53,28 @@ Binding::Binding(const Device& device, const ir::Signature& signature, const Lau
       loaded_scalars_.push_back(static_cast<int>(i));
     }
   }
+  if (shape.groups.is_automatic()) shape_.groups = automatic_grid();
+  check_shape();
   for (const ir::Box& box : signature.boxes) check_boxed(box.view);
   check_overlaps();
   check_requirements();
+}
+
+Grid Binding::automatic_grid() const {
+  if (!signature_.grid) {
+    refuse(
+        "{}: the launch must give the number of groups, because the kernel does not loop over a "
+        "tiles.grid",
+        signature_.name);
+  }
+  const Target& target = device_.target();
+  const auto& [count, per_processor] = *signature_.grid;
+  const std::optional<double> useful = count ? value_of(*count) : std::nullopt;
+  constexpr int without_count = 8;
+  const int limit = per_processor == 0 && !useful ? without_count : per_processor;
+  const int64_t most = limit > 0 ? int64_t{limit} * target.processors : 1 << 20;
+  const auto groups = static_cast<int64_t>(std::clamp<double>(useful.value_or(most), 1, most));
+  return {std::max<int64_t>(groups / signature_.cluster_size, 1) * signature_.cluster_size};
 }
 
 void Binding::check_shape() {

@@ -18,6 +18,7 @@ class Binding {
   Binding(const Device& device, const ir::Signature& signature, const LaunchShape& shape,
           std::span<const Argument> arguments);
 
+  const Grid& grid() const { return shape_.groups; }
   int threads() const { return threads_; }
   /// The symbol indices of the scalar parameters that were given tensors.
   const std::vector<int>& loaded_scalars() const { return loaded_scalars_; }
@@ -41,6 +42,7 @@ class Binding {
     uint64_t bits = 0;
   };
 
+  Grid automatic_grid() const;
   void check_shape();
   void bind(const Argument& argument);
   void check_tensor(const ir::Symbol& symbol, const Tensor& tensor) const;
@@ -52,7 +54,7 @@ class Binding {
 
   const Device& device_;
   const ir::Signature& signature_;
-  const LaunchShape& shape_;
+  LaunchShape shape_;
   int threads_ = 0;
   std::vector<Bound> bound_;
   std::vector<int> loaded_scalars_;

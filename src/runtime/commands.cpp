@@ -107,7 +107,7 @@ void Commands::launch(const KernelDef& kernel, const LaunchShape& shape,
   std::shared_ptr<runtime::TracedKernel> traced = cache.trace(kernel);
   const ir::Signature& signature = traced->prepared->signature;
   const runtime::Binding binding(device_, signature, shape, arguments);
-  const auto [x, y, z] = shape.groups.groups;
+  const auto [x, y, z] = binding.grid().groups;
   if (x == 0 || y == 0 || z == 0) return;
   const runtime::Program& program = *device_.state().with_room_for(
       [&] { return &cache.compile(*traced, binding.loaded_scalars()); });

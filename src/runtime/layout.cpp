@@ -110,6 +110,19 @@ int row_alignment(const Tensor& tensor) {
   return static_cast<int>(bits & -bits);
 }
 
+bool fits_boxes(const Tensor& tensor) {
+  constexpr int max_rank = 5;
+  constexpr int64_t max_extent = 1 << 30;  // TMA coordinates are i32, and may overshoot the end.
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    const int64_t extent = tensor.extent(axis);
+    if (extent == 0 || extent > max_extent || (extent > 1 && tensor.stride(axis) <= 0))
+      return false;
+  }
+  return tensor.rank() >= 1 && tensor.rank() <= max_rank &&
+         (tensor.strides().back() == 1 || tensor.shape().back() == 1) &&
+         row_alignment(tensor) >= widest_alignment;
+}
+
 bool is_same_view(const Tensor& a, const Tensor& b) {
   if (a.data() != b.data() || a.shape() != b.shape()) return false;
   for (int axis = 0; axis < a.rank(); ++axis) {

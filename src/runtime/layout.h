@@ -39,6 +39,9 @@ inline constexpr int widest_alignment = 16;
 /// The largest power of two, up to `widest_alignment`, that divides the address of every row.
 int row_alignment(const Tensor& tensor);
 
+/// Whether TMA can copy tiles of the tensor; see `Box`.
+bool fits_boxes(const Tensor& tensor);
+
 /// Whether two tensors are the same elements in the same order.
 bool is_same_view(const Tensor& a, const Tensor& b);
 

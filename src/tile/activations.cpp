@@ -1,5 +1,6 @@
 #include <array>
 #include <numbers>
+#include <span>
 
 #include <lanewise/dsl.h>
 #include <lanewise/tile/activations.h>
@@ -27,8 +28,9 @@ Val gelu(const Val& x) {
   constexpr std::array coefficients{1.061405429, -1.453152027, 1.421413741, -0.284496736,
                                     0.254829592};
   const Val t = fast_reciprocal(fma(abs(x), 0.3275911 / std::numbers::sqrt2, 1));
-  Var polynomial = splat(0.f, x.width());
-  for (const double coefficient : coefficients) polynomial = (polynomial + coefficient / 2) * t;
+  Var polynomial = t * (coefficients[0] / 2);
+  for (const double coefficient : std::span(coefficients).subspan(1))
+    polynomial = (polynomial + coefficient / 2) * t;
   const Val tail = polynomial * fast_exp2(x * x * (-log2e / 2));
   return x * select(x < 0, tail, 1 - tail);
 }

@@ -14,6 +14,7 @@ class [[gnu::visibility("hidden")]] Feed {
   virtual ~Feed() = default;
 
   virtual void run(const Block& body) = 0;
+  virtual bool is_producer() const { return false; }
   virtual void job(const Val& steps, const Pipeline::Step& fetch, const Block& work) = 0;
   virtual void load(const SharedTile& tile, const TileCorner& source,
                     const FetchOptions& options) = 0;

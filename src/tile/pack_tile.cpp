@@ -27,13 +27,18 @@ void with_rows(const TileShape& shape, const TileRows& source, const Val& first,
   Var is_inside = Val(true);
   for (int i = 0; i < count; ++i) {
     const SourceRow& row = rows.emplace_back(source.row_at(first + i));
-    is_inside &= row.exists & (start + shape.source_columns() <= row.view.extent(0));
+    is_inside &= starting_at(source, row, start).exists &
+                 (start + shape.source_columns() <= row.view.extent(0));
   }
   const auto load_inside = [&](int row, const Val& column, int width) {
     return cast(rows[row].view.load(start + to_index(column), {.width = width}), f32);
   };
   const auto load_any = [&](int row, const Val& column, int width) {
-    return cast(load_run(rows[row], start + to_index(column), width), f32);
+    const Val first_column = start + to_index(column);
+    if (!source.may_start_before) return cast(load_run(rows[row], first_column, width), f32);
+    const Val columns = first_column + iota(start.dtype(), width);
+    const Val inside = rows[row].exists & (columns >= 0) & (columns < rows[row].view.extent(0));
+    return cast(rows[row].view.load(first_column, {.width = width, .mask = inside}), f32);
   };
   when(is_inside, [&] { body(load_inside); }).otherwise([&] { body(load_any); });
 }
@@ -88,7 +93,7 @@ void prefetch_part(const TileShape& shape, const TileRows& source, const Val& pa
   const Val first = (part >> ceil_log2(cuts)) * rows;
   const Val start = to_index(source.first_column) + to_index((part & (cuts - 1)) * stretch);
   for (const Val index : range(first, min(first + rows, shape.source_rows()))) {
-    const SourceRow row = source.row_at(index);
+    const SourceRow row = starting_at(source, source.row_at(index), start);
     const Val end = select(row.exists, min(start + stretch, row.view.extent(0)), 0);
     for (const Val column : range(start, end, line)) prefetch(row.view, column);
   }

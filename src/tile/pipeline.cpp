@@ -85,6 +85,8 @@ void Pipeline::run(const Block& body, SourceLocation where) {
   feed_->run(body);
 }
 
+bool Pipeline::is_producer() const { return feed_->is_producer(); }
+
 void Pipeline::job(const Operand& steps, const Step& fetch, const Block& work) {
   const CalledFrom called(steps.where());
   if (!feed_->is_running || feed_->is_working)

@@ -41,8 +41,8 @@ struct Piece {
 };
 
 /// Thread t gets piece `start` + t of the tile, in row-major order, so the loads coalesce.
-Piece assign_piece(const TileShape& shape, const TileRows& source, const Offset& start) {
-  const int threads = *Kernel::current().fixed_threads();
+Piece assign_piece(const TileShape& shape, const TileRows& source, const Offset& start,
+                   int threads) {
   const int width = tile_internal::piece_bytes / size_of(shape.dtype);
   const int in_row = shape.source_columns() / width;
   const int count = shape.source_rows() * in_row;
@@ -54,19 +54,20 @@ Piece assign_piece(const TileShape& shape, const TileRows& source, const Offset&
           source.row_at(select(is_in_tile, row.base + row.plus, 0))};
 }
 
-void load_piece(const SharedTile& tile, const Piece& piece, const Val& first_column) {
+void load_piece(const SharedTile& tile, const Piece& piece, const TileRows& source) {
   const int width = tile_internal::piece_bytes / size_of(tile.shape().dtype);
-  const View& row = piece.source.view;
   const Val to =
       tile.start() + tile_internal::Panels::of(tile.shape()).index(piece.row, {piece.column});
-  const Val from = to_index(first_column) + to_index(piece.column);
+  const Val from = to_index(source.first_column) + to_index(piece.column);
+  const SourceRow own = tile_internal::starting_at(source, piece.source, from);
+  const View& row = own.view;
   when(piece.is_in_tile, [&] {
     if (!Kernel::current().target().has_async_copy ||
         tile_internal::alignment_of(row) < tile_internal::piece_bytes) {
-      return tile.array().store(to, tile_internal::load_run(piece.source, from, width));
+      return tile.array().store(to, tile_internal::load_run(own, from, width));
     }
     const Val count = cast(clamp(row.extent(0) - from, 0, width), i32);
-    copy_async(tile.array(), to, row, from, width, select(piece.source.exists, count, 0));
+    copy_async(tile.array(), to, row, from, width, select(own.exists, count, 0));
   });
 }
 
@@ -101,11 +102,14 @@ void SharedTile::load(const TileRows& source, SourceLocation where) const {
     tile_internal::reject(
         fmt::format("a tile of {} cannot be loaded from a view of {}", shape_.dtype, given));
   }
-  if (crew_.is_wide()) return tile_internal::pack_tile(*this, source);
+  tile_internal::load_tile(*this, source, *k.fixed_threads());
+}
+
+void tile_internal::load_tile(const SharedTile& tile, const TileRows& source, int threads) {
+  if (tile.crew().is_wide()) return pack_tile(tile, source);
 
   constexpr int max_unrolled = 8;
-  const int threads = *k.fixed_threads();
-  const int count = bytes(crew_, shape_) / tile_internal::piece_bytes;
+  const int count = SharedTile::bytes(tile.crew(), tile.shape()) / piece_bytes;
   const int rounds = static_cast<int>(ceil_div(count, threads));
   int unrolled = std::min(rounds, max_unrolled);
   while (rounds % unrolled != 0) --unrolled;
@@ -113,20 +117,24 @@ void SharedTile::load(const TileRows& source, SourceLocation where) const {
     // Resolve all the rows before copying any, since a gathered row's address may take a load.
     std::vector<Piece> pieces;
     for (int i = 0; i < unrolled; ++i)
-      pieces.push_back(assign_piece(shape_, source, {start, i * threads}));
-    for (const Piece& piece : pieces) load_piece(*this, piece, source.first_column);
+      pieces.push_back(assign_piece(tile.shape(), source, {start, i * threads}, threads));
+    for (const Piece& piece : pieces) load_piece(tile, piece, source);
   };
   if (unrolled == rounds) return load_from(Val(0));
   for (const Val start : range(0, count, unrolled * threads).unrolled(1)) load_from(start);
 }
 
-void finish_loads(const Crew& crew, SourceLocation where) {
-  const CalledFrom called(where);
+void tile_internal::finish_own_loads(const Crew& crew) {
   if (Kernel::current().target().has_async_copy) {
     commit_copies();
     wait_for_copies();
   }
   if (crew.is_async()) proxy_fence();
+}
+
+void finish_loads(const Crew& crew, SourceLocation where) {
+  const CalledFrom called(where);
+  tile_internal::finish_own_loads(crew);
   barrier();
 }
 

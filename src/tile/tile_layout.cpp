@@ -41,6 +41,10 @@ int packed_width(const TileShape& shape) {
   return std::gcd(shape.extent, two_vectors);
 }
 
+SourceRow starting_at(const TileRows& source, const SourceRow& row, const Val& column) {
+  return {row.view, source.may_start_before ? row.exists & (column >= 0) : row.exists};
+}
+
 Val load_run(const SourceRow& row, const Val& first, int width) {
   const Val left = row.view.extent(0) - to_index(first);
   const auto by_elements = [&] {
@@ -77,7 +81,7 @@ TileRows rows_from(const TileCorner& corner) {
     const Val index = first_row + to_index(row);
     return SourceRow{matrix[index], (index >= 0) & (index < matrix.extent(0))};
   };
-  return {row_at, corner.position.back()};
+  return {row_at, corner.position.back(), corner.may_start_before};
 }
 
 int number_of(const SharedTile& tile) {

@@ -49,9 +49,17 @@ Val index_in(const SharedTile& tile, const Offset& along_extent, const Offset& a
 /// packed left tile keeps its source's layout.
 int packed_width(const TileShape& shape);
 
+/// The row as it is for a piece that starts at this column, before which it does not exist.
+SourceRow starting_at(const TileRows& source, const SourceRow& row, const Val& column);
+
 /// Loads `width` elements from `first` on, with zeros beyond the row's end. Both must be multiples
 /// of 16 bytes.
 Val load_run(const SourceRow& row, const Val& first, int width);
+
+/// `SharedTile::load` by the first `threads` threads of the group.
+void load_tile(const SharedTile& tile, const TileRows& source, int threads);
+/// `finish_loads` without its barrier.
+void finish_own_loads(const Crew& crew);
 
 /// Loads a packed tile.
 void pack_tile(const SharedTile& tile, const TileRows& source);

@@ -53,6 +53,8 @@ class TmaFeed final : public Feed {
     if (spec.cluster > 1) cluster_barrier();  // Other groups may still arrive on our mbarriers.
   }
 
+  bool is_producer() const override { return role_ != nullptr && role_->is_producer; }
+
   void job(const Val& steps, const Pipeline::Step& fetch, const Block& work) override {
     steps_.emplace(steps);
     if (!role_->is_producer) return work();

@@ -110,7 +110,6 @@ class Kernel {
 
   View declare_view(std::string_view name, DType dtype, Access access, const ViewSpec& spec,
                     SourceLocation where);
-  View array_view(int symbol, const Dims& shape);
 
   dsl::Trace& trace_;
 };

@@ -76,7 +76,6 @@ class View {
   }
 
  private:
-  friend class Kernel;
   friend class dsl::Trace;
   class Accessor;
 

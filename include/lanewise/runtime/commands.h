@@ -28,6 +28,10 @@ struct Grid {
 
   Grid(int64_t x = 1, int64_t y = 1, int64_t z = 1)  // NOLINT(google-explicit-constructor)
       : groups{x, y, z} {}
+
+  /// For a kernel that loops over a `tiles::grid`: the number of groups that suits it best.
+  static Grid automatic() { return {INT64_MIN}; }
+  bool is_automatic() const { return groups == automatic().groups; }
 };
 
 struct LaunchShape {

@@ -24,6 +24,8 @@ struct HeldRow {
 class HeldColumns {
  public:
   int width() const { return runs_ * run_; }
+  /// How many of the thread's elements of the row come before these.
+  int skipped() const { return skipped_; }
   /// The column indices, as a vector of i32.
   Val indices(SourceLocation where = SourceLocation::here()) const;
   /// A bool for each column: whether it is in [`first`, `end`).
@@ -45,8 +47,8 @@ class HeldColumns {
   Val distances() const;
 
   Val start_;
-  int skipped_;  // How many of the thread's elements of the row come before these.
-  int run_;      // Adjacent columns in one run. The runs start 8 columns apart.
+  int skipped_;
+  int run_;  // Adjacent columns in one run. The runs start 8 columns apart.
   int runs_;
 };
 

@@ -102,6 +102,8 @@ class Pipeline {
   /// such as output tiles, and calls `job` for each. It is traced for both the producer and the
   /// consumers, so it must do nothing else.
   void run(const Block& body, SourceLocation where = SourceLocation::here());
+  /// In the body of `run`: whether it is being traced for the producer warp.
+  bool is_producer() const;
   /// One main loop of `steps` steps. `fetch` loads the tiles of a given step. The crew runs `work`,
   /// which must consume every step and must not call `barrier`.
   void job(const Operand& steps, const Step& fetch, const Block& work);

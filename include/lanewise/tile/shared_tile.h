@@ -24,15 +24,17 @@ struct TileShape {
 
   int source_rows() const { return transposed ? depth : extent; }
   int source_columns() const { return transposed ? extent : depth; }
+  bool operator==(const TileShape&) const = default;
 };
 
 /// A tile's origin in a view, whose last two axes are the matrix. Elements outside the view read as
 /// zero.
 struct TileCorner {
   View view;
-  /// An index for each axis. The row may be negative. The column must not be, and must be a
-  /// multiple of 16 bytes.
+  /// An index for each axis. The row may be negative. The column must be a multiple of 16 bytes.
   std::vector<Val> position;
+  /// Whether a load's column may be negative, which costs it a comparison.
+  bool may_start_before = false;
 };
 
 /// One source row, as a view of rank 1. It reads as zeros where `exists` is false.
@@ -45,6 +47,7 @@ struct SourceRow {
 struct TileRows {
   std::function<SourceRow(const Val& row)> row_at;
   Val first_column;
+  bool may_start_before = false;  ///< As in `TileCorner`.
 };
 
 /// An MMA operand in shared memory, in the layout that its crew reads fastest: swizzled against
