@@ -33,9 +33,12 @@ add_custom_command(OUTPUT ${package}/_ops.py
   DEPENDS lanewise_python write_ops.py lanewise/_schemas.py)
 nanobind_add_stub(lanewise_python_stub MODULE lanewise.dsl OUTPUT ${package}/dsl.pyi
   PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR} DEPENDS lanewise_python ${package}/_ops.py)
+nanobind_add_stub(lanewise_tiles_stub MODULE lanewise.tiles OUTPUT ${package}/tiles.pyi
+  PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR} DEPENDS lanewise_python ${package}/_ops.py)
+add_dependencies(lanewise_python_stub lanewise_tiles_stub)
 
 if(SKBUILD)
   install(TARGETS lanewise_python LIBRARY DESTINATION lanewise)
-  install(FILES ${package}/_ops.py ${package}/dsl.pyi DESTINATION lanewise)
+  install(FILES ${package}/_ops.py ${package}/dsl.pyi ${package}/tiles.pyi DESTINATION lanewise)
   install(TARGETS lanewise_command RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
 endif()

@@ -180,6 +180,7 @@ void run_launch(CallArguments& given, const std::function<const PythonKernel&(Co
 void bind_calls(nb::module_& core) {
   core.def("call", &call_op);
   core.def("launch", &launch);
+  core.attr("automatic_grid") = Grid::automatic().groups;
   core.def("launch_specialized", &launch_specialized);
   core.def("specialization_key", &specialization_key);
   nb::class_<RopeTables>(core, "RopeTables")

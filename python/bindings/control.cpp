@@ -1,5 +1,6 @@
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/unique_ptr.h>
@@ -8,6 +9,7 @@
 #include <lanewise/dsl/control.h>
 
 #include "bindings/definitions.h"
+#include "bindings/device_loop.h"
 #include "bindings/operand.h"
 #include "dsl/regions.h"
 #include "dsl/trace.h"
@@ -68,55 +70,37 @@ class Region {
   SourceLocation where_;
 };
 
-/// The result of `range`. As with Python's own, each `for` statement over it starts a new loop.
-struct RangeArguments {
-  Operand start;
-  Operand stop;
-  Operand step;
-  int unroll;
-};
-
-/// An iterator that traces a device loop. The first `next` opens the loop and yields its counter.
-/// The second closes the loop and stops the iteration.
-class DeviceLoop {
- public:
-  explicit DeviceLoop(const RangeArguments& given)
-      : range_(given.start, given.stop, given.step, given.unroll) {}
-
-  Val next() {
-    if (!has_begun_) {
-      const Val counter = *range_.begin();
-      has_begun_ = true;
-      trace_check("enter_body")("range");
-      return counter;
-    }
-    if (const Range::Iterator position{range_}; position != range_.end()) {
-      ++position;
-      trace_check("leave_body")();
-    }
-    throw nb::stop_iteration();
-  }
-
- private:
-  Range range_;
-  bool has_begun_ = false;
-};
-
-RangeArguments make_range(OperandLike first, std::optional<OperandLike> second,
-                          std::optional<OperandLike> step, int unroll) {
+LoopRecipe make_range(OperandLike first, std::optional<OperandLike> second,
+                      std::optional<OperandLike> step, int unroll) {
   const SourceLocation line = python_line();
-  return {second ? Operand(first) : Operand(0, line), second.value_or(first),
-          step ? Operand(*step) : Operand(1, line), unroll};
+  return LoopRecipe::of(
+      [start = second ? Operand(first) : Operand(0, line), stop = Operand(second.value_or(first)),
+       by = step ? Operand(*step) : Operand(1, line),
+       unroll] { return Range(start, stop, by, unroll); },
+      [](const Val& counter) { return nb::cast(Val(counter)); });
+}
+
+/// The first `next` opens the loop and yields its counter. The second closes the loop and stops the
+/// iteration.
+nb::object next_round(DeviceLoop& loop) {
+  if (!std::exchange(loop.has_begun, true)) {
+    nb::object counter = loop.open();
+    trace_check("enter_body")("range");
+    return counter;
+  }
+  if (loop.close()) trace_check("leave_body")();
+  throw nb::stop_iteration();
 }
 
 void add_ranges(nb::module_& dsl) {
   nb::class_<DeviceLoop>(dsl, "RangeIterator", "One device loop over a Range.")
       .def(
           "__iter__", [](DeviceLoop& self) -> DeviceLoop& { return self; }, nb::rv_policy::none)
-      .def("__next__", &DeviceLoop::next);
-  nb::class_<RangeArguments>(dsl, "Range", "What range() gives, for a for statement.")
-      .def("__iter__", [](const RangeArguments& self) {
-        auto loop = std::make_unique<DeviceLoop>(self);  // It refuses a range outside a trace.
+      .def("__next__", &next_round);
+  nb::class_<LoopRecipe>(
+      dsl, "Range", "What range(), tiles.pipeline() and tiles.grid() give, for a for statement.")
+      .def("__iter__", [](const LoopRecipe& self) {
+        auto loop = self.start();  // It refuses a range outside a trace.
         trace_check("check_iteration")();
         return loop;
       });

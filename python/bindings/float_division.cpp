@@ -5,6 +5,7 @@
 #include <lanewise/dsl/arithmetic.h>
 #include <lanewise/dsl/control.h>
 #include <lanewise/dsl/vector.h>
+#include <lanewise/tiles.h>
 
 namespace lanewise::python {
 namespace {
@@ -15,10 +16,12 @@ Val exact_remainder(const Val& dividend, const Val& modulus) {
   // Two factors of this make any quotient finite.
   const double scale = dividend.dtype() == f64 ? 0x1p1000 : 0x1p100;
   Var rest(select(is_finite(dividend) & (modulus > 0), dividend, NAN));
+  const bool is_tile = tiles::shape_of(rest) != tiles::Shape{};
   loop([&] {
     const Val now = rest.get();
     const Val is_left = abs(now) >= modulus;
-    break_if(!reduce(is_left, Combine::bit_or));
+    break_if(
+        !(is_tile ? tiles::reduce(is_left, Combine::bit_or) : reduce(is_left, Combine::bit_or)));
     const auto raised = [&](const Val& m) { return select(is_inf(now / m), m * scale, m); };
     const Val multiple = raised(raised(modulus));
     rest = select(is_left, fma(-trunc(now / multiple), multiple, now), now);

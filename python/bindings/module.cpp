@@ -62,6 +62,11 @@ NB_MODULE(_core, core) {  // NOLINT: the macro's own names and parameters
   bind_epilogue_site(dsl);
   bind_units(dsl);
 
+  auto tiles = nb::borrow<nb::module_>(PyImport_AddModule("lanewise.tiles"));
+  tiles.doc() = "Tiles as values: matrices that a whole group loads, multiplies and stores.";
+  nb::module_::import_("lanewise").attr("tiles") = tiles;
+  bind_tiles(tiles, dsl);
+
   bind_definitions(core);
   bind_calls(core);
   bind_autotune(core);

@@ -28,4 +28,7 @@ void bind_views(nb::module_& dsl);
 void bind_epilogue_site(nb::module_& dsl);
 void bind_units(nb::module_& dsl);
 
+// `lanewise.tiles`, and the tile operators of `lanewise.dsl.Val`
+void bind_tiles(nb::module_& tiles, nb::module_& dsl);
+
 }  // namespace lanewise::python

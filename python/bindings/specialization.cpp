@@ -23,6 +23,15 @@ struct Facts {
   uint8_t same_as = 0;  ///< One more than the position of the argument that stands for this one.
 };
 
+/// The tile layer gives an aligned matrix to TMA, and takes the rows of a contiguous one to end on
+/// a multiple of 16 bytes, which a single row need not.
+bool counts_as_aligned(const Tensor& tensor, bool is_contiguous) {
+  if (tensor.rank() < 2) return runtime::row_alignment(tensor) == runtime::widest_alignment;
+  const int64_t row_bytes = tensor.shape().back() * size_of(tensor.dtype());
+  return runtime::fits_boxes(tensor) &&
+         (!is_contiguous || row_bytes % runtime::widest_alignment == 0);
+}
+
 Facts facts_of(const Tensor& tensor) {
   const bool is_contiguous = tensor.size() == 0 || tensor.is_contiguous();
   const bool has_rows = is_contiguous || tensor.strides().back() == 1 || tensor.shape().back() == 1;
@@ -32,7 +41,7 @@ Facts facts_of(const Tensor& tensor) {
           static_cast<uint8_t>(tensor.dtype()),
           static_cast<uint8_t>(tensor.rank()),
           static_cast<uint8_t>(layout),
-          has_rows && runtime::row_alignment(tensor) == runtime::widest_alignment,
+          has_rows && counts_as_aligned(tensor, is_contiguous),
           !runtime::fits_32_bit_index(tensor)};
 }
 

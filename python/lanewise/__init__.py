@@ -6,11 +6,11 @@ Each op takes any array with DLPack, runs where that lives, and gives back the s
 
 import typing as _typing
 
-# The native module comes first, because it makes `dsl`. _tensor adds methods to `Tensor`.
+# The native module comes first, because it makes `dsl` and `tiles`. _tensor extends `Tensor`.
 from lanewise import _core, _tensor  # noqa: F401
 
 # isort: split
-from lanewise import dsl as dsl
+from lanewise import dsl as dsl, tiles as tiles
 from lanewise._autotune import (
     AutotunedKernel as AutotunedKernel,
     Ranking as Ranking,

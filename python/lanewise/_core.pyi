@@ -12,6 +12,7 @@ from typing_extensions import CapsuleType
 from lanewise._types import Array
 
 version: str
+automatic_grid: list[int]
 
 class DType(enum.Enum):
     bool = 0

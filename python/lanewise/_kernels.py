@@ -35,8 +35,10 @@ def _is_symbolic(number: object) -> bool:
     return isinstance(number, int) or type(number).__name__ == "SymInt"
 
 
-def grid_of(name: str, groups: int | Sequence[int]) -> list[int]:
+def grid_of(name: str, groups: int | Sequence[int] | None) -> list[int]:
     """The number of groups along each of the three axes."""
+    if groups is None:
+        return _core.automatic_grid
     if type(groups) is int:
         return [groups, 1, 1]
     axes = groups if isinstance(groups, Sequence) else [groups]
@@ -89,14 +91,15 @@ class KernelDef(Traced[_core.KernelDef]):
     def launch(
         self,
         /,
-        groups: int | Sequence[int],
+        groups: int | Sequence[int] | None = None,
         threads: int = 0,
         shared_bytes: int = 0,
         **arguments: Array | float,
     ) -> None:
         """Runs the kernel where its arrays live, with an argument for each parameter by name.
 
-        `groups` has up to three axes. `threads` is needed unless the kernel fixes it.
+        `groups` has up to three axes, and is needed unless the kernel loops over a `tiles.grid`.
+        `threads` is needed unless the kernel fixes it or has tiles.
         """
         _core.launch(self._native(), grid_of(self.name, groups), threads, shared_bytes, arguments)
 

@@ -207,7 +207,6 @@ def needs_two(y: lw.Out, m: lw.Const, n: lw.Const) -> None:
         (lambda: lw.autotune([{"m": 1}, {"n": 1}])(needs_two), r"\(m=1\) does not set 'n'"),
         (lambda: lw.autotune(error=[0])(add).launch(*arrays(), error=1), "'error' is tuned"),
         (lambda: lw.autotune(threads=[1])(add).launch(*arrays(), threads=2), "'threads' is tuned"),
-        (lambda: lw.autotune(threads=[1])(add).launch(*arrays()), "needs `groups`"),
         (lambda: lw.autotune(threads=[1])(add)[4], r"add.launch\("),
     ],
 )

@@ -182,7 +182,6 @@ def test_a_graph_replays_with_a_number_in_a_tensor():
         (lambda: run(X, None), "'a' needs a Python float"),
         (lambda: run(X, 1, 2), "'bias' needs an array"),
         (lambda: run(X, 1, then=[1]), "must be hashable"),
-        (lambda: axpy.launch(X, X, 1), "needs `groups`"),
         (lambda: axpy[4](X, X, 1), r"axpy\.launch\("),
         (lambda: lw.jit(3), "needs a function"),
     ],

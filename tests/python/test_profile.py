@@ -43,7 +43,10 @@ def test_a_repeated_call_is_seen_as_the_first_was(on_each_kind: str) -> None:
         calls = [launches_of(lambda: lw.add(x, x[0].copy())) for _ in range(3)]
     for launches in calls:
         (launch,) = launches
-        assert (launch.device, launch.bytes) == (on_each_kind, 4 * (2 * 3 * 64 + 64))
+        assert (launch.device, launch.bytes) == (
+            lw.Device(on_each_kind).name,
+            4 * (2 * 3 * 64 + 64),
+        )
         assert launch.seconds > 0
         assert launch.gb_per_second == pytest.approx(launch.bytes / launch.seconds / 1e9)
         assert (launch.registers is not None) == on_each_kind.startswith("cuda")

@@ -74,6 +74,9 @@ def test_mypy_accepts_the_examples_and_finds_mistakes() -> None:
         "profiling",
         "quantized",
         "tensors",
+        "tile_attention",
+        "tile_matmul",
+        "tile_softmax",
         "top_tokens",
     ],
 )

@@ -109,7 +109,8 @@ class JitKernel:
         """Runs the kernel where its arrays live. It takes its arguments as the function would.
 
         `groups` has up to three axes, or is a function that gives them from a dict of the
-        arguments. `threads` is needed unless the kernel fixes it.
+        arguments. It is needed unless the kernel loops over a `tiles.grid`. `threads` is needed
+        unless the kernel fixes it or has tiles.
         """
         bound = self._bind(arguments, keywords)
         grid = self._grid(groups, bound)
@@ -151,7 +152,8 @@ class JitKernel:
         bound = self._defaults.copy()
         bound.update(zip(self._defaults, arguments), **keywords)  # noqa: B905
         by_name = self._by_name.get(len(arguments))
-        if by_name is None or not by_name[0] <= keywords.keys() <= by_name[1]:
+        given = set(keywords)  # The Dynamo of PyTorch 2.11 cannot compare a set with a dict's keys.
+        if by_name is None or by_name[0] - given or given - by_name[1]:
             try:
                 self._signature.bind(*arguments, **keywords)
             except TypeError as error:
@@ -159,8 +161,6 @@ class JitKernel:
         return bound
 
     def _grid(self, groups: Groups, bound: dict[str, Any]) -> list[int]:
-        if groups is None:
-            raise TypeError(f"{self.name}: launch() needs `groups`")
         return grid_of(self.name, groups(dict(bound)) if callable(groups) else groups)
 
     def _launch_as_custom_op(self, *arguments: Any) -> None:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
 import lanewise.dsl as dsl
+import lanewise.tiles as tiles
 from lanewise import _core
 from lanewise._core import DType
 from lanewise._jit import arithmetic
@@ -34,6 +35,7 @@ class Kind:
     dtype: DType
     width: int = 1
     origins: Origins = None
+    shape: tuple[int, int] = (1, 1)
 
     @staticmethod
     def of(value: Any) -> "Kind":
@@ -41,20 +43,24 @@ class Kind:
             return value
         if (number := number_of(value)) is not None:
             return Kind(arithmetic.own_dtype(number), origins=frozenset())
-        return Kind(value.dtype, value.width, arithmetic.origins_of(value))
+        return Kind(value.dtype, value.width, arithmetic.origins_of(value), value.shape)
 
     def is_scalar(self) -> bool:
-        return self.width == 1
+        return self.width == 1 and self.shape == (1, 1)
 
     def with_extent_of(self, other: "Kind") -> "Kind | None":
         """The kind that both broadcast to, if there is one."""
-        if self.width != other.width and 1 not in (self.width, other.width):
+        pairs = [(self.width, other.width), *zip(self.shape, other.shape, strict=True)]
+        if any(a != b and 1 not in (a, b) for a, b in pairs):
             return None
-        return dataclasses.replace(self, width=max(self.width, other.width))
+        width, rows, columns = map(max, pairs)
+        return dataclasses.replace(self, width=width, shape=(rows, columns))
 
     def filled(self, value: Any = False) -> dsl.Val:
         """A value of exactly this type, from a number or from one that broadcasts to it."""
         result: dsl.Val = arithmetic.converted(value, self.dtype)
+        if self.shape != (1, 1):
+            return tiles.full(self.shape, result)
         return result if result.width == self.width else dsl.splat(result, self.width)
 
     def holds(self, value: object) -> bool:

@@ -1,0 +1,138 @@
+"""What the tile layer refuses. Each message gives the line that is marked, and the numbers."""
+
+import inspect
+import re
+from pathlib import Path
+
+import pytest
+
+import lanewise as lw
+from lanewise import dsl, tiles
+from support.tile_kernels import whole_numbers
+
+MISTAKES = []
+
+
+def refused(message, target="sm_90a"):
+    def add(function):
+        MISTAKES.append(pytest.param(function, message, target, id=function.__name__))
+        return function
+
+    return add
+
+
+def square(x, side=64):
+    return tiles.load(x, (0, 0), (side, side))
+
+
+@refused("add mixes tiles of 64 x 64 and 32 x 32")
+def shapes_differ(x, out):
+    tiles.store(out, (0, 0), square(x) + square(x, 32))  # Here.
+
+
+@refused("a product of 64 x 32 and 64 x 32 tiles needs 32 rows in the second; transpose it")
+def depths_differ(x, out):
+    tile = tiles.load(x, (0, 0), (64, 32))
+    tiles.store(out, (0, 0), tile @ tile)  # Here.
+
+
+@refused("a product mixes tiles of f32 and f16")
+def dtypes_differ(x, out):
+    tiles.store(out, (0, 0), dsl.cast(square(x), lw.f32) @ square(x))  # Here.
+
+
+@refused(
+    "a product of 24 x 24 and 24 x 24 tiles does not fit sm_90a; make M, N and K multiples of 16"
+)
+def odd_product(x, out):
+    tiles.store(out, (0, 0), square(x, 24) @ square(x, 24))  # Here.
+
+
+@refused("the tiles need 65536 bytes of shared memory .* and metal allows 32768", "metal")
+def too_much_shared_memory(x, out):
+    tiles.store(out, (0, 0), square(x, 128) @ square(x, 128))  # Here.
+
+
+@refused("a 1024 x 1024 tile does not fit the registers of 1024 threads: each would hold 1024")
+def too_many_registers(x, out):
+    tile = tiles.load(x, (0, 0), (1024, 1024))  # Here.
+    tiles.store(out, (0, 0), tile)
+
+
+@refused("the 64 x 64 tile made at .* is used outside its branch, loop or pipeline stage")
+def outside_its_stage(x, out):
+    for i in tiles.pipeline(128, 64):
+        kept = [tiles.load(x, (0, i), (64, 64))]
+    tiles.store(out, (0, 0), kept[0])  # Here.
+
+
+@refused("the pipeline at .* cannot be left early")
+def leaves_a_pipeline(x, out):
+    for i in tiles.pipeline(128, 64):
+        dsl.break_if(i > x.extent(0))  # Here.
+        tiles.store(out, (0, i), square(x))
+
+
+@refused("this pipeline is inside the one at")
+def nests_pipelines(x, out):
+    for i in tiles.pipeline(128, 64):
+        for j in tiles.pipeline(128, 64):  # Here.
+            tiles.store(out, (i, j), square(x))
+
+
+@refused("a 64 x 64 tile cannot steer a branch or a loop")
+def branches_on_a_tile(x, out):
+    with dsl.when(square(x) > 0):  # Here.
+        out[0, 0] = 0
+
+
+@refused("all threads must reach a tile operation together .* depends on the thread_id")
+def divergent(_x, out):
+    with dsl.when(dsl.thread_id() == 0):
+        tiles.store(out, (0, 0), tiles.zeros((8, 8)))  # Here.
+
+
+@refused("a 64 x 1 tile is assigned to a variable of 1 x 1")
+def variable_is_too_small(x, out):
+    total = dsl.Var(0, lw.f16)
+    total += tiles.sum(square(x), axis=1)  # Here.
+    tiles.store(out, (0, 0), total)
+
+
+@refused("'x' has rank 2 here, but the corner has 3 indices")
+def wrong_corner(x, out):
+    tiles.store(out, (0, 0), tiles.load(x, (0, 0, 0), (8, 8)))  # Here.
+
+
+@refused("a tile is stored to 'x', which is an input")
+def stores_to_an_input(x, _out):
+    tiles.store(x, (0, 0), square(x))  # Here.
+
+
+@refused("there can be no producer warp, because no pipeline feeds WGMMA", "sm_80")
+def asks_for_a_producer(x, out):
+    tiles.configure(producer=True)  # Here.
+    tiles.store(out, (0, 0), square(x) @ square(x))
+
+
+@pytest.mark.parametrize(("function", "message", "target"), MISTAKES)
+def test_a_mistake_is_refused_at_its_line(function, message, target):
+    lines, first = inspect.getsourcelines(function)
+    marked = first + next(i for i, line in enumerate(lines) if line.endswith("# Here.\n"))
+    kernel = lw.define_kernel(
+        lambda k: function(k.input("x", lw.f16, rank=2), k.output("out", lw.f16, rank=2))
+    )
+    with pytest.raises(lw.InvalidKernelError, match=message) as caught:
+        kernel.ir(target)
+    assert re.match(rf"\S*{Path(__file__).name}:{marked}: ", str(caught.value))
+
+
+def test_a_kernel_without_a_grid_needs_groups():
+    @lw.jit
+    def clear(out: lw.Out):
+        tiles.store(out, (0, 0), tiles.zeros((8, 8)))
+
+    with pytest.raises(ValueError, match=r"tiles\.grid"):
+        clear.launch(whole_numbers(8, 8))
+    with pytest.raises(ValueError, match=r"tiles\.grid"):
+        lw.autotune(threads=[32])(clear).launch(whole_numbers(8, 8))
