@@ -16,16 +16,16 @@ struct Interval {
   Val size() const;
 };
 
-/// A row of the scores. It always exists, because padding rows repeat the last one.
+/// A row of the scores, or a column tile of rows. Padding rows repeat the last one.
 struct Query {
   Val sequence;
   Val head;
   Val index;  ///< Within its sequence.
 };
 
-/// Some columns of the scores, whose positions are `first + offsets`. The offsets are small, and
-/// known to the compiler, so that arithmetic on positions is done once on `first`. In an edge
-/// tile, some positions lie outside the sequence.
+/// Some columns of the scores, as a row tile or a thread's vector, whose positions are `first +
+/// offsets`. The offsets are small, and known to the compiler, so that arithmetic on positions is
+/// done once on `first`. In an edge tile, some positions lie outside the sequence.
 struct Keys {
   Val first;
   Val offsets;

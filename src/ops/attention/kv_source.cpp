@@ -55,19 +55,19 @@ Val KvSource::slot_of(const Val& position) const {
   return position - round_start_ + select(position < round_start_, capacity(), 0);
 }
 
-TileCorner KvSource::corner(KvPart part, const Val& position, const Val& column) const {
-  return {view_of(part), {sequence_, head_, position, column}};
-}
-
-SourceRow KvSource::row(KvPart part, const Val& position, const Val& is_wanted) const {
-  const View& cache = view_of(part);
-  const Val slot = slot_of(position);
-  if (!pages_)
-    return {cache[form_.varlen ? Val(0) : sequence_][head_][slots_.first + slot], is_wanted};
-  const Val entry = cast(slot, u32) / form_.page_size;
-  const Val page = (*pages_)[sequence_].load(cast(entry, i32), {.mask = is_wanted});
-  const Val exists = (page >= 0) & (to_index(page) < cache.extent(0));
-  return {cache[page][head_][cast(cast(slot, u32) % form_.page_size, i32)], is_wanted & exists};
+Val KvSource::load(KvPart part, const Val& positions, const Val& column, tiles::Shape shape,
+                   CacheHint hint) const {
+  const View& cache = part == KvPart::keys ? inputs_.k : inputs_.v;
+  if (tiles::shape_of(positions).rows == 1)
+    return tiles::load(cache, {sequence_, head_, positions, column}, shape, {.cache = hint});
+  const Val slot = slot_of(positions);
+  if (!pages_) {
+    const Val row = select(positions >= 0, slots_.first + slot, -1);
+    return tiles::load(cache, {form_.varlen ? Val(0) : sequence_, head_, row, column}, shape);
+  }
+  const Val entry = cast(cast(slot, u32) / form_.page_size, i32);
+  const Val page = (*pages_)[sequence_].load(entry, {.mask = positions >= 0, .fallback = -1});
+  return tiles::load(cache, {page, head_, cast(slot, u32) % form_.page_size, column}, shape);
 }
 
 void KvSource::check_pages(const Interval& range) const {

@@ -3,6 +3,8 @@
 #include <optional>
 #include <string>
 
+#include <lanewise/tiles.h>
+
 #include "ops/attention/coordinates.h"
 #include "ops/attention/kernels.h"
 
@@ -30,11 +32,12 @@ class KvSource {
   /// The positions that the cache holds. They end at the sequence's length.
   Interval positions() const;
 
-  /// Where a tile starts, for TMA. The form must be `is_dense`.
-  TileCorner corner(KvPart part, const Val& position, const Val& column) const;
-  /// The row for a position. It does not exist unless `is_wanted`, or if its page is invalid.
-  SourceRow row(KvPart part, const Val& position, const Val& is_wanted) const;
-  /// Reports invalid page table entries for these positions, which `row` skips silently.
+  /// Loads a tile of keys or values, from `column` on. `positions` is a column tile, whose rows
+  /// read as zeros where it is negative or the page is invalid. If the form `is_dense`, it may
+  /// instead be the first position alone, which lets TMA load the tile.
+  Val load(KvPart part, const Val& positions, const Val& column, tiles::Shape shape,
+           CacheHint hint) const;
+  /// Reports invalid page table entries for these positions, which `load` skips silently.
   void check_pages(const Interval& range) const;
 
   /// For an array with an element per cache slot, those of the keys where `mask` is true, and zero
@@ -42,7 +45,6 @@ class KvSource {
   Val load_by_slot(const View& array, const Keys& keys, const Val& mask) const;
 
  private:
-  const View& view_of(KvPart part) const { return part == KvPart::keys ? inputs_.k : inputs_.v; }
   Val capacity() const { return slots_.size(); }
   /// In a ring, the position must not have been overwritten.
   Val slot_of(const Val& position) const;

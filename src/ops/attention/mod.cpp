@@ -90,7 +90,8 @@ Val safe_index(const Val& given, const Val& extent) {
   return to_index(min(min(index, index + size), size - 1));
 }
 
-Val gather(const View& array, const std::vector<Val>& indices, int width) {
+Val gather(const View& array, const std::vector<Val>& indices) {
+  const int width = std::ranges::max_element(indices, {}, &Val::width)->width();
   std::vector<Val> elements;
   for (int i = 0; i < width; ++i) {
     const auto index = [&](size_t axis) {
@@ -151,39 +152,20 @@ Mod::Row::Values Mod::Row::evaluate(const Keys& keys, const std::optional<Val>& 
 
 Val Mod::Row::evaluate(int step, const Values& values, const Keys* keys) const {
   const Step& own = program_.steps[step];
-  if (own.op == Op::load) return cast(load(own, values, keys), own.dtype);
+  if (own.op == Op::load) return cast(load(own, values), own.dtype);
   if (is_float_distance(program_, own)) return distance_as_float(own.operands[0], *keys);
   std::vector<Operand> operands;
   for (const int operand : own.operands) operands.emplace_back(*values[operand]);
   return apply_step(own, operands);
 }
 
-Val Mod::Row::load(const Step& step, const Values& values, const Keys* keys) const {
+Val Mod::Row::load(const Step& step, const Values& values) const {
   const View& array = mod_.arrays_[step.bits];
   if (step.operands.empty()) return array.load(0);
   std::vector<Val> indices;
   for (const int operand : step.operands)
     indices.push_back(safe_index(*values[operand], array.extent(static_cast<int>(indices.size()))));
-  const int width = std::ranges::max_element(indices, {}, &Val::width)->width();
-  const auto is_scalar = [](const Val& index) { return index.width() == 1; };
-  const int direction = direction_of(program_, step.operands.back());
-  if (direction == 0 || keys->run != width ||
-      !std::all_of(indices.begin(), indices.end() - 1, is_scalar)) {
-    return gather(array, indices, width);
-  }
-
-  // On a CPU, bias[h, kv_idx] and bias[q_idx - kv_idx + n] are one vector load, except at an edge.
-  std::optional<View> row(array);
-  for (size_t axis = 0; axis + 1 < indices.size(); ++axis) row.emplace((*row)[indices[axis]]);
-  const Val lowest =
-      cast(at_first_key(step.operands.back(), *keys), i64) + (direction > 0 ? 0 : 1 - width);
-  std::vector<int> order(width);
-  for (int i = 0; i < width; ++i) order[i] = direction > 0 ? i : width - 1 - i;
-  Var elements = splat(Val(array.dtype(), 0), width);
-  when((lowest >= 0) & (lowest <= cast(row->extent(0), i64) - width), [&] {
-    elements = swizzle(row->load(lowest, {.width = width, .aligned = false}), order);
-  }).otherwise([&] { elements = gather(array, indices, width); });
-  return elements;
+  return gather(array, indices);
 }
 
 /// The value at offset 0 of a step that has a direction.

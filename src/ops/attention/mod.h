@@ -44,7 +44,7 @@ class Mod {
 
     Values evaluate(const Keys& keys, const std::optional<Val>& scores) const;
     Val evaluate(int step, const Values& values, const Keys* keys) const;
-    Val load(const ModProgram::Step& step, const Values& values, const Keys* keys) const;
+    Val load(const ModProgram::Step& step, const Values& values) const;
     Val at_first_key(int step, const Keys& keys) const;
     Val distance_as_float(int step, const Keys& keys) const;
 

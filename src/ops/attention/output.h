@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include <lanewise/tiles.h>
+
 #include "ops/attention/kernels.h"
 
 namespace lanewise::ops {
@@ -13,11 +15,18 @@ struct SoftmaxStats {
   Val row_sum;
 };
 
+/// Attention over some of the keys: the statistics, and the accumulator that is relative to their
+/// max.
+struct Partial {
+  SoftmaxStats stats;
+  Val acc;
+};
+
 /// exp(scale * (score - row_max)). It is 0 for a score of -infinity, even if the max is -infinity
 /// too.
 Val shifted_exp(const Val& score, const Val& row_max, const Operand& scale = 1.f);
 
-/// The coordinates of an output row.
+/// The coordinates of an output row, or column tiles of those.
 struct OutputRow {
   Val batch;
   Val head;
@@ -26,6 +35,7 @@ struct OutputRow {
   /// From the row's number in row-major order.
   static OutputRow numbered(const View& out, const Val& number);
 
+  tiles::Corner corner(const Operand& column) const { return {batch, head, query, column}; }
   View in(const View& view) const { return view[batch][head][query]; }
 };
 

@@ -49,7 +49,8 @@ Query QueryBlock::query_of(const Val& row) const {
 
 OutputRow QueryBlock::output_row(const Val& row) const {
   const auto [sequence, head, index] = query_of(row);
-  return {spec_.form.varlen_queries ? Val(0) : sequence, head, queries_.first + index};
+  return {spec_.form.varlen_queries ? Val(0) : sequence, head,
+          select(row < rows_, queries_.first + index, -1)};
 }
 
 Val QueryBlock::tiles() const {
@@ -79,20 +80,13 @@ ScoreRegion QueryBlock::region_of(const Val& tile) const {
           {max(first, keys_.first), first + min(keys_.end - first, spec_.keys)}};
 }
 
-SourceRow QueryBlock::row_of(KvPart part, const Val& position) const {
-  if (!spec_.has_segments()) return source_.row(part, position, position >= keys_.first);
-  // A position out of range is clamped to the nearest key, and masked later. A CPU packs that
+Val QueryBlock::positions_from(const Val& first_key) const {
+  if (spec_.pipeline.boxes) return first_key;
+  const Val positions = first_key + cast(tiles::row_index(spec_.keys), i32);
+  // On a CPU, a position out of range is clamped to the nearest key, and masked later. That packs
   // faster than a row of zeros.
-  return source_.row(part, clamp(position, keys_.first, keys_.end - 1), Val(true));
-}
-
-Val QueryBlock::skipped_tiles() const { return keys_.first / spec_.keys % segment_tiles; }
-
-Val QueryBlock::segments() const { return ceil_div(skipped_tiles() + tiles(), segment_tiles); }
-
-Interval QueryBlock::tiles_of(const Val& segment) const {
-  const Val first = segment * segment_tiles - skipped_tiles();
-  return {clamp(first, 0, tiles()), clamp(first + segment_tiles, 0, tiles())};
+  return spec_.has_segments() ? clamp(positions, keys_.first, keys_.end - 1)
+                              : select(positions >= keys_.first, positions, -1);
 }
 
 }  // namespace lanewise::ops

@@ -33,6 +33,7 @@ class QueryBlock {
   const Val& rows() const { return rows_; }
   /// A row past the end is clamped to the last one.
   Query query_of(const Val& row) const;
+  /// A row past the end has the query -1, and so is outside any view.
   OutputRow output_row(const Val& row) const;
 
   /// The group's share of the keys that the masks' bands show to any of its rows.
@@ -42,21 +43,14 @@ class QueryBlock {
   Val bands_show_all_of(const Val& tile) const;
   /// The scores of a tile that are not padding.
   ScoreRegion region_of(const Val& tile) const;
-  /// The row of k or v to load for a position in one of the tiles.
-  SourceRow row_of(KvPart part, const Val& position) const;
-
-  /// The number of segments that hold any of the group's keys.
-  Val segments() const;
-  /// The tiles of a segment. The range is empty for a segment past the last.
-  Interval tiles_of(const Val& segment) const;
+  /// What `KvSource::load` takes for the tile that starts at this key.
+  Val positions_from(const Val& first_key) const;
 
  private:
   Val first_row() const;
   Interval band_of(const Val& row) const { return masks_.band_of(query_of(row).index); }
   Val count_rows() const;
   Interval find_keys(Kernel& k) const;
-  /// The number of tiles of the first segment that lie wholly before the first key.
-  Val skipped_tiles() const;
 
   const AttentionSpec& spec_;
   Place place_;

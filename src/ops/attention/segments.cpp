@@ -7,29 +7,22 @@
 #include "ops/attention/kv_source.h"
 
 namespace lanewise::ops {
-namespace {
 
-/// Attention over some of the keys: the softmax statistics, and the accumulator that is relative to
-/// their max.
-struct Partial {
-  SoftmaxStats stats;
-  Val acc;
-};
-
-/// A partial without visible keys is the identity, so it does not matter which of those a query
-/// block visits.
 Partial merged(const Partial& earlier, const Partial& later) {
   const Val row_max = max(earlier.stats.row_max, later.stats.row_max);
-  const Val factors = shifted_exp(pack({earlier.stats.row_max, later.stats.row_max}), row_max);
+  const Val of_earlier = shifted_exp(earlier.stats.row_max, row_max);
+  const Val of_later = shifted_exp(later.stats.row_max, row_max);
   const auto both = [&](const Val& first, const Val& second) {
-    return fma(first, factors.element(0), second * factors.element(1));
+    return fma(first, of_earlier, second * of_later);
   };
   return {{row_max, both(earlier.stats.row_sum, later.stats.row_sum)},
           both(earlier.acc, later.acc)};
 }
 
-/// Merges a row's segments in order, as `MergedSegments` does within one group. Launch a group of
-/// one thread per output row.
+namespace {
+
+/// Merges a row's segments in order, as the attention kernel does within one group. Launch a group
+/// of one thread per output row.
 void merge_segments(Kernel& k, const MergeSplitsSpec& s) {
   constexpr int width = 64;
   k.index_type(s.index_type);
@@ -68,24 +61,6 @@ void merge_segments(Kernel& k, const MergeSplitsSpec& s) {
 }
 
 }  // namespace
-
-MergedSegments::MergedSegments(const Fragments& shape)
-    : acc_(shape.crew(), shape.rows(), shape.columns()),
-      row_max_(shape, -INFINITY),
-      row_sum_(shape, 0) {
-  acc_.limit_rows(shape.rows_that_matter());
-}
-
-void MergedSegments::add(const HeldRow& row, const SoftmaxStats& stats, const Val& acc) {
-  const Partial both = merged({this->stats(row), acc_.get(row)}, {stats, acc});
-  row_max_.set(row, both.stats.row_max);
-  row_sum_.set(row, both.stats.row_sum);
-  acc_.set(row, both.acc);
-}
-
-SoftmaxStats MergedSegments::stats(const HeldRow& row) const {
-  return {row_max_.get(row), row_sum_.get(row)};
-}
 
 Val normalize_merged(const Val& acc, const Val& factor) {
   // Adding zero turns -0 into +0. Otherwise the sign would depend on whether the block visited a

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <lanewise/tile/fragments.h>
-
 #include "ops/attention/output.h"
 
 // Batch-invariant split-KV for CPUs. The keys are cut into *segments* of
@@ -17,23 +15,9 @@ namespace lanewise::ops {
 /// costs little.
 inline constexpr float end_of_split = -1;
 
-/// The running merge of segments, for a block of query rows.
-class MergedSegments {
- public:
-  /// `shape` is a segment's accumulator, whose size and row limit are copied.
-  explicit MergedSegments(const Fragments& shape);
-
-  /// Merges the next segment into a row.
-  void add(const HeldRow& row, const SoftmaxStats& stats, const Val& acc);
-
-  const Fragments& acc() const { return acc_; }
-  SoftmaxStats stats(const HeldRow& row) const;
-
- private:
-  Fragments acc_;
-  RowValues row_max_;
-  RowValues row_sum_;
-};
+/// A partial without visible keys is the identity, so it does not matter which of those a query
+/// block visits.
+Partial merged(const Partial& earlier, const Partial& later);
 
 /// Multiplies a row's merged accumulator by the factor from `Output::finish`.
 Val normalize_merged(const Val& acc, const Val& factor);

@@ -7,43 +7,39 @@
 
 namespace lanewise::ops {
 
-OnlineSoftmax::OnlineSoftmax(const Fragments& scores, const Val& scale)
-    : scale_(scale), row_max_(scores, -INFINITY), row_sum_(scores, 0), rescale_(scores, 1) {}
+RunningPartial::RunningPartial(tiles::Shape shape)
+    : row_max(tiles::full({shape.rows, 1}, -INFINITY)),
+      row_sum(tiles::zeros({shape.rows, 1})),
+      acc(tiles::zeros(shape)) {}
 
-void OnlineSoftmax::add(Fragments& scores) {
+void RunningPartial::set(const Partial& partial) {
+  acc = partial.acc;
+  row_sum = partial.stats.row_sum;
+  row_max = partial.stats.row_max;
+}
+
+void OnlineSoftmax::add(Var& scores, const Val& values) {
   const Val factor = scale_ * std::numbers::log2e;
-  RowValues shift(scores, 0);
-  scores.for_each_row([&](const HeldRow& row) {
-    const Val before = row_max_.get(row);
-    const Val row_max =
-        max(before, scores.across_row(reduce(scores.get(row), Combine::max), Combine::max));
-    row_max_.set(row, row_max);
-    rescale_.set(row, shifted_exp(before, row_max, scale_));
-    shift.set(row, select(row_max == -INFINITY, 0, row_max * factor));
-  });
+  const Val before = so_far_.row_max;
+  const Val row_max = max(before, tiles::reduce(scores, Combine::max, 1));
+  const Val rescale = shifted_exp(before, row_max, scale_);
+  const Val shift = select(row_max == -INFINITY, 0, row_max * factor);
   // One FMA scales a score and subtracts the scaled max, but the rounding error of that shift stays
   // in the exponent. For huge scores it could overflow exp2, so those subtract the max first.
   constexpr float largest_safe_shift = 1 << 20;
-  scores.for_each_row([&](const HeldRow& row) {
-    when(abs(shift.get(row)) > largest_safe_shift, [&] {
-      scores.set(row, scores.get(row) - row_max_.get(row));
-      shift.set(row, 0);
-    });
-  });
-  scores.for_each_row([&](const HeldRow& row) {
-    const Val probs = fast_exp2(fma(scores.get(row), factor, -shift.get(row)));
-    scores.set(row, probs);
-    row_sum_.set(row, fma(row_sum_.get(row), rescale_.get(row), sum(probs)));
-  });
+  const Val is_huge = abs(shift) > largest_safe_shift;
+  scores = select(is_huge, scores - row_max, scores);
+  scores = fast_exp2(fma(scores, factor, -select(is_huge, 0, shift)));
+
+  so_far_.row_max = row_max;
+  so_far_.row_sum = fma(so_far_.row_sum, rescale, tiles::reduce(scores, Combine::add, 1));
+  so_far_.acc = so_far_.acc * rescale + tiles::dot(cast(scores, factor_dtype_), values);
 }
 
-void OnlineSoftmax::rescale(Fragments& acc) const {
-  acc.for_each_row([&](const HeldRow& row) { acc.set(row, acc.get(row) * rescale_.get(row)); });
+Partial OnlineSoftmax::result() const {
+  return {{so_far_.row_max * scale_, so_far_.row_sum}, so_far_.acc};
 }
 
-SoftmaxStats OnlineSoftmax::stats(const Fragments& scores, const HeldRow& row) const {
-  const Val row_max = row_max_.get(row);
-  return {row_max * scale_, scores.across_row(row_sum_.get(row), Combine::add)};
-}
+void OnlineSoftmax::restart() { so_far_.set({{Val(-INFINITY), Val(0.f)}, Val(0.f)}); }
 
 }  // namespace lanewise::ops

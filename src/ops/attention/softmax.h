@@ -1,31 +1,40 @@
 #pragma once
 
-#include <lanewise/tile/fragments.h>
-
 #include "ops/attention/output.h"
 
 namespace lanewise::ops {
+
+/// A `Partial` of tiles that changes in a loop. It starts as attention over no keys.
+struct RunningPartial {
+  explicit RunningPartial(tiles::Shape shape);
+
+  Partial get() const { return {{row_max, row_sum}, acc}; }
+  void set(const Partial& partial);
+
+  Var row_max;
+  Var row_sum;
+  Var acc;
+};
 
 /// The online softmax, for rows whose scores arrive a tile at a time. Probabilities are relative to
 /// the running row max, so when that grows, the row sum and the accumulator are rescaled by exp(old
 /// max - new max).
 class OnlineSoftmax {
  public:
-  /// `scale` is a positive factor that has not been applied to the scores yet.
-  OnlineSoftmax(const Fragments& scores, const Val& scale);
+  /// `scale` is a positive factor that has not been applied to the scores yet. The matrix unit
+  /// takes the probabilities as `factor_dtype`.
+  OnlineSoftmax(tiles::Shape shape, const Val& scale, DType factor_dtype)
+      : scale_(scale), factor_dtype_(factor_dtype), so_far_(shape) {}
 
-  /// Replaces a tile's scores by unnormalized probabilities, and updates the row max and the row
-  /// sum.
-  void add(Fragments& scores);
-  /// Applies the latest `add`'s rescale factor to the accumulator of the earlier tiles.
-  void rescale(Fragments& acc) const;
-  SoftmaxStats stats(const Fragments& scores, const HeldRow& row) const;
+  /// Adds a tile of keys. It turns the scores into unnormalized probabilities, in place.
+  void add(Var& scores, const Val& values);
+  Partial result() const;
+  void restart();
 
  private:
   Val scale_;
-  RowValues row_max_;
-  RowValues row_sum_;  // Over this thread's columns only, until `stats` reduces it.
-  RowValues rescale_;
+  DType factor_dtype_;
+  RunningPartial so_far_;
 };
 
 }  // namespace lanewise::ops

@@ -22,11 +22,12 @@ class TileList {
 
   const Val& steps() const { return steps_; }
   KvTile operator[](const Val& step) const;
-  /// The steps in a segment, given that those of the earlier segments end at `first`.
-  Interval steps_of(const Val& segment, const Val& first) const;
+  /// Whether no later step is in the same segment; see segments.h.
+  Val ends_segment(const Val& step) const;
 
  private:
   const QueryBlock& block_;
+  int segment_keys_;
   std::optional<View> list_;
   Val steps_;
 };

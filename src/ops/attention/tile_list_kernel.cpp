@@ -111,6 +111,7 @@ KernelDef list_tiles_kernel(const AttentionSpec& spec) {
 
 TileList::TileList(Kernel& k, const AttentionSpec& spec, const QueryBlock& block)
     : block_(block),
+      segment_keys_(spec.segment_keys()),
       list_(own_list(k, spec, block.place())),
       steps_(list_ ? list_->load(0) : block.tiles()) {}
 
@@ -123,13 +124,9 @@ KvTile TileList::operator[](const Val& step) const {
   return {block_.first_key_of(entry >> 1), (entry & 1) != 0};
 }
 
-Interval TileList::steps_of(const Val& segment, const Val& first) const {
-  const Interval tiles = block_.tiles_of(segment);
-  if (!list_) return tiles;
-  const Val exists = iota(i32, segment_tiles) < steps_ - first;
-  const Val entries =
-      list_->load(1 + first, {.width = segment_tiles, .mask = exists, .aligned = false});
-  return {first, first + sum(cast(exists & ((entries >> 1) < tiles.end), i32))};
+Val TileList::ends_segment(const Val& step) const {
+  const Val next = min(step + 1, steps_ - 1);
+  return (next == step) | (((*this)[step].first_key ^ (*this)[next].first_key) >= segment_keys_);
 }
 
 }  // namespace lanewise::ops

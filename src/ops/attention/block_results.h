@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "ops/attention/softmax.h"
+
+namespace lanewise::ops {
+
+/// Where a query block's results go. With split-KV, they are "partials" and "stats" for the merge
+/// kernel: one for each split, or on a CPU one for each segment. Otherwise they are normalized and
+/// stored.
+class BlockResults {
+ public:
+  BlockResults(Kernel& k, const AttentionSpec& spec, const OutputRow& rows, const Val& column);
+
+  void add_segment(const Partial& segment);
+  /// A CPU ignores `whole`, since it has added all of the keys as segments.
+  void finish(const Partial& whole) const;
+
+ private:
+  /// The partials of each split.
+  Val room() const;
+  Val writes_stats() const;
+  void store(const Partial& whole) const;
+  void store_partial(const Val& number, const Partial& partial) const;
+  void store_stats(const Val& number, const SoftmaxStats& stats) const;
+
+  const AttentionSpec& spec_;
+  OutputRow rows_;
+  Val column_;
+  std::optional<Output> output_;
+  std::optional<RunningPartial> segments_;
+  std::optional<View> partials_;
+  std::optional<View> stats_;
+  Var stored_ = Val(0);
+};
+
+}  // namespace lanewise::ops
