@@ -174,7 +174,7 @@ def test_sort(metal: Metal) -> None:
 def test_matmul(metal: Metal) -> None:
     a, b = (random.integers(-3, 4, (1, rows, 40)).astype(np.float16) for rows in (70, 88))
     out = np.zeros((1, 70, 88), np.float16)
-    Kernel(metal, "matmul", "f16").launch((2, 1, 1), a=a, b=b, out=out, raster_height=1)
+    Kernel(metal, "matmul", "f16").launch((2, 1, 1), a=a, b=b, out=out)
     np.testing.assert_array_equal(out[0], a[0] @ b[0].T)
 
 

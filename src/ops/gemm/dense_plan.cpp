@@ -218,8 +218,6 @@ Plan plan_tiled_gemm(const Tuning& tuning, const Spec& spec, const Problem& prob
   const int64_t most =
       tuning.get("matmul.groups", loop.pipeline.boxes ? target.processors : 1 << 30);
   plan.shape = {std::clamp<int64_t>(most / tiling.cluster, 1, tiles) * tiling.cluster};
-  constexpr int stripe_rows = 2048;
-  plan.raster_height = std::clamp<int64_t>(stripe_rows / loop.cluster_rows(), 1, down);
   plan.loop = loop;
   return plan;
 }

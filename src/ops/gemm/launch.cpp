@@ -61,7 +61,7 @@ class Launcher {
     const Plan plan = (dense_ != nullptr ? plan_dense : plan_packed)(tuning_, spec_, problem_);
     stage_a(plan.staging);
     if (plan.split_count > 1) return run_split_k(plan);
-    launch(spec_, plan, with_epilogue(inputs_of(plan)));
+    launch(spec_, plan, with_epilogue(inputs()));
   }
 
  private:
@@ -137,7 +137,7 @@ class Launcher {
     }
   }
 
-  std::vector<Argument> inputs_of(const Plan& plan) const {
+  std::vector<Argument> inputs() const {
     std::vector<Argument> arguments;
     arguments.reserve(16 + args_.step_arguments.size());
     if (dense_ != nullptr) {
@@ -150,7 +150,6 @@ class Launcher {
                                          {"order", sorted_.order},
                                          {"uses", uses_}});
     }
-    arguments.emplace_back("raster_height", plan.raster_height);
     if (spec_.norm)
       arguments.insert(arguments.end(),
                        {{"norm_weight", args_.norm_weight}, {"eps", args_.norm_eps}});
@@ -179,7 +178,7 @@ class Launcher {
     Spec reduction{.index_type = spec_.index_type};
     reduction.epilogue = std::exchange(spec_.epilogue, {ViewForm::of(partials), partials.rank()});
     spec_.split_k = true;
-    std::vector<Argument> arguments = inputs_of(plan);
+    std::vector<Argument> arguments = inputs();
     arguments.insert(arguments.end(),
                      {{"out", partials}, {"steps_per_split", plan.steps_per_split}});
     launch(spec_, plan, arguments);

@@ -31,10 +31,14 @@ std::vector<Val> DenseLoader::position_of(std::span<const Val> batch) const {
   return own;
 }
 
-TileCorner DenseLoader::corner(std::vector<Val> position, const Val& row, const Val& start) const {
-  position.push_back(transposed_ ? start : row);
-  position.push_back(transposed_ ? row : start);
-  return {view_, position};
+Val DenseLoader::tile(std::span<const Val> batch, const Val& row, const Val& start,
+                      tiles::Shape shape, const tiles::LoadOptions& options) const {
+  const std::vector<Val> own = position_of(batch);
+  tiles::Corner corner(own.begin(), own.end());
+  corner.emplace_back(transposed_ ? start : row);
+  corner.emplace_back(transposed_ ? row : start);
+  if (!transposed_) return tiles::load(view_, corner, shape, options);
+  return tiles::transpose(tiles::load(view_, corner, {shape.columns, shape.rows}, options));
 }
 
 View DenseLoader::matrix(std::span<const Val> batch) const {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <lanewise/dsl/kernel.h>
-#include <lanewise/tile/shared_tile.h>
+#include <lanewise/tiles.h>
 
 #include "ops/gemm/kernels.h"
 
@@ -30,8 +30,9 @@ class DenseLoader {
 
   /// Its own indices for a position in the result's batch. An axis of extent 1 is broadcast.
   std::vector<Val> position_of(std::span<const Val> batch) const;
-  /// The tile from `row` and `start` along K on, in the matrix at its own `position`.
-  TileCorner corner(std::vector<Val> position, const Val& row, const Val& start) const;
+  /// The tile from `row` and `start` along K on, for a position in the result's batch.
+  Val tile(std::span<const Val> batch, const Val& row, const Val& start, tiles::Shape shape,
+           const tiles::LoadOptions& options) const;
   /// The matrix for a position in the result's batch, as it is stored.
   View matrix(std::span<const Val> batch) const;
 

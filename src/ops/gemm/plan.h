@@ -37,7 +37,6 @@ struct Plan {
   Staging staging = Staging::none;
   int64_t split_count = 1;
   int64_t steps_per_split = 0;
-  std::optional<Scalar> raster_height;
 
   /// Cuts `steps` blocks of K into at most `wanted` splits, none of them empty.
   void split(int64_t steps, int64_t wanted) {
