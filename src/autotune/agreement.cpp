@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "base/fail.h"
@@ -17,12 +18,12 @@ double tolerance_of(DType dtype) {
   return dtype == f32 ? 5e-4 : 1e-10;
 }
 
-double typical_magnitude(const HostArray& array) {
+/// The median of the `count` elements from `first` on that are finite and not zero.
+double typical_magnitude(const HostArray& array, int64_t first, int64_t count) {
   constexpr int64_t samples = 1 << 16;
-  const int64_t count = array.shape().product();
   const int64_t step = (count / samples) | 1;  // Odd, so that it visits all columns.
   std::vector<double> magnitudes;
-  for (int64_t i = 0; i < count; i += step) {
+  for (int64_t i = first; i < first + count; i += step) {
     const double magnitude = std::abs(array.element(i).to_double());
     if (magnitude > 0 && std::isfinite(magnitude)) magnitudes.push_back(magnitude);
   }
@@ -61,15 +62,24 @@ std::optional<std::string> disagreement(const HostArray& a, const HostArray& b, 
   if (std::memcmp(a.bytes().data(), b.bytes().data(), a.bytes().size()) == 0) return std::nullopt;
   const int64_t count = a.shape().product();
   const int64_t size = size_of(a.dtype());
-  const double typical = typical_magnitude(a);
+  const double typical = typical_magnitude(a, 0, count);
+  // Rows may differ much in scale, as the first and the last do in causal attention.
+  const int64_t columns = a.shape().empty() ? 1 : a.shape().back();
+  int64_t measured_row = -1;
+  double typical_in_row = 0;
+  const auto is_close = [&](int64_t i) {
+    const double own = a.element(i).to_double();
+    const double other = b.element(i).to_double();
+    if (are_close(own, other, tolerance, typical)) return true;
+    if (std::exchange(measured_row, i / columns) != i / columns)
+      typical_in_row = typical_magnitude(a, measured_row * columns, columns);
+    return are_close(own, other, tolerance, typical_in_row);
+  };
   int64_t differing = 0;
   int64_t first = 0;
   for (int64_t i = 0; i < count; ++i) {
     if (std::memcmp(&a.bytes()[i * size], &b.bytes()[i * size], size) == 0) continue;
-    if (is_float(a.dtype()) &&
-        are_close(a.element(i).to_double(), b.element(i).to_double(), tolerance, typical)) {
-      continue;
-    }
+    if (is_float(a.dtype()) && is_close(i)) continue;
     if (differing++ == 0) first = i;
   }
   if (differing == 0) return std::nullopt;
