@@ -1,4 +1,4 @@
-// The kernel of docs/guides/matmul-from-tiles.md: relu(a b^T) in bf16, from the tile parts.
+// relu(a b^T) in bf16, from the tile parts. tile_matmul.cpp leaves all of this to the tile layer.
 
 #include <algorithm>
 #include <cstdio>
