@@ -46,8 +46,10 @@ nav:
       - guides/pytorch.md
       - guides/weights.md
       - guides/embed.md
-      - guides/write-a-kernel.md
       - guides/matmul-from-tiles.md
+      - guides/attention-from-tiles.md
+      - guides/from-triton.md
+      - guides/write-a-kernel.md
       - guides/epilogues.md
       - guides/attention-hooks.md
       - guides/find-a-race.md
@@ -64,6 +66,7 @@ nav:
           - reference/jit.md
           - reference/language.md
           - reference/tiles.md
+          - reference/tile-parts.md
           - reference/check-device.md
           - reference/runtime.md
           - reference/profiling.md
