@@ -17,7 +17,8 @@
 // When the trace ends, the layer looks at the whole kernel. It chooses the matrix unit, the number
 // of threads, where each tile lives and how loads run ahead, and inserts the barriers and waits.
 // Thread-level code may stand anywhere between tile operations, but all threads must reach each of
-// those together, and pass it the same scalars.
+// those together, and pass it the same scalars. A store, an atomic or a message that would be the
+// same in all threads runs once for the group.
 
 namespace [[gnu::visibility("default")]] lanewise {
 namespace tiles {
@@ -49,8 +50,9 @@ std::pair<Val, Val> split_column_index(int count, SourceLocation where = SourceL
 /// lies along the last two axes, where it may reach outside the view on any side. In a view of rank
 /// 1, it is one row or one column.
 ///
-/// To gather or scatter rows, give a tile of `rows` x 1 for any axis but the last. It holds that
-/// index for each row, and a row is outside the view if such an index is.
+/// To gather or scatter rows, give a tile of `rows` x 1 for any axis but the last, or for the last
+/// too if the tile has one column. It holds that index for each row, and a row is outside the view
+/// if such an index is.
 using Corner = std::vector<Operand>;
 
 /// Where operand A of a product waits, if it is not loaded by a `pipeline`.
@@ -87,8 +89,12 @@ Val dot(const Operand& a, const Operand& b, const DotOptions& options = {});
 Val transpose(const Operand& tile);
 
 /// Combines the elements along an axis, which keeps a size of 1: with axis 1, each row gives one
-/// value. Without an axis, the result is a scalar. f16 and bf16 combine in f32 and round once.
+/// value. Without an axis, the result is a scalar. f16 and bf16 combine in f32 and round once. A
+/// sum of bools, or of integers below 32 bits, is an i32.
 Val reduce(const Operand& tile, Combine combine, std::optional<int> axis = std::nullopt);
+
+/// The index along an axis of the first maximum, in the kernel's index type.
+Val argmax(const Operand& tile, int axis);
 
 /// The even columns and the odd columns, as two tiles of half the width. It is meant for SwiGLU on
 /// interleaved weights, and computes on both halves before it moves anything between threads.

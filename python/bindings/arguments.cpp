@@ -140,6 +140,12 @@ void CallArguments::read(nb::handle object, const Place& place, Value& value) {
                                    type_name_of(plain)));
     read(plain, place, value);
   } else if (!read_native(object, value)) {
+    if (PyFunction_Check(object.ptr()) != 0) {
+      raise_type_error(
+          fmt::format("{}: '{}' is a plain function; for an epilogue or a formula, wrap it once in "
+                      "lw.Epilogue or lw.Formula",
+                      call_, place.name));
+    }
     raise_type_error(
         fmt::format("{}: '{}' is a {}, which is neither a number nor an array with DLPack", call_,
                     place.name, type_name_of(object)));

@@ -10,6 +10,7 @@
 #include <lanewise/tile/reduce.h>
 #include <lanewise/tile/scan.h>
 
+#include "base/arithmetic.h"
 #include "bindings/definitions.h"
 #include "bindings/operand.h"
 
@@ -183,9 +184,11 @@ void add_tile_parts(nb::module_& dsl) {
         function.name,
         [apply = function.apply](OperandLike x) {
           const CalledFrom caller(python_line());
-          return apply(x.value());
+          const Val given = x.value();
+          return is_half(given.dtype()) ? cast(apply(cast(given, f32)), given.dtype())
+                                        : apply(given);
         },
-        "Of f32, within 1e-6.");
+        "Within 1e-6 for f32. f16 and bf16 compute in f32 and round the result.");
   }
   add<Val, In>(dsl, {{"group_sum", group_sum}, {"group_min", group_min}, {"group_max", group_max}},
                Reach::beyond);

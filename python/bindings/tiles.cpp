@@ -20,20 +20,69 @@
 #include "dsl/trace.h"
 
 namespace lanewise::python {
+
+/// An argument that is taken unchecked, so that a mistake in it gets a message of its own.
+template <bool IsShape>
+struct Unchecked {
+  nb::handle object;
+};
+
+}  // namespace lanewise::python
+
+template <bool IsShape>
+struct nanobind::detail::type_caster<lanewise::python::Unchecked<IsShape>> {
+  NB_TYPE_CASTER(lanewise::python::Unchecked<IsShape>,
+                 const_name<IsShape>("tuple[int, int]", "int"))
+
+  bool from_python(handle object, uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
+    value = {object};
+    return true;
+  }
+};
+
+namespace lanewise::python {
 namespace {
 
 using namespace nb::literals;
-/// Rows and columns.
-using ShapeLike = std::pair<int, int>;
+using ShapeLike = Unchecked<true>;
+using SizeLike = Unchecked<false>;
 /// A view of rank 1 needs no tuple around its one index.
 using CornerLike = std::variant<OperandLike, std::vector<OperandLike>>;
 
-tiles::Shape shape_from(const ShapeLike& shape) { return {shape.first, shape.second}; }
+int constant_size(SizeLike given) {
+  const nb::handle size = given.object;
+  int value = 0;
+  if (nb::try_cast(size, value)) return value;
+  raise_type_error(
+      fmt::format("a tile's size or a pipeline's step must be a Python int while the kernel is "
+                  "traced, but got {}; "
+                  "make the parameter that it comes from an lw.Const",
+                  nb::repr(size).c_str()));
+}
 
-tiles::Corner corner_from(const CornerLike& given) {
+tiles::Shape shape_from(ShapeLike given) {
+  const nb::handle shape = given.object;
+  if (PySequence_Check(shape.ptr()) == 0 || OperandLike::accepts(shape) || nb::len(shape) != 2) {
+    raise_type_error(fmt::format(
+        "a tile's shape is (rows, columns), and that of a vector is (1, n) or (n, 1), but got {}",
+        nb::repr(shape).c_str()));
+  }
+  return {constant_size({nb::object(shape[0])}), constant_size({nb::object(shape[1])})};
+}
+
+tiles::Corner corner_from(const View& view, const CornerLike& given) {
   if (const auto* only = std::get_if<OperandLike>(&given)) return {Operand(*only)};
-  const auto& indices = std::get<std::vector<OperandLike>>(given);
-  return {indices.begin(), indices.end()};
+  const SourceLocation line = python_line();
+  tiles::Corner corner;
+  for (const OperandLike& index : std::get<std::vector<OperandLike>>(given)) {
+    // On an axis that the tile does not lie along, a negative number counts from the end.
+    const int axis = static_cast<int>(corner.size());
+    const std::optional<Scalar> number = number_of(index.object);
+    const bool is_from_end = axis < view.rank() - 2 && number && number->to_double() < 0;
+    corner.push_back(is_from_end ? Operand(Operand(index) + view.extent(axis, line), line)
+                                 : Operand(index));
+  }
+  return corner;
 }
 
 template <class T>
@@ -57,13 +106,22 @@ void add_tile_operators(nb::handle type) {
   };
   nb::cpp_function_def([](OperandLike a, OperandLike b) { return tiles::dot(a, b); },
                        nb::scope(type), nb::name("__matmul__"), nb::is_method(), nb::is_operator());
+  nb::cpp_function_def(
+      [](nb::handle /*self*/, nb::handle /*index*/) -> Val {
+        raise_type_error(
+            "a value cannot be indexed or sliced. A tile always has two axes, so use "
+            "tiles.row_index() or "
+            "tiles.column_index() in place of [:, None], and load a smaller tile in place of a "
+            "slice");
+      },
+      nb::scope(type), nb::name("__getitem__"), nb::is_method());
   property(
       "T", [](OperandLike tile) { return tiles::transpose(tile); }, "The transpose of a tile.");
   property(
       "shape",
       [](OperandLike tile) {
         const auto [rows, columns] = tiles::shape_of(tile);
-        return ShapeLike{rows, columns};
+        return std::pair{rows, columns};
       },
       "The rows and columns of a tile, or (1, 1) for any other value.");
 }
@@ -87,14 +145,24 @@ void add_tile_values(nb::module_& module) {
       },
       "shape"_a, "dtype"_a = nb::none(), "A tile of zeros, of f32 by default.");
   module.def(
-      "row_index", [](int count) { return tiles::row_index(count, python_line()); }, "count"_a,
-      "The `count` x 1 tile of 0, 1, 2 and so on.");
+      "row_index",
+      [](SizeLike count) { return tiles::row_index(constant_size(count), python_line()); },
+      "count"_a, "The `count` x 1 tile of 0, 1, 2 and so on.");
   module.def(
-      "column_index", [](int count) { return tiles::column_index(count, python_line()); },
+      "column_index",
+      [](SizeLike count) { return tiles::column_index(constant_size(count), python_line()); },
       "count"_a, "The 1 x `count` tile of 0, 1, 2 and so on.");
   module.def(
-      "dot", [](OperandLike a, OperandLike b) { return tiles::dot(a, b); }, "a"_a, "b"_a,
-      "The matrix product `a @ b`, as a tile of f32.");
+      "dot",
+      [](OperandLike a, OperandLike b, std::optional<OperandLike> acc) {
+        const Val product = tiles::dot(a, b);
+        return acc ? Operand(*acc) + product : product;
+      },
+      "a"_a, "b"_a, "acc"_a = nb::none(),
+      "The matrix product `a @ b`, as a tile of f32, plus `acc` if that is given.");
+  module.def(
+      "argmax", [](OperandLike tile, int axis) { return tiles::argmax(tile, axis); }, "tile"_a,
+      "axis"_a, "The index along an axis of the first maximum, ignoring NaN.");
   module.def(
       "split_pairs", [](OperandLike tile) { return tiles::split_pairs(tile); }, "tile"_a,
       "The even columns and the odd columns, as two tiles of half the width.");
@@ -111,11 +179,10 @@ void add_tile_reductions(nb::module_& module) {
     module.def(
         name,
         [combine](OperandLike tile, std::optional<int> axis) {
-          const Val values = tile.value();
           const bool is_logical = combine == Combine::bit_or || combine == Combine::bit_and;
-          const bool counts = combine == Combine::add && values.dtype() == boolean;
-          const DType dtype = is_logical ? boolean : counts ? i32 : values.dtype();
-          return tiles::reduce({cast(tile, dtype), python_line()}, combine, axis);
+          return tiles::reduce(
+              is_logical ? Operand(cast(tile, boolean), python_line()) : Operand(tile), combine,
+              axis);
         },
         "tile"_a, "axis"_a = nb::none(), doc.c_str());
   };
@@ -137,7 +204,8 @@ void add_tile_accesses(nb::module_& module) {
             .place = place ? choice<tiles::Place>("place", *place,
                                                   {{"registers", registers}, {"shared", shared}})
                            : automatic};
-        return tiles::load(view, corner_from(corner), shape_from(shape), options, python_line());
+        return tiles::load(view, corner_from(view, corner), shape_from(shape), options,
+                           python_line());
       },
       "view"_a, "corner"_a, "shape"_a, nb::kw_only(), "fill"_a = nb::none(), "place"_a = nb::none(),
       "The tile whose first element is at `corner`. Elements outside the view are `fill`, or "
@@ -148,7 +216,7 @@ void add_tile_accesses(nb::module_& module) {
         name,
         [write](const View& view, const CornerLike& corner, OperandLike tile,
                 std::optional<OperandLike> mask) {
-          write(view, corner_from(corner), tile,
+          write(view, corner_from(view, corner), tile,
                 mask ? Operand(*mask) : Operand(true, python_line()));
         },
         "view"_a, "corner"_a, "tile"_a, nb::kw_only(), "mask"_a = nb::none(), doc);
@@ -183,7 +251,8 @@ LoopRecipe make_grid(const std::variant<View, std::vector<OperandLike>>& space,
                         });
 }
 
-LoopRecipe make_pipeline(const Operand& start, const Operand& stop, int step) {
+LoopRecipe make_pipeline(const Operand& start, const Operand& stop, SizeLike given_step) {
+  const int step = constant_size(given_step);
   return LoopRecipe::of([=] { return tiles::pipeline(start, stop, step); },
                         [](const Val& at) { return nb::cast(Val(at)); });
 }
@@ -195,12 +264,12 @@ void add_tile_loops(nb::module_& module) {
       "`space` is a view or its extents. With three axes, it gives (matrix, row, column).");
   module.def(
       "pipeline",
-      [](OperandLike stop, int step) { return make_pipeline({0, python_line()}, stop, step); },
+      [](OperandLike stop, SizeLike step) { return make_pipeline({0, python_line()}, stop, step); },
       "stop"_a, "step"_a,
       "A loop like range(0, stop, step), whose loads for `@` run some steps ahead.");
   module.def(
       "pipeline",
-      [](OperandLike start, OperandLike stop, int step) {
+      [](OperandLike start, OperandLike stop, SizeLike step) {
         return make_pipeline(start, stop, step);
       },
       "start"_a, "stop"_a, "step"_a);

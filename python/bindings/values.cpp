@@ -121,6 +121,10 @@ void bind_values(nb::module_& dsl) {
           "element",
           [](const Val& self, int index) {
             reject_in_formula("element");
+            if (dsl::Trace& trace = dsl::Trace::at(python_line()); trace.shape_of(self).is_tile())
+              trace.reject(
+                  "element() is for a thread's vector; pick from a tile with select() and "
+                  "tiles.sum()");
             return self.element(index, python_line());
           },
           "index"_a, "One element of a vector.");

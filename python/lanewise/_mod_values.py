@@ -25,6 +25,8 @@ arrays_read: ContextVar[list[Any]] = ContextVar("lanewise.mod_arrays")
 class Element(dsl.Val):
     """One element of the scores, an index, or anything computed from those."""
 
+    device = None  # Functions pass it on to `new_ones`, which ignores it.
+
     def __getattr__(self, name: str) -> Any:
         if name not in _FUNCTIONS:
             raise AttributeError(f"a value in a score_mod or a mask_mod has no '{name}'")
@@ -118,6 +120,11 @@ def _of_bools(function: Callable[..., dsl.Val]) -> Callable[..., dsl.Val]:
     return lambda *args: function(*(dsl.cast(each, DType.bool) for each in args))
 
 
+def _or_for_bools(usual: Callable[..., Any], logical: Callable[..., Any]) -> Callable[..., Any]:
+    """As in PyTorch, the sum of two bools is their `or`, and the product is their `and`."""
+    return lambda a, b: (logical if a.dtype is b.dtype is DType.bool else usual)(a, b)
+
+
 def _divide(a: dsl.Val, b: dsl.Val, rounding_mode: str | None = None) -> dsl.Val:
     if rounding_mode not in (None, "floor"):
         raise TypeError(f"a score_mod or a mask_mod cannot divide with {rounding_mode=}")
@@ -137,14 +144,14 @@ def _clamp(x: Any, min: Any = None, max: Any = None) -> Any:
 
 
 def _filled(number: int) -> Callable[..., dsl.Val]:
-    """`new_ones` and `new_zeros`, with which `and_masks` and `or_masks` start."""
-    return lambda like, _shape, dtype=None, **_: _to(number, dtype or like.dtype)
+    """Such as `new_ones` and `new_zeros`, with which `and_masks` and `or_masks` start."""
+    return lambda like, *_size, dtype=None, **_: _to(number, dtype or like.dtype)
 
 
 _OPERATORS: dict[str, Callable[..., Any]] = {
-    "add": operator.add,
+    "add": _or_for_bools(operator.add, operator.or_),
     "sub subtract": operator.sub,
-    "mul multiply": operator.mul,
+    "mul multiply": _or_for_bools(operator.mul, operator.and_),
     "truediv div divide true_divide": _divide,
     "floordiv floor_divide": operator.floordiv,
     "mod remainder": operator.mod,
@@ -166,7 +173,9 @@ _UNREFLECTED_OPERATORS: dict[str, Callable[..., Any]] = {
     "abs absolute": operator.abs,
     "invert bitwise_not": operator.invert,
 }
-_MATH = "exp exp2 expm1 log log2 log10 log1p sqrt rsqrt sin cos tan tanh erf sigmoid floor ceil"
+_MATH = (
+    "exp exp2 expm1 log log2 log10 log1p sqrt rsqrt sin cos tan tanh erf sigmoid silu floor ceil"
+)
 _OTHERS: dict[str, Callable[..., Any]] = {
     **{name: _of_floats(getattr(dsl, name)) for name in _MATH.split()},
     "minimum min": dsl.min,
@@ -185,8 +194,9 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "int": lambda x: dsl.cast(x, DType.i32),
     "long": lambda x: dsl.cast(x, DType.i64),
     "bool": lambda x: dsl.cast(x, DType.bool),
-    "new_ones": _filled(1),
-    "new_zeros": _filled(0),
+    "new_ones ones_like": _filled(1),
+    "new_zeros zeros_like": _filled(0),
+    "masked_fill": lambda x, mask, value: dsl.select(mask, value, x),
 }
 _TAKE_MORE_THAN_VALUES = {"pow", "power", "clamp", "clip", "to", "astype", "new_ones", "new_zeros"}
 #: By each name that Python, PyTorch or NumPy has for it.

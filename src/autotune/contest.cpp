@@ -84,7 +84,7 @@ std::string Contest::line_up() const {
 
 bool Contest::reads(const Argument& argument) const {
   return std::ranges::any_of(contenders_, [&](const Contender& each) {
-    return may_read(each.signature(), argument.name);
+    return may_read(*each.traced->prepared, argument.name);
   });
 }
 
@@ -102,9 +102,9 @@ Ranking Contest::untimed_ranking() const {
 Ranking Contest::run(const AutotuneOptions& options) {
   if (!has_choice()) return untimed_ranking();
   compile();
-  std::vector<const ir::Signature*> signatures;
-  for (const Contender& each : contenders_) signatures.push_back(&each.signature());
-  const Sandbox sandbox(signatures, arguments_);
+  std::vector<const ir::Function*> kernels;
+  for (const Contender& each : contenders_) kernels.push_back(&*each.traced->prepared);
+  const Sandbox sandbox(kernels, arguments_);
   compare(sandbox, options);
 
   Ranking ranking = untimed_ranking();

@@ -23,8 +23,8 @@ const ir::Symbol* parameter_named(const ir::Signature& signature, std::string_vi
   return found == signature.symbols.end() ? nullptr : &*found;
 }
 
-bool may_write(const ir::Signature& signature, std::string_view name) {
-  const ir::Symbol* symbol = parameter_named(signature, name);
+bool may_write(const ir::Function& kernel, std::string_view name) {
+  const ir::Symbol* symbol = parameter_named(kernel.signature, name);
   return symbol != nullptr && symbol->kind == ir::SymbolKind::view && symbol->access != Access::in;
 }
 
@@ -39,17 +39,20 @@ Tensor spanned_bytes(const Tensor& tensor) {
 
 }  // namespace
 
-bool may_read(const ir::Signature& signature, std::string_view name) {
-  const ir::Symbol* symbol = parameter_named(signature, name);
-  return symbol != nullptr &&
-         (symbol->kind != ir::SymbolKind::view || symbol->access != Access::out);
+bool may_read(const ir::Function& kernel, std::string_view name) {
+  const ir::Symbol* symbol = parameter_named(kernel.signature, name);
+  if (symbol == nullptr) return false;
+  // An atomic builds on what the caller has put there, even in a view that is declared as `out`.
+  return symbol->kind != ir::SymbolKind::view || symbol->access != Access::out ||
+         std::ranges::any_of(kernel.nodes, [&](const ir::Node& node) {
+           return ir::is_atomic(node.op) && &kernel.symbol_of(node) == symbol;
+         });
 }
 
-Sandbox::Sandbox(std::span<const ir::Signature* const> signatures,
-                 std::span<const Argument> arguments)
+Sandbox::Sandbox(std::span<const ir::Function* const> kernels, std::span<const Argument> arguments)
     : arguments_(arguments.begin(), arguments.end()) {
   const auto any_kernel = [&](const auto& does, const Argument& argument) {
-    return std::ranges::any_of(signatures, [&](auto* each) { return does(*each, argument.name); });
+    return std::ranges::any_of(kernels, [&](auto* each) { return does(*each, argument.name); });
   };
   for (size_t i = 0; i < arguments.size(); ++i) {
     const Tensor* original = arguments[i].tensor;

@@ -20,8 +20,8 @@ class Sandbox {
     Tensor tensor;
   };
 
-  /// `signatures` are those of the kernels that will run. The arguments must outlive this.
-  Sandbox(std::span<const ir::Signature* const> signatures, std::span<const Argument> arguments);
+  /// `kernels` are those that will run. The arguments must outlive this.
+  Sandbox(std::span<const ir::Function* const> kernels, std::span<const Argument> arguments);
 
   std::span<const Argument> arguments() const { return arguments_; }
   const std::deque<Output>& outputs() const { return outputs_; }
@@ -44,7 +44,7 @@ class Sandbox {
   std::vector<Refill> refills_;
 };
 
-/// Whether a kernel with this signature may read the argument of that name.
-bool may_read(const ir::Signature& signature, std::string_view name);
+/// Whether a kernel may read the argument of that name.
+bool may_read(const ir::Function& kernel, std::string_view name);
 
 }  // namespace lanewise::autotune

@@ -56,6 +56,9 @@ Val subvector(const Operand& vector, int first, int count) {
 Val reduce(const Operand& vector, Combine combine) {
   Trace& trace = Trace::at(vector);
   ir::Builder& builder = trace.builder();
+  if (trace.shape_of(vector).is_tile())
+    trace.reject(
+        "this reduces one thread's vector; for a tile, use tiles.sum(), tiles.max() and the like");
   ir::Id rest = trace.resolve(vector);
   for (int width = builder.type_of(rest).width; width > 1; width -= width / 2) {
     const int half = width / 2;

@@ -41,6 +41,12 @@ Shape shape_of(const Function& function, const Node& node) {
         "with select(), or reduce "
         "the tile to a scalar first");
   }
+  if (node.op == Op::message)
+    reject("cannot be printed or asserted; reduce it to a scalar, or store it in an array");
+  if (is_atomic(node.op))
+    reject(
+        "cannot be an operand of a view's own atomics; use tiles.atomic_add(), which takes a "
+        "column of indices");
   if (!takes_tiles(node.op)) reject(fmt::format("cannot be an operand of {}", op));
   const auto is_vector = [&](Id id) { return function[id].type.width > 1; };
   if (node.type.width > 1 || std::ranges::any_of(node.operands, is_vector))

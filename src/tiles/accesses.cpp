@@ -43,8 +43,8 @@ Located resolve_access(Trace& trace, const View& view, const tiles::Corner& corn
     access.corner.push_back(trace.resolve_integer(index, index_type, "an index"));
   for (const ir::Id& index : access.corner) {
     const ir::Node& node = trace.builder()[index];
-    const bool may_gather =
-        &index != &access.corner.back() && node.shape == ir::Shape{shape.rows, 1};
+    const bool may_gather = (&index != &access.corner.back() || shape.columns == 1) &&
+                            node.shape == ir::Shape{shape.rows, 1};
     if (node.type.width == 1 && (!node.shape.is_tile() || may_gather)) continue;
     trace.reject(fmt::format(
         "the corner of a {} tile takes scalars, or tiles of {} x 1 for all but the last axis, but "

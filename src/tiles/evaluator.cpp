@@ -152,8 +152,11 @@ Line Evaluator::line_of(Id access) {
   }
   const Val column = (*this)(corner.back());
   const int run_bytes = own.run * size_of(row->view.dtype());
-  return {*row, is_matrix ? column : column + cast(own.row, column.dtype()), node.shape.columns,
-          may_start_before(program_, access),
+  return {*row,
+          is_matrix || program_[corner.back()].shape.is_tile()
+              ? column
+              : column + cast(own.row, column.dtype()),
+          node.shape.columns, may_start_before(program_, access),
           starts_aligned(program_, access, run_bytes & -run_bytes)};
 }
 

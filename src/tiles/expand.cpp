@@ -9,7 +9,9 @@
 #include <lanewise/tile/product.h>
 
 #include "ir/passes/passes.h"
+#include "tiles/divergence.h"
 #include "tiles/multiplier.h"
+#include "tiles/run_once.h"
 
 namespace lanewise::tiles_internal {
 namespace {
@@ -123,10 +125,9 @@ class Consumer final : public Replay {
   void visit(Id id) override {
     const ir::Node& node = program_[id];
     if (node.op >= Op::when) multiplier_.finish_loads();
-    if (!program_.involves_tiles(id) && !plan_.loops.contains(id) && node.op != Op::barrier)
-      return Replay::visit(id);
     const AtLineOf line(node);
     if (node.op == Op::barrier) return barrier_.wait();
+    if (plan_.runs_once[id] && plan_.threads > 1) return run_once(*this, barrier_, id);
     if (program_.kind(id) == Kind::with_fragments)
       return workspace_.with_fragments(id, extras_.bodies[node.attributes.axis]);
     if (const auto loop = plan_.loops.find(id); loop != plan_.loops.end())
@@ -135,7 +136,7 @@ class Consumer final : public Replay {
       multiply(product->second);
     } else {
       Replay::visit(id);
-      workspace_.visit(id);
+      if (program_.involves_tiles(id)) workspace_.visit(id);
     }
     multiplier_.prepare_factors(id);
   }
@@ -186,16 +187,19 @@ class Consumer final : public Replay {
     const Product& last = plan_.products.at(loop.products.back());
     const auto split = std::ranges::find(body, last.result);
     const auto take_step = [&](const Val& step, bool is_first) {
+      const auto end_of_stage =
+          is_first ? std::ranges::find(body, loop.products.front()) + 1 : split;
       define(loop.range, step);
       ring_->pipeline.step([&](const Stage& stage) {
         enter_stage(loop, stage);
         deferred_ = is_first ? nullptr : &last;
-        Replay::run({body.begin(), split});
+        Replay::run({body.begin(), end_of_stage});
         deferred_ = nullptr;
         if (is_first) return;
         ring_->pipeline.await_next_step();
         finish_products(multiplier_.accumulator(last));
       });
+      Replay::run({end_of_stage, split});
       multiplier_.prepare(last);
       run({split + 1, body.end()});
     };
@@ -222,8 +226,11 @@ class Consumer final : public Replay {
 ir::Function expand_tiles(const ir::Function& traced, const Extras& extras, const Target& target) {
   // Nothing shows which values the body of a `with_fragments` will need.
   const Program program(extras.bodies.empty() ? ir::remove_dead_code(traced) : traced);
-  check_uniform(program);
+  const Divergence divergence(program);
+  divergence.check_tile_ops();
   Planning planning{program, extras.overrides, target, {}};
+  for (Id id = 0; id < program.function().size(); ++id)
+    planning.plan.runs_once.push_back(divergence.runs_once(id));
   for (const auto stage : {plan_threads, plan_products, plan_storage, plan_pipeline})
     stage(planning);
   const Plan& plan = planning.plan;

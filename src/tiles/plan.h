@@ -95,6 +95,7 @@ struct Plan {
   /// The tiles of a pipeline stage. Different loops share those of the same shape.
   std::vector<TileShape> stage_tiles;
   std::vector<Keeping> keeping;  ///< For each node.
+  std::vector<bool> runs_once;   ///< For each node; see `Divergence::runs_once`.
   /// For each symbol, whether its tile accesses need barriers to see each other in program order.
   std::vector<bool> is_ordered;
   /// Whether no value moves between rows, which lets `limit_rows` skip some.

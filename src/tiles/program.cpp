@@ -1,9 +1,6 @@
 #include "tiles/program.h"
 
 #include <algorithm>
-#include <iterator>
-
-#include "base/fail.h"
 
 namespace lanewise::tiles_internal {
 
@@ -45,7 +42,8 @@ Id Program::loop_around(Id id) const {
 }
 
 bool Program::is_inside(Id id, Id owner) const {
-  return owner == no_id || (regions_[id] != nullptr && id > owner && id <= end_of(owner));
+  return owner == no_id ||
+         (id != no_id && regions_[id] != nullptr && id > owner && id <= end_of(owner));
 }
 
 Id Program::loop_between(Id outside, Id id) const {
@@ -99,51 +97,6 @@ std::vector<bool> Program::slice(std::vector<Id> roots,
     });
   }
   return is_needed;
-}
-
-namespace {
-
-/// The threads' ids, and the ops whose result may be each thread's own.
-bool differs_between_threads(const Program& program, Id id) {
-  const Op op = program[id].op;
-  if (op == Op::load) return program.symbol(id).kind == ir::SymbolKind::private_array;
-  return op == Op::thread_id || op == Op::lane_id || op == Op::subgroup_id || ir::is_atomic(op);
-}
-
-/// A node that makes one of the tile ops differ between threads, or `no_id`.
-Id find_divergence(const Program& program, std::vector<Id> ops) {
-  const Id last = program.end_of_loops(ops.back());
-  for (const Id id : program.nodes()) {
-    if (program[id].op == Op::return_if && id <= last) ops.push_back(id);
-  }
-  const bool is_one_subgroup = program.function().signature.max_threads <= subgroup_size;
-  const std::vector<bool> inputs = program.slice(ops, [&](Id id) {
-    const Op op = program[id].op;
-    return is_one_subgroup && (op == Op::subgroup_reduce || op == Op::ballot || op == Op::shuffle);
-  });
-  for (Id id = 0; id < program.function().size(); ++id) {
-    if (inputs[id] && differs_between_threads(program, id)) return id;
-  }
-  return no_id;
-}
-
-}  // namespace
-
-void check_uniform(const Program& program) {
-  std::vector<Id> ops;
-  std::ranges::copy_if(program.nodes(), std::back_inserter(ops),
-                       [&](Id id) { return program.involves_tiles(id); });
-  if (ops.empty() || find_divergence(program, ops) == no_id) return;
-  for (const Id op : ops) {
-    const Id cause = find_divergence(program, {op});
-    if (cause == no_id) continue;
-    program.reject(op, fmt::format("all threads must reach a tile operation together and give it "
-                                   "the same scalars, but this "
-                                   "one depends on the {} at {}; pass one thread's value through a "
-                                   "shared array and a barrier",
-                                   ir::info(program[cause].op).name,
-                                   program.function().place_of(program[cause].origin)));
-  }
 }
 
 }  // namespace lanewise::tiles_internal

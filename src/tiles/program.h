@@ -75,7 +75,4 @@ class Program {
 /// The arrays and views that a node touches, including those of a tile's load or store.
 std::vector<ir::MemoryUse> memory_uses_of(const ir::Node& node);
 
-/// Rejects a tile op that some threads may skip, or whose scalars may differ between threads.
-void check_uniform(const Program& program);
-
 }  // namespace lanewise::tiles_internal

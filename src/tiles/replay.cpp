@@ -37,6 +37,15 @@ Val Replay::scalar(Id id) const {
   return trace_.wrap(is_leaf ? trace_.builder().add(node) : new_ids_[id]);
 }
 
+Id Replay::copy(Id id) {
+  const ir::Node& old = program_[id];
+  ir::Node node{old.op, old.type, {}, old.attributes};
+  for (const Id operand : old.operands) node.operands.push_back(trace_.unwrap(scalar(operand)));
+  ir::Builder& builder = trace_.builder();
+  return new_ids_[id] =
+             ir::has_regions(old.op) ? builder.open(std::move(node)) : builder.add(std::move(node));
+}
+
 void Replay::run(std::span<const Id> nodes) {
   for (const Id id : nodes) visit(id);
 }
@@ -55,13 +64,8 @@ void Replay::visit(Id id) {
     default: break;
   }
   if (program_.involves_tiles(id)) return;
-  ir::Node node{old.op, old.type, {}, old.attributes};
-  for (const Id operand : old.operands) node.operands.push_back(trace_.unwrap(scalar(operand)));
-  if (!ir::has_regions(old.op)) {
-    new_ids_[id] = builder.add(std::move(node));
-    return;
-  }
-  new_ids_[id] = builder.open(std::move(node));
+  copy(id);
+  if (!ir::has_regions(old.op)) return;
   run(old.regions[0]);
   builder.close();
   if (old.regions[1].empty()) return;

@@ -23,6 +23,8 @@ class Replay {
   Val scalar(Id id) const;
   void define(Id id, const Val& value) { new_ids_[id] = trace_.unwrap(value); }
 
+  /// Adds a copy of a node, without its regions, and gives that.
+  Id copy(Id id);
   virtual void run(std::span<const Id> nodes);
 
  protected:

@@ -28,6 +28,10 @@ class Extent {
     return begin_ ? is_before_end & (distances >= *begin_) : is_before_end;
   }
   Val has_whole(int run) const { return has(Val(run * patch_.gap), patch_.run); }
+  Val has_only_first(int run) const {
+    const Val is_last = end_ == run * patch_.gap + 1;
+    return begin_ ? is_last & (run * patch_.gap >= *begin_) : is_last;
+  }
   Val has_each(int run) const { return has(iota(i32, patch_.run) + run * patch_.gap); }
 
   /// Whether a GPU moves a run by one instruction, which needs one mask for all of it.
@@ -105,6 +109,14 @@ void write_patch(const Line& line, const Patch& patch, const Val& values, const 
   if (is_alone(patch)) {
     return when(extent.has_whole(0), [&] { write_runs([](int) { return Val(true); }, false); })
         .otherwise(by_elements);
+  }
+  if (patch.run == 2) {
+    // An MMA's pairs are many, so a second copy of their code would cost more than one more store.
+    write_runs([&](int i) { return extent.has_whole(i); }, true);
+    for (int i = 0; i < patch.runs; ++i)
+      line.row.view.store(extent.start_of(i), whole.element(2 * i),
+                          {.mask = extent.has_only_first(i)});
+    return;
   }
   when(extent.cuts_run(), by_elements).otherwise([&] {
     write_runs([&](int i) { return extent.has_whole(i); }, true);

@@ -106,7 +106,9 @@ Val tiles::transpose(const Operand& tile) {
 Val tiles::reduce(const Operand& tile, Combine combine, std::optional<int> axis) {
   Trace& trace = Trace::at(tile);
   const Val given = trace.wrap(resolve_tile(trace, tile));
-  const DType dtype = given.dtype();
+  const bool would_wrap =
+      combine == Combine::add && !is_float(given.dtype()) && size_of(given.dtype()) < 4;
+  const DType dtype = would_wrap ? i32 : given.dtype();
   if (const ir::Domain domain = ir::info(ir::op_of(combine)).domain; !contains(domain, dtype)) {
     trace.reject(fmt::format("this reduction needs {}, but the tile is {}; convert it with cast()",
                              describe(domain), dtype));
@@ -116,6 +118,16 @@ Val tiles::reduce(const Operand& tile, Combine combine, std::optional<int> axis)
   const Val wide = cast({given, tile.where()}, is_half(dtype) ? f32 : dtype);
   const Val along = reduce_along(trace, wide, combine, axis.value_or(1) & 1);
   return cast({axis ? along : reduce_along(trace, along, combine, 0), tile.where()}, dtype);
+}
+
+Val tiles::argmax(const Operand& tile, int axis) {
+  const CalledFrom called(tile.where());
+  const Val greatest = reduce(tile, Combine::max, axis);
+  const Shape shape = shape_of(tile);
+  const Val index = axis % 2 == 0 ? row_index(shape.rows) : column_index(shape.columns);
+  // The maximum is NaN only if all are, and the index is then 0.
+  return reduce(select((tile == greatest) | (greatest != greatest), index, INT32_MAX), Combine::min,
+                axis);
 }
 
 std::pair<Val, Val> tiles::split_pairs(const Operand& tile) {

@@ -46,6 +46,9 @@ def examples(torch: Any, flex: Any, device: str) -> dict[str, dict[str, Any]]:
         "alibi": {"score_mod": alibi, "mask_mod": causal},
         "soft cap": {"score_mod": lambda score, *_: 2 * torch.tanh(score / 2)},
         "bias": {"score_mod": lambda s, b, h, q, kv: s + bias[b][h, q, kv], "mask_mod": shifted},
+        "no mask": {"mask_mod": flex.noop_mask},
+        "bool arithmetic": {"mask_mod": lambda b, h, q, kv: (q >= kv) * (kv < 90) + (kv == 0)},
+        "masked fill": {"score_mod": lambda s, b, h, q, kv: s.masked_fill(q < kv, -3.0)},
         "module": {"score_mod": Learned()},
         "mask in the scores": {
             "score_mod": lambda s, b, h, q, kv: torch.where(q >= kv, s, -float("inf"))

@@ -218,3 +218,13 @@ def test_a_mistake_is_explained(mistake: Any, message: str) -> None:
 def test_if_none_fits_the_error_has_each_reason() -> None:
     with pytest.raises(lw.InvalidKernelError, match=r"(?s)threads=2048: .*not 2048.*not 4096"):
         lw.autotune(threads=[2048, 4096])(add).launch(*arrays(), groups=1)
+
+
+def test_atomics_on_an_output_are_compared():
+    @lw.autotune(amount=[1, 2])
+    @lw.jit
+    def bump(out: lw.Out, amount: lw.Const):
+        out.atomic_add(0, amount)
+
+    with pytest.raises(lw.InvalidKernelError, match="disagree"):
+        bump.launch(np.zeros(1, np.float32), groups=1, threads=1)

@@ -313,6 +313,19 @@ def test_a_sum_that_starts_as_a_number_has_32_bits(dtype):
     assert on_device(repeated, np.array([1, 99], dtype), "f4").tolist() == [3001, 297099]
 
 
+@pytest.mark.parametrize("dtype", [ml_dtypes.bfloat16, "u1"])
+def test_unrolling_a_loop_does_not_narrow_its_sum(dtype):
+    weights = (1,) * 300
+
+    def weighted(x):
+        total = 0
+        for i in range(len(weights)):
+            total += x * weights[i]
+        return total
+
+    assert on_device(weighted, np.array([1, 99], dtype), "f4").tolist() == [300, 29700]
+
+
 def test_a_hash_takes_the_dtype_of_its_words():
     def fnv(x):
         state = 2166136261

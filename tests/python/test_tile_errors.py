@@ -104,6 +104,11 @@ def wrong_corner(x, out):
     tiles.store(out, (0, 0), tiles.load(x, (0, 0, 0), (8, 8)))  # Here.
 
 
+@refused("this reduces one thread's vector; for a tile, use tiles.sum")
+def sums_as_a_vector(x, out):
+    tiles.store(out, (0, 0), dsl.sum(square(x)))  # Here.
+
+
 @refused("a tile is stored to 'x', which is an input")
 def stores_to_an_input(x, _out):
     tiles.store(x, (0, 0), square(x))  # Here.
@@ -136,3 +141,16 @@ def test_a_kernel_without_a_grid_needs_groups():
         clear.launch(whole_numbers(8, 8))
     with pytest.raises(ValueError, match=r"tiles\.grid"):
         lw.autotune(threads=[32])(clear).launch(whole_numbers(8, 8))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda n: tiles.zeros((1, n)), "make the parameter that it comes from an lw.Const"),
+        (lambda _: tiles.zeros((8,)), r"that of a vector is \(1, n\) or \(n, 1\), but got \(8,\)"),
+        (lambda _: tiles.row_index(8)[:, None], r"in place of \[:, None\]"),
+    ],
+)
+def test_a_habit_from_triton_is_told_what_to_write(mistake, message):
+    with pytest.raises(TypeError, match=message):
+        lw.define_kernel(lambda k: mistake(k.scalar("n", lw.i32))).ir("cpu")

@@ -149,3 +149,28 @@ def test_rows_past_a_limit_may_be_skipped(device):
     assert_array_equal(
         run(device, limited, x, poisoned(5, 5), groups=1), x @ x.T - x.max(1, keepdims=True)
     )
+
+
+@on_each_device
+def test_a_statement_that_is_the_same_in_all_threads_runs_once(device):
+    @lw.jit
+    def take_turns(x: lw.In, counter: lw.InOut, out: lw.InOut):
+        while (row := counter.atomic_add(0, 1)) < len(x):
+            out[row] = tiles.sum(tiles.load(x[row], 0, (1, 512)))
+            out.atomic_add(len(x), out[row])
+
+    x = np.full((3, 300), 5, np.int8)
+    out = run(device, take_turns, x, np.zeros(1, np.int32), np.zeros(4, np.int32), groups=2)
+    assert out.tolist() == [1500, 1500, 1500, 4500]
+
+
+@on_each_device
+def test_a_histogram_of_row_maxima(device):
+    @lw.jit
+    def histogram(x: lw.In, counts: lw.InOut):
+        best = tiles.argmax(dsl.silu(tiles.load(x, (-1, 0, 0), (40, 8), fill=-9)), axis=1)
+        tiles.atomic_add(counts, best - 1, tiles.full((40, 1), 1))
+
+    x = np.abs(whole_numbers(2, 40, 7))
+    counts = run(device, histogram, x, np.zeros(4, np.int32), groups=1)
+    assert_array_equal(counts, np.bincount(x[-1].argmax(1), minlength=7)[1:5])

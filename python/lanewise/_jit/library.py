@@ -182,11 +182,11 @@ def _as_float(value: Any) -> Any:
 
 
 def _is_instance(value: Any, kinds: Any) -> bool:
-    """The answer must not depend on whether a loop happens to be unrolled."""
-    as_number = 0.0 if arithmetic.is_float(value.dtype) else 0
-    if arithmetic.origins_of(value) and isinstance(as_number, kinds):
-        arithmetic.need_constant(value, "the type of this value", "use lw.static_range()")
-    return isinstance(value, kinds)
+    """A scalar also counts as Python's own kind of number, as it is if its loop is unrolled."""
+    is_whole = not arithmetic.is_float(value.dtype)
+    as_number = False if value.dtype.name == "bool" else 0 if is_whole else 0.0
+    is_scalar = value.width == 1 and value.shape == (1, 1)
+    return isinstance(value, kinds) or (is_scalar and isinstance(as_number, kinds))
 
 
 def _log(x: Any, base: Any = None) -> Any:

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 import lanewise.dsl as dsl
 from lanewise._jit import arithmetic, expressions, library
-from lanewise._jit.merges import Merge, forced
+from lanewise._jit.merges import VALUE, Kind, Merge, forced
 from lanewise._jit.passes import Origins, Restart, current, refuse
 from lanewise._jit.regions import Loop, branch
 from lanewise._jit.scopes import LEAVES, RETURNED, SKIPS, assigned_names
@@ -83,6 +83,26 @@ def _may_stay_in_python(node: ast.AST) -> bool:
     )
 
 
+@contextlib.contextmanager
+def _widening_sums(node: ast.For | ast.While) -> Iterator[None]:
+    """After `total = 0`, an unrolled loop sums in at least 32 bits, as a device loop does."""
+    run, variables = current(), current().frame.variables
+    expressions.at(node)
+    site = run.next_site()
+    numbers = {name: arithmetic.number_of(variables.get(name)) for name in assigned_names([node])}
+    firsts = {name: number for name, number in numbers.items() if number is not None}
+    for name in firsts.keys() & site.widened.keys():
+        variables[name] = arithmetic.converted(firsts[name], site.widened[name])
+    yield
+    for name, first in firsts.items():
+        last = variables[name]
+        last = last.form.parts[VALUE] if isinstance(last, Merge) else last
+        if isinstance(last, dsl.Val | Kind) and last.dtype.itemsize < 4:
+            dtype = arithmetic.promoted(last.dtype, arithmetic.own_dtype(first))
+            if dtype is not last.dtype and name not in site.widened:
+                site.widened[name], run.has_learned = dtype, True
+
+
 def _run_unrolled(
     node: ast.For | ast.While, begin_round: Callable[[], bool], after_round: Callable[[], object]
 ) -> None:
@@ -96,11 +116,12 @@ def _run_unrolled(
             run_block(node.body)
             variables[SKIPS] = variables[LEAVES]
 
-    while not has_ended and variables[SKIPS] is not True:
-        expressions.at(node)
-        with run.inside():
-            unless_skipping(one_round)
-        after_round()
+    with _widening_sums(node):
+        while not has_ended and variables[SKIPS] is not True:
+            expressions.at(node)
+            with run.inside():
+                unless_skipping(one_round)
+            after_round()
 
 
 def _end_round(loop: Loop, node: ast.For | ast.While) -> None:

@@ -41,6 +41,8 @@ class Site:
         self.plans: dict[Hashable, Plan] = {}
         #: The slots whose merged value something reads. Only those get a `Var`.
         self.wanted: set[Hashable] = set()
+        #: For an unrolled loop: the variables that start as numbers, and need this wider dtype.
+        self.widened: dict[str, DType] = {}
 
 
 class Knowledge:
