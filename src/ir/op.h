@@ -196,6 +196,7 @@ constexpr bool is_extension(Op op) {
 constexpr bool is_phase_op(Op op) { return op >= Op::init_phases && op <= Op::wait_phase; }
 constexpr bool is_tile_op(Op op) { return op == Op::tile_value || op == Op::tile_statement; }
 constexpr bool has_regions(Op op) { return op >= Op::when && op <= Op::loop; }
+constexpr bool is_control(Op op) { return op >= Op::when; }
 constexpr bool is_loop(Op op) { return op == Op::range || op == Op::loop; }
 /// Whether the op is a leaf whose value the launch passes as an argument.
 constexpr bool is_argument(Op op) { return op >= Op::scalar && op <= Op::extent_shift; }

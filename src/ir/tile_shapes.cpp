@@ -35,7 +35,7 @@ Shape shape_of(const Function& function, const Node& node) {
   const auto reject = [&](std::string_view problem) {
     function.reject(node.origin, fmt::format("a {} tile {}", to_string(shape), problem));
   };
-  if (node.op >= Op::when) {
+  if (is_control(node.op)) {
     reject(
         "cannot steer a branch or a loop; combine conditions with & and |, choose for each element "
         "with select(), or reduce "

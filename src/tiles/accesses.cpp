@@ -18,6 +18,19 @@ struct Located {
   std::vector<ir::Id> corner;
 };
 
+/// An index that is too large for the view's index type must stay outside the view.
+ir::Id resolve_position(Trace& trace, const Operand& given, DType index_type) {
+  const ir::Id converted = trace.resolve_integer(given, index_type, "an index");
+  const Val index = trace.wrap(trace.resolve(given, index_type));
+  const bool is_signed = is_signed_integer(index.dtype());
+  if (size_of(index.dtype()) < size_of(index_type) + (is_signed ? 1 : 0)) return converted;
+  // No view that the index type serves is longer, and a tile's rows can be added without overflow.
+  const int64_t far = (index_type == i32 ? int64_t{INT32_MAX} : INT64_MAX) - ((1 << 24) - 1);
+  const Operand below(min({index, given.where()}, far), given.where());
+  return trace.resolve_integer(is_signed ? Operand(max(below, -far), given.where()) : below,
+                               index_type, "an index");
+}
+
 Located resolve_access(Trace& trace, const View& view, const tiles::Corner& corner,
                        ir::Shape shape) {
   const auto [symbol, outer] = trace.locate(view);
@@ -40,7 +53,7 @@ Located resolve_access(Trace& trace, const View& view, const tiles::Corner& corn
   for (const Val& index : outer)
     access.corner.push_back(trace.builder().cast(trace.unwrap(index), index_type));
   for (const Operand& index : corner)
-    access.corner.push_back(trace.resolve_integer(index, index_type, "an index"));
+    access.corner.push_back(resolve_position(trace, index, index_type));
   for (const ir::Id& index : access.corner) {
     const ir::Node& node = trace.builder()[index];
     const bool may_gather = (&index != &access.corner.back() || shape.columns == 1) &&
@@ -80,8 +93,12 @@ void write_tile(Kind kind, const View& view, const tiles::Corner& corner, const 
   const ir::Id guard = tiles_internal::resolve_tile(trace, mask);
   if (const DType dtype = b.type_of(guard).dtype; dtype != boolean)
     trace.reject(fmt::format("a mask holds bools, not {}", dtype));
-  const ir::Shape shape =
+  ir::Shape shape =
       ir::broadcast(b.function(), b.origin(), "store", b[value].shape, b[guard].shape);
+  // One row can go to several rows that the corner scatters.
+  for (const Operand& index : corner) {
+    if (shape.rows == 1) shape.rows = trace.shape_of(index).rows;
+  }
   Located access = resolve_access(trace, view, corner, shape);
   if (const ir::Symbol& target = b.signature().symbols[access.symbol]; target.access == Access::in)
     trace.reject(fmt::format("a tile is stored to '{}', which is an input", target.name));
@@ -105,7 +122,9 @@ Val tiles::load(const View& view, const Corner& corner, Shape shape, const LoadO
        .axis = std::min(view.rank(), 2),
        .cache = options.cache,
        .picks = tiles_internal::LoadHints{options.place, options.edge_rows}.encoded()});
-  if (!options.fill) return tile;
+  if (!options.fill ||
+      trace.builder().function().constant(trace.resolve(*options.fill, view.dtype())) == 0)
+    return tile;
   const Val is_inside = [&] {
     const CalledFrom called(where);
     return inside(trace, access, own, view.rank());

@@ -124,7 +124,7 @@ class Consumer final : public Replay {
 
   void visit(Id id) override {
     const ir::Node& node = program_[id];
-    if (node.op >= Op::when) multiplier_.finish_loads();
+    if (ir::is_control(node.op)) multiplier_.finish_loads();
     const AtLineOf line(node);
     if (node.op == Op::barrier) return barrier_.wait();
     if (plan_.runs_once[id] && plan_.threads > 1) return run_once(*this, barrier_, id);
@@ -138,7 +138,7 @@ class Consumer final : public Replay {
       Replay::visit(id);
       if (program_.involves_tiles(id)) workspace_.visit(id);
     }
-    multiplier_.prepare_factors(id);
+    multiplier_.prepare_as_factor(id);
   }
 
   void multiply(const Product& product) {
@@ -229,9 +229,11 @@ ir::Function expand_tiles(const ir::Function& traced, const Extras& extras, cons
   const Divergence divergence(program);
   divergence.check_tile_ops();
   Planning planning{program, extras.overrides, target, {}};
+  planning.plan.keeping.resize(program.function().size());
   for (Id id = 0; id < program.function().size(); ++id)
     planning.plan.runs_once.push_back(divergence.runs_once(id));
-  for (const auto stage : {plan_threads, plan_products, plan_storage, plan_pipeline})
+  for (const auto stage :
+       {plan_threads, plan_products, plan_ordering, plan_partial_sums, plan_storage, plan_pipeline})
     stage(planning);
   const Plan& plan = planning.plan;
 

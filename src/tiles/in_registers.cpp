@@ -161,10 +161,7 @@ class InRegisters final : public Distribution {
   }
 
   std::unique_ptr<Storage> store_halves(DType dtype, Shape shape, const Values& values) override {
-    if (!crew_ || (dtype != f32 && !is_half(dtype)) ||
-        shape.rows % (band_rows * crew_->down) != 0 ||
-        shape.columns % (block_size * crew_->across) != 0)
-      return nullptr;
+    if (!crew_ || !fits_fragments(*crew_, dtype, shape)) return nullptr;
     std::unique_ptr<Storage> storage = allocate(dtype, shape, true);
     for_each_patch(
         {shape.rows, 2 * shape.columns},

@@ -98,8 +98,10 @@ bool IndexFacts::is_multiple_of(int power_of_two) const {
 
 bool starts_aligned(const Program& program, Id access, int bytes) {
   const ir::Symbol& view = program.symbol(access);
-  return IndexFacts::of(program, corner_of(program[access]).back())
-      .is_multiple_of(std::max(std::min(bytes, view.alignment) / size_of(view.dtype), 1));
+  const IndexFacts column = IndexFacts::of(program, corner_of(program[access]).back());
+  // A piece that starts before column 0 is dropped whole, so it must not reach across that.
+  const int needed = column.is_non_negative ? std::min(bytes, view.alignment) : bytes;
+  return column.is_multiple_of(std::max(needed / size_of(view.dtype), 1));
 }
 
 }  // namespace lanewise::tiles_internal

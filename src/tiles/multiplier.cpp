@@ -1,6 +1,7 @@
 #include "tiles/multiplier.h"
 
 #include <ranges>
+#include <utility>
 
 #include <lanewise/dsl.h>
 #include <lanewise/tile/product.h>
@@ -24,40 +25,45 @@ Multiplier::Multiplier(Replay& replay, Workspace& workspace, CrewBarrier& barrie
     workspace.storages()[product.target] =
         distribution.allocate(f32, program_[product.dot].shape, true);
   }
+  std::map<int, SharedTile> buffers;
   for (int i = 0; i < std::ssize(plan_.factors); ++i) {
     const Factor& factor = plan_.factors[i];
     const ir::Node& source = program_[factor.source];
     const AtLineOf line(source);
-    if (factor.home == Home::staged || factor.home == Home::loaded)
-      shared_.emplace(i, SharedTile("operand", *plan_.crew, factor.shape));
-    if (factor.home == Home::registers)
+    if (factor.home == Home::registers) {
       held_[i] =
           distribution.allocate(plan_.crew->factor_dtype(source.type.dtype), source.shape, true);
+    } else if (factor.home != Home::pipelined) {
+      shared_.emplace(
+          i,
+          buffers.try_emplace(factor.buffer, "operand", *plan_.crew, factor.shape).first->second);
+    }
   }
 }
 
-void Multiplier::prepare_factors(Id site, bool are_operands) {
+void Multiplier::prepare_as_factor(Id tile) {
   for (int i = 0; i < std::ssize(plan_.factors); ++i) {
-    const Factor& factor = plan_.factors[i];
-    if (factor.site != site || factor.home == Home::pipelined ||
-        (factor.source != site) != are_operands)
-      continue;
-    const ir::Node& source = program_[factor.source];
-    if (factor.home == Home::registers) {
-      workspace_.assign(*held_.at(i), held_.at(i)->fragments->dtype(), source.shape, factor.source);
-      continue;
-    }
-    // In a loop, other threads may still be multiplying the buffer's previous tile.
-    if (!std::exchange(is_loading_, true) && program_.loop_around(site) != no_id) barrier_.wait();
-    if (factor.home == Home::staged) {
-      stage(factor, shared_.at(i));
-    } else {
-      tile_internal::load_tile(shared_.at(i), rows_of(replay_, factor.source), plan_.threads);
-    }
+    if (plan_.factors[i].source == tile && plan_.factors[i].site == tile) prepare_factor(i);
   }
+}
+
+void Multiplier::prepare_factor(int position) {
+  const Factor& factor = plan_.factors[position];
+  if (factor.home == Home::pipelined) return;
+  if (factor.home == Home::registers) {
+    Storage& held = *held_.at(position);
+    return workspace_.assign(held, held.fragments->dtype(), program_[factor.source].shape,
+                             factor.source);
+  }
+  // Other threads may still be multiplying the buffer's previous tile.
+  if (factor.reuses_buffer && !std::exchange(has_waited_, true)) barrier_.wait();
+  is_loading_ = true;
+  if (factor.home == Home::staged) return stage(factor, shared_.at(position));
+  tile_internal::load_tile(shared_.at(position), rows_of(replay_, factor.source), plan_.threads);
 }
 
 void Multiplier::finish_loads() {
+  has_waited_ = false;
   if (!std::exchange(is_loading_, false)) return;
   tile_internal::finish_own_loads(*plan_.crew);
   barrier_.wait();
@@ -100,7 +106,9 @@ void Multiplier::prepare(const Product& product) {
       ready.get() != workspace_.storages().at(product.target).get()) {
     held_[product.left] = ready;
   }
-  prepare_factors(product.result, true);
+  for (const int factor : {product.left, product.right}) {
+    if (plan_.factors[factor].site == product.result) prepare_factor(factor);
+  }
   Storages& storages = workspace_.storages();
   const std::shared_ptr<Storage> target = storages.at(product.target);
   if (product.addend != no_id)

@@ -13,10 +13,10 @@ class Multiplier {
   /// It allocates the operands and accumulators that no variable holds, outside all loops.
   Multiplier(Replay& replay, Workspace& workspace, CrewBarrier& barrier);
 
-  /// Prepares the factors whose site is this node: those that are its value, or else those that are
-  /// the operands of its product.
-  void prepare_factors(Id site, bool are_operands = false);
-  /// Waits for the loads that `prepare_factors` has started. It must come before control flow.
+  /// Prepares a tile that has just been made, if it is a factor whose site is its own node.
+  void prepare_as_factor(Id tile);
+  /// Waits for the factors that are on their way to shared memory. It must come before control
+  /// flow.
   void finish_loads();
   /// Says where a pipelined factor is in the current step.
   void place(int factor, const SharedTile& tile);
@@ -28,6 +28,7 @@ class Multiplier {
   Fragments& accumulator(const Product& product) const;
 
  private:
+  void prepare_factor(int position);
   void stage(const Factor& factor, const SharedTile& tile);
 
   Replay& replay_;
@@ -38,6 +39,7 @@ class Multiplier {
   std::map<int, SharedTile> shared_;  // By factor, as is the next.
   std::map<int, std::shared_ptr<Storage>> held_;
   bool is_loading_ = false;
+  bool has_waited_ = false;  // For all earlier products, since the last `finish_loads`.
 };
 
 }  // namespace lanewise::tiles_internal

@@ -26,9 +26,12 @@ struct Factor {
   Id source;  ///< The tile. In shared memory, a transpose of it becomes `shape.transposed`.
   TileShape shape;
   Home home;
-  Id site;                 ///< The node at which it is prepared.
-  int buffer = -1;         ///< If it is pipelined, its position in `Plan::stage_tiles`.
-  bool is_common = false;  ///< Whether all groups of a cluster load the same tile.
+  Id site;  ///< The node at which it is prepared.
+  /// In shared memory: its position in `Plan::stage_tiles` if it is pipelined, and otherwise in
+  /// `Plan::operand_tiles`.
+  int buffer = -1;
+  bool reuses_buffer = false;  ///< Whether a product may have read an earlier tile from there.
+  bool is_common = false;      ///< Whether all groups of a cluster load the same tile.
 
   bool is_direct() const { return home >= Home::loaded; }
 };
@@ -94,6 +97,7 @@ struct Plan {
   std::map<Id, PipelinedLoop> loops;
   /// The tiles of a pipeline stage. Different loops share those of the same shape.
   std::vector<TileShape> stage_tiles;
+  std::vector<TileShape> operand_tiles;
   std::vector<Keeping> keeping;  ///< For each node.
   std::vector<bool> runs_once;   ///< For each node; see `Divergence::runs_once`.
   /// For each symbol, whether its tile accesses need barriers to see each other in program order.
@@ -131,11 +135,22 @@ struct Planning {
 void plan_threads(Planning& planning);
 /// Sets `factors`, `products`, `stage_tiles` and `loops`, but not a loop's form.
 void plan_products(Planning& planning);
-/// Sets `keeping`, `is_ordered` and `keeps_rows_apart`.
+/// Sets `is_ordered`.
+void plan_ordering(Planning& planning);
+/// Sets `Keeping::is_partial`.
+void plan_partial_sums(Planning& planning);
+/// Sets the rest of `keeping`, and `keeps_rows_apart`.
 void plan_storage(Planning& planning);
-/// Sets each loop's form, and the rest of the plan.
+/// Sets each loop's form, the producer and the cluster. Once it knows whether there can be a
+/// producer, it calls the next.
 void plan_pipeline(Planning& planning);
+/// Sets `operand_tiles`, the number of stages and `async_store`.
+void plan_shared_memory(Planning& planning);
 
+/// Whether TMA can move the tile of a load or a store, apart from its corner's alignment.
+bool fits_tma(const Program& program, Id access);
+/// Whether `Fragments` of this crew can hold such a tile on a GPU.
+bool fits_fragments(const Crew& crew, DType dtype, Shape shape);
 /// Whether a product's operand is, apart from a transpose, a load that can go straight from its
 /// view to shared memory.
 bool is_direct_load(const Program& program, Id operand);

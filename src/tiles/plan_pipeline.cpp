@@ -1,16 +1,12 @@
 // Decides how loads and products overlap: each loop's form, whether a producer warp loads by TMA,
-// the cluster, the number of stages, and whether a store goes through TMA.
+// and the cluster.
 
 #include <algorithm>
 #include <iterator>
 #include <ranges>
 
-#include <lanewise/tile/tile_writer.h>
-
-#include "base/arithmetic.h"
 #include "base/fail.h"
 #include "tile/tile_layout.h"
-#include "tiles/index_facts.h"
 #include "tiles/plan.h"
 
 namespace lanewise::tiles_internal {
@@ -30,7 +26,7 @@ class PipelinePlanner {
     if (!obstacle.empty() && p_.overrides.producer == true)
       p_.reject_override("there can be no producer warp, because " + obstacle);
     plan_.pipeline.boxes = obstacle.empty() && p_.overrides.producer != false;
-    plan_shared_memory();
+    plan_shared_memory(p_);
     if (plan_.pipeline.boxes) plan_cluster();
   }
 
@@ -93,19 +89,12 @@ class PipelinePlanner {
     return rotates ? Form::rotated : Form::plain;
   }
 
-  bool fits_tma(Id access) const {
-    const ir::Symbol& view = program_.symbol(access);
-    return view.kind == ir::SymbolKind::view && view.rank <= 5 && view.layout != Layout::strided &&
-           view.alignment == tile_internal::piece_bytes && program_[access].attributes.axis == 2 &&
-           program_[access].shape.rows <= 256 && !program_.is_gathered(access);
-  }
-
   /// The pipelined loops and the `return_if` statements, which decide what steps a group takes.
   std::vector<Id> step_deciders() const {
     std::vector<Id> ids;
     std::ranges::copy_if(program_.nodes(), std::back_inserter(ids), [&](Id id) {
-      const bool is_early = id < program_.end_of_loops(plan_.loops.rbegin()->first);
-      return plan_.loops.contains(id) || (program_[id].op == Op::return_if && is_early);
+      return plan_.loops.contains(id) || (program_[id].op == Op::return_if &&
+                                          program_.may_precede(id, plan_.loops.rbegin()->first));
     });
     return ids;
   }
@@ -118,7 +107,7 @@ class PipelinePlanner {
     std::vector<Id> roots = step_deciders();
     for (const Factor& factor : plan_.factors) {
       if (factor.home != Factor::Home::pipelined) continue;
-      if (!fits_tma(factor.source))
+      if (!fits_tma(program_, factor.source))
         return fmt::format("TMA cannot load the tile of '{}'", program_.symbol(factor.source).name);
       roots.push_back(factor.source);
     }
@@ -142,14 +131,9 @@ class PipelinePlanner {
     const ir::Node& node = program_[id];
     const Kind kind = program_.kind(id);
     if (kind == Kind::cluster_rank || kind == Kind::cluster_size || kind == Kind::grid) return true;
-    if (program_.involves_tiles(id)) return false;
-    if (node.op == Op::load) return !program_.is_written(node.attributes.symbol);
-    if (node.op == Op::write) {
-      return std::ranges::all_of(plan_.loops | std::views::keys, [&](Id range) {
-        return !program_.is_inside(id, range) || program_.is_inside(node.operands[0], range);
-      });
-    }
-    return node.op <= Op::read || node.op >= Op::when || node.op == Op::let_later_start;
+    if (node.op == Op::let_later_start) return true;
+    return std::ranges::all_of(plan_.loops | std::views::keys,
+                               [&](Id range) { return program_.can_replay(id, range); });
   }
 
   void plan_cluster() {
@@ -176,101 +160,19 @@ class PipelinePlanner {
     }
   }
 
-  /// An upper bound on the shared memory that is not part of a pipeline stage.
-  int64_t other_bytes() const {
-    int64_t bytes = 0;
-    for (const ir::Symbol& symbol : program_.function().signature.symbols) {
-      if (symbol.kind == ir::SymbolKind::shared_array) bytes += symbol.bytes();
-    }
-    for (const Factor& factor : plan_.factors) {
-      if (factor.home == Factor::Home::staged || factor.home == Factor::Home::loaded)
-        bytes += SharedTile::bytes(*plan_.crew, factor.shape);
-    }
-    for (const Id id : program_.nodes()) {
-      const ir::Node& node = program_[id];
-      const int size = size_of(node.type.dtype);
-      if (program_.kind(id) == Kind::transpose && plan_.keeping[id].is_stored)
-        bytes +=
-            int64_t{node.shape.columns} * exchange_stride(node.type.dtype, node.shape.rows) * size;
-      if (program_.kind(id) == Kind::reduce && plan_.crew &&
-          (node.attributes.axis == 0 || plan_.crew->across > 1))
-        bytes += int64_t{plan_.crew->subgroups()} * node.shape.rows * node.shape.columns * size;
-    }
-    return bytes;
-  }
-
-  int stage_bytes() const {
-    int bytes = 0;
-    for (const TileShape& shape : plan_.stage_tiles) bytes += SharedTile::bytes(*plan_.crew, shape);
-    return bytes;
-  }
-
-  void plan_shared_memory() {
-    const int64_t others = other_bytes();
-    const int stage = stage_bytes();
-    const int room = p_.target.max_shared_bytes;
-    const int least = p_.overrides.stages.value_or(1);
-    if (!plan_.factors.empty() && others + int64_t{least} * stage > room) {
-      program_.reject(plan_.products.begin()->second.dot,
-                      fmt::format("the tiles need {} bytes of shared memory ({} for each of {} "
-                                  "stages, and {} more), and {} "
-                                  "allows {}; use smaller tiles{}",
-                                  others + int64_t{least} * stage, stage, least, others,
-                                  p_.target.name, room, least > 1 ? " or fewer stages" : ""));
-    }
-    if (plan_.loops.empty()) return;
-    const auto stages_beside = [&](int64_t bytes) {
-      return PipelineSpec::of(p_.target, *plan_.crew, stage, static_cast<int>(bytes)).stages;
-    };
-    const bool is_persistent = program_.loop_around(plan_.loops.begin()->first) != no_id;
-    // A group that ends after one loop leaves room for others to run beside it instead.
-    const int useful = plan_.pipeline.boxes && is_persistent ? 16 : 4;
-    const int writer_bytes = TileWriter::bytes(*plan_.crew, async_store_buffers);
-    const int beside_writer = stages_beside(others + writer_bytes);
-    const bool pays = is_persistent && beside_writer >= p_.overrides.stages.value_or(3);
-    if (plan_.is_async() && p_.overrides.async_store.value_or(pays))
-      plan_.async_store = find_async_store();
-    plan_.pipeline.stages = p_.overrides.stages.value_or(
-        std::min(plan_.async_store != no_id ? beside_writer : stages_beside(others), useful));
-    plan_.pipeline.boxes &= plan_.pipeline.stages > 1;
-  }
-
-  Id find_async_store() const {
-    const auto found = std::ranges::find_if(program_.nodes(), [&](Id id) {
-      if (program_.kind(id) != Kind::store || !fits_tma(id) ||
-          !starts_aligned(program_, id, tile_internal::piece_bytes))
-        return false;
-      const ir::Node& store = program_[id];
-      const ir::Symbol& view = program_.symbol(id);
-      const auto is_inside = [&](Id range) { return program_.is_inside(id, range); };
-      const auto is_non_negative = [&](Id index) {
-        return IndexFacts::of(program_, index).is_non_negative;
-      };
-      // Only in a contiguous view does the alignment show that a row ends on a whole piece.
-      return (view.layout == Layout::contiguous || p_.overrides.async_store) &&
-             is_half(view.dtype) && view.access == Access::out &&
-             !plan_.is_ordered[store.attributes.symbol] &&
-             store.shape.rows % (tile_internal::band_rows * plan_.crew->down) == 0 &&
-             store.shape.columns % 16 == 0 &&
-             program_.function().constant(store.operands.back()) == 1 &&
-             std::ranges::all_of(corner_of(store).last(2), is_non_negative) &&
-             std::ranges::none_of(plan_.loops | std::views::keys, is_inside) &&
-             std::ranges::count_if(program_.nodes(), [&](Id other) {
-               return program_[other].op == Op::return_if
-                          ? program_.end_of_loops(other) > id
-                          : has_corner(program_[other]) &&
-                                program_[other].attributes.symbol == store.attributes.symbol;
-             }) == 1;
-    });
-    return found == program_.nodes().end() ? no_id : *found;
-  }
-
   Planning& p_;
   const Program& program_;
   Plan& plan_;
 };
 
 }  // namespace
+
+bool fits_tma(const Program& program, Id access) {
+  const ir::Symbol& view = program.symbol(access);
+  return view.kind == ir::SymbolKind::view && view.rank <= 5 && view.layout != Layout::strided &&
+         view.alignment == tile_internal::piece_bytes && program[access].attributes.axis == 2 &&
+         program[access].shape.rows <= 256 && !program.is_gathered(access);
+}
 
 void plan_pipeline(Planning& planning) { PipelinePlanner(planning).run(); }
 

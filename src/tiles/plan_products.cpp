@@ -40,20 +40,18 @@ void check_pipelines(const Program& program) {
   }
 }
 
-/// Whether the load's corner, and the conditions around it, can be computed for any step of the
-/// loop at any time.
+/// The part of a loop's body that computes the corners of these loads and the conditions around
+/// them. All that lies before the loop has been computed already.
+std::vector<bool> fetch_slice(const Program& program, const std::vector<Id>& loads, Id loop) {
+  return program.slice(
+      loads, [&](Id id) { return !program.is_inside(id, loop) && program[id].op != Op::var; });
+}
+
 bool can_run_ahead(const Program& program, Id load, Id loop) {
-  const std::vector<bool> inputs = program.slice({load}, [&](Id id) {
-    return program[id].op == Op::var ? program[id].shape.is_tile()
-                                     : program.kind(id) == Kind::reduce;
-  });
+  const std::vector<bool> inputs = fetch_slice(program, {load}, loop);
   return std::ranges::all_of(program.nodes(), [&](Id id) {
-    const ir::Node& node = program[id];
-    if (!inputs[id] || !program.is_inside(id, loop) || id == load) return true;
-    if (node.shape.is_tile()) return program.is_recomputable(id);
-    if (node.op == Op::write) return program.is_inside(node.operands[0], loop);
-    if (node.op == Op::load) return !program.is_written(node.attributes.symbol);
-    return node.op <= Op::read || node.op >= Op::when;
+    if (!inputs[id] || !program.is_inside(id, loop)) return true;
+    return program[id].shape.is_tile() ? program.is_recomputable(id) : program.can_replay(id, loop);
   });
 }
 
@@ -74,7 +72,7 @@ class ProductPlanner {
         loads.push_back(plan_.factors[factor].source);
         plan_.factors[factor].buffer = free_buffer(loop, plan_.factors[factor].shape);
       }
-      loop.fetch = program_.slice(loads);
+      loop.fetch = fetch_slice(program_, loads, range);
       for (const Id result : plan_.products | std::views::keys) {
         if (program_.is_inside(result, range)) loop.products.push_back(result);
       }

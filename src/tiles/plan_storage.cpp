@@ -13,28 +13,6 @@ bool is_load(const Program& program, Id id) {
   return program[id].op == Op::load || program.kind(id) == Kind::load;
 }
 
-/// One thread may read what another wrote, unless all accesses are to the very same elements.
-std::vector<bool> find_ordered_symbols(const Program& program) {
-  const size_t count = program.function().signature.symbols.size();
-  std::vector<bool> is_ordered(count);
-  std::vector<Id> first(count, no_id);
-  for (const Id id : program.nodes()) {
-    for (const ir::MemoryUse& use : memory_uses_of(program[id])) {
-      if (first[use.symbol] == no_id) {
-        first[use.symbol] = id;
-        continue;
-      }
-      const ir::Node& a = program[first[use.symbol]];
-      const ir::Node& b = program[id];
-      const bool is_same = has_corner(a) && has_corner(b) && a.shape == b.shape &&
-                           a.shape.rows > 1 && a.shape.columns > 1 &&
-                           std::ranges::equal(corner_of(a), corner_of(b));
-      if (!is_same && program.is_written(use.symbol)) is_ordered[use.symbol] = true;
-    }
-  }
-  return is_ordered;
-}
-
 class StoragePlanner {
  public:
   StoragePlanner(const Program& program, Plan& plan)
@@ -44,7 +22,6 @@ class StoragePlanner {
         is_cheap_(program.function().size()) {}
 
   void run() {
-    keeping_.resize(program_.function().size());
     for (const Id id : program_.nodes()) classify(id);
     for (const Factor& factor : plan_.factors) {
       if (!factor.is_direct()) use(factor.source, factor.site, false);
@@ -72,49 +49,6 @@ class StoragePlanner {
         (is_pure && node.shape.columns > 1 && !plan_.products.contains(id) && all([&](Id operand) {
            return keeping_[operand].is_paired || program_[operand].shape.columns == 1;
          }));
-    if (node.op == Op::var && !plan_.is_wide()) find_partial_sums(id);
-  }
-
-  /// Looks for `sums = sums * factor + row_sum(...)` on a variable that starts as zeros. Its
-  /// threads need not exchange anything until the variable is read for another purpose.
-  void find_partial_sums(Id variable) {
-    const Id first = program_[variable].operands[0];
-    if (program_.kind(first) != Kind::broadcast ||
-        program_.function().constant(program_[first].operands[0]) != 0)
-      return;
-    std::vector<Id> parts;
-    const auto is_own = [&](Id id) {
-      return program_.only_user(id) != no_id && program_[id].shape == program_[variable].shape;
-    };
-    const auto is_read = [&](Id id) {
-      return is_own(id) && program_[id].op == Op::read && program_[id].operands[0] == variable;
-    };
-    const auto take = [&](Id id) { return parts.push_back(id), true; };
-    const auto takes_scaled = [&](const std::vector<Id>& factors) {
-      return (is_read(factors[0]) && take(factors[0])) || (is_read(factors[1]) && take(factors[1]));
-    };
-    const auto takes_old = [&](Id id) {
-      return is_read(id)
-                 ? take(id)
-                 : is_own(id) && program_[id].op == Op::mul && takes_scaled(program_[id].operands);
-    };
-    const auto takes_sum = [&](Id id) {
-      const ir::Attributes& how = program_[id].attributes;
-      return is_own(id) && program_.kind(id) == Kind::reduce && how.axis == 1 &&
-             how.combine == Combine::add && take(id);
-    };
-    for (const Id user : program_.users(variable)) {
-      if (program_[user].op != Op::write) continue;
-      const Id value = program_[user].operands[1];
-      const std::vector<Id>& terms = program_[value].operands;
-      const Op op = program_[value].op;
-      const bool is_update =
-          is_own(value) && ((op == Op::add && takes_sum(terms[1]) && takes_old(terms[0])) ||
-                            (op == Op::fma && takes_sum(terms[2]) && takes_scaled(terms)));
-      if (!is_update) return;
-    }
-    if (!parts.empty()) parts.push_back(variable);
-    for (const Id id : parts) keeping_[id].is_partial = true;
   }
 
   /// Notes that a statement evaluates a tile, or an expression that is fused with it.
@@ -208,14 +142,6 @@ class StoragePlanner {
 
 }  // namespace
 
-int exchange_stride(DType dtype, int columns) {
-  const int per_word = std::max(4 / size_of(dtype), 1);
-  return ((columns + per_word - 1) / per_word | 1) * per_word;
-}
-
-void plan_storage(Planning& planning) {
-  planning.plan.is_ordered = find_ordered_symbols(planning.program);
-  StoragePlanner(planning.program, planning.plan).run();
-}
+void plan_storage(Planning& planning) { StoragePlanner(planning.program, planning.plan).run(); }
 
 }  // namespace lanewise::tiles_internal

@@ -179,11 +179,13 @@ int choose_run(const Program& program, int widest) {
 void choose_blocking(Planning& p, std::optional<int> threads) {
   Shape largest;
   int widest = 1;
+  int tallest = 1;
   const auto elements = [](Shape shape) { return shape.rows * shape.columns; };
   for (const Id id : p.program.nodes()) {
     const Shape shape = p.program[id].shape;
     if (elements(shape) > elements(largest)) largest = shape;
     widest = std::max(widest, shape.columns);
+    tallest = std::max(tallest, shape.rows);
   }
   const int run = choose_run(p.program, widest);
   // A thread takes one run while the tile is small, and then up to 32 elements.
@@ -196,7 +198,7 @@ void choose_blocking(Planning& p, std::optional<int> threads) {
   p.plan.threads = threads.value_or(chosen);
   // A row stays within one subgroup if there are rows enough, so that reducing it needs no barrier.
   const int64_t for_rows =
-      std::max<int64_t>(p.plan.threads / ceil_power_of_two(largest.rows), subgroup_size);
+      std::max<int64_t>(p.plan.threads / ceil_power_of_two(tallest), subgroup_size);
   const int64_t across =
       std::min(ceil_power_of_two(for_rows), ceil_power_of_two(ceil_div(widest, run)));
   p.plan.blocking = {run, std::gcd(static_cast<int>(across), p.plan.threads)};

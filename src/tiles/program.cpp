@@ -53,9 +53,25 @@ Id Program::loop_between(Id outside, Id id) const {
   return outermost;
 }
 
-Id Program::end_of_loops(Id id) const {
-  const Id loop = loop_around(id);
-  return loop == no_id ? end_of(id) : end_of_loops(loop);
+bool Program::may_precede(Id a, Id b) const {
+  const Id loop = loop_between(no_id, b);
+  return a < b || (loop != no_id && is_inside(a, loop));
+}
+
+bool Program::can_replay(Id id, Id loop) const {
+  const ir::Node& node = function_[id];
+  if (involves_tiles(id)) return false;
+  switch (node.op) {
+    case Op::var:
+    case Op::read: return true;
+    case Op::write: return !is_inside(id, loop) || is_inside(node.operands[0], loop);
+    case Op::load: return !is_written(node.attributes.symbol);
+    default: return ir::info(node.op).effect == ir::Effect::pure || ir::is_control(node.op);
+  }
+}
+
+bool Program::is_zeros(Id id) const {
+  return kind(id) == Kind::broadcast && function_.constant(function_[id].operands[0]) == 0;
 }
 
 bool Program::is_gathered(Id access) const {

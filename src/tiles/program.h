@@ -42,8 +42,8 @@ class Program {
   bool is_inside(Id id, Id owner) const;
   /// The outermost loop that is around `id` and not around `outside`, or `no_id`.
   Id loop_between(Id outside, Id id) const;
-  /// The last node of the outermost loop around this one, or else itself.
-  Id end_of_loops(Id id) const;
+  /// Whether `a` may run before `b`, if only in an earlier round of a loop around both.
+  bool may_precede(Id a, Id b) const;
   /// The last node that is nested in this one, or else itself.
   Id end_of(Id id) const { return ends_[id]; }
   bool share_region(Id a, Id b) const { return regions_[a] == regions_[b]; }
@@ -55,6 +55,11 @@ class Program {
   /// Whether any thread can compute any element of this tile at any time, from scalars, indices and
   /// views that are only read.
   bool is_recomputable(Id id) const;
+
+  /// Whether thread-level code may run again, or in other threads, to find the addresses of a
+  /// pipelined loop's loads: it has no effect, and depends on nothing that the loop's steps change.
+  bool can_replay(Id id, Id loop) const;
+  bool is_zeros(Id id) const;
 
   /// The program slice: for each node, whether the value of one of `roots`, or whether that runs,
   /// may depend on it. The search does not go past a node for which `is_cut` is true.

@@ -83,9 +83,7 @@ void Workspace::declare(Id variable) {
   }
   Storage& storage =
       *(storages_[variable] = distribution_->allocate(node.type.dtype, node.shape, is_target));
-  const bool is_zero = program_.kind(first) == Kind::broadcast &&
-                       program_.function().constant(program_[first].operands[0]) == 0;
-  if (!is_target || !is_zero) assign(storage, node.type.dtype, node.shape, first);
+  if (!is_target || !program_.is_zeros(first)) assign(storage, node.type.dtype, node.shape, first);
 }
 
 void Workspace::write(Id id) {
@@ -208,9 +206,13 @@ void Workspace::store_halves(Id id) {
       [&](const View& array) {
         distribution_->for_each_patch(
             {node.shape.rows, 2 * node.shape.columns}, [&](const Patch& wide) {
-              const Patch half{
-                  wide.row, wide.column >> 1, wide.run / 2, wide.runs,    wide.gap / 2, 0,
-                  0,        wide.has_row,     std::nullopt, wide.is_owner};
+              const Patch half{.row = wide.row,
+                               .column = wide.column >> 1,
+                               .run = wide.run / 2,
+                               .runs = wide.runs,
+                               .gap = wide.gap / 2,
+                               .has_row = wide.has_row,
+                               .is_owner = wide.is_owner};
               write_patch({{array[wide.row], Val(true)}, Val(0), node.shape.columns, false, false},
                           half, values(wide), Val(true));
             });
@@ -242,13 +244,13 @@ void Workspace::store_by_tma(Id id) {
   writer_->store(
       layout, corner_in_view(replay_, id),
       [&](const Val& /*zeros*/, const HeldRow& row, const HeldColumns& columns) {
-        const Patch patch{row.index,
-                          columns.indices().element(0),
-                          2,
-                          columns.width() / 2,
-                          tile_internal::block_size,
-                          row.slot,
-                          columns.skipped() / 2};
+        const Patch patch{.row = row.index,
+                          .column = columns.indices().element(0),
+                          .run = 2,
+                          .runs = columns.width() / 2,
+                          .gap = tile_internal::block_size,
+                          .slot = row.slot,
+                          .first_run = columns.skipped() / 2};
         return patch.widened(Evaluator(replay_, &storages_, patch)(node.operands.end()[-2]));
       });
 }

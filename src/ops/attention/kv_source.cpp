@@ -67,7 +67,8 @@ Val KvSource::load(KvPart part, const Val& positions, const Val& column, tiles::
   }
   const Val entry = cast(cast(slot, u32) / form_.page_size, i32);
   const Val page = (*pages_)[sequence_].load(entry, {.mask = positions >= 0, .fallback = -1});
-  return tiles::load(cache, {page, head_, cast(slot, u32) % form_.page_size, column}, shape);
+  return tiles::load(cache, {page, head_, cast(cast(slot, u32) % form_.page_size, i32), column},
+                     shape);
 }
 
 void KvSource::check_pages(const Interval& range) const {
