@@ -15,16 +15,16 @@ namespace {
 
 constexpr int d = 128;  // The head size.
 
-struct Block {
+struct Sizes {
   int m;
   int n;
 
-  bool operator==(const Block&) const = default;
+  bool operator==(const Sizes&) const = default;
 };
 
 /// A group takes `m` queries of one head, and walks over their keys `n` at a time.
-void tile_attention(Kernel& kernel, const Block& block) {
-  const auto [m, n] = block;
+void tile_attention(Kernel& kernel, const Sizes& sizes) {
+  const auto [m, n] = sizes;
   const ViewSpec heads{.rank = 3, .alignment = 16};
   const View q = kernel.in("q", bf16, heads), k = kernel.in("k", bf16, heads);
   const View v = kernel.in("v", bf16, heads), out = kernel.out("out", bf16, heads);
@@ -90,10 +90,10 @@ int main() {
   const Tensor out = Tensor::empty(device, bf16, q.shape());
   commands.submit();
 
-  const Autotuned<Block> tuned("tile_attention", tile_attention,
+  const Autotuned<Sizes> tuned("tile_attention", tile_attention,
                                {{128, 128}, {64, 64}, {32, 32}, {96, 64}});
-  const auto shape = [&](const Block& block) {
-    return LaunchShape{{heads, (length + block.m - 1) / block.m}};
+  const auto shape = [&](const Sizes& sizes) {
+    return LaunchShape{{heads, (length + sizes.m - 1) / sizes.m}};
   };
   const auto attend = [&] {
     tuned.launch(commands, shape, {{"q", q}, {"k", k}, {"v", v}, {"out", out}});

@@ -82,3 +82,12 @@ def test_mypy_accepts_the_examples_and_finds_mistakes() -> None:
 )
 def test_an_example_runs(name: str) -> None:
     assert start_python(ROOT / "examples" / f"{name}.py").stderr == ""
+
+
+@pytest.mark.parametrize("name", ["tile_attention", "tile_matmul"])
+@pytest.mark.parametrize("target", ["sm_90a", "metal"])
+def test_a_tile_example_checks_itself_for_each_gpu(
+    name: str, target: str, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("LANEWISE_DEVICE", f"check:{target}")
+    assert f"on check:{target}" in start_python(ROOT / "examples" / f"{name}.py").stdout

@@ -202,6 +202,8 @@ void add_mods(const Group& group) {
       .add(attention_case(changed(causal(decode(2, 70001)), [](AttentionSpec& spec) {
         spec.mask_mod = MaskModKind::by_every_index;
       })));
+  group.tuned({{"attention.lists_tiles", 1}, {"wide_index", 1}})
+      .add(attention_case(changed(prefill(), [](AttentionSpec& spec) { spec.mask = boolean; })));
   add_both(group.tuned({{"attention.lists_tiles", 1}}), [](AttentionSpec& spec) {
     spec.mask = boolean;
     spec.mask_values = data::formula("stripes", [](int64_t i) { return i / 400 % 2; });
