@@ -86,12 +86,13 @@ def measure(row: Row, device: str) -> bool:
     batcher = host_batch if device == "cpu" else torch_peer.graph_batch
     seconds = {name: call_seconds([call], "sustained", batcher) for name, call in row.calls.items()}
     peer, bar = ("library", CPU_BAR) if device == "cpu" else ("Triton", row.gpu_bar)
-    ratio = (
-        min(time for name, time in seconds.items() if name.startswith(peer)) / seconds["example"]
-    )
+    ratios = {
+        name: time / seconds["example"] for name, time in seconds.items() if name.startswith(peer)
+    }
     rates = ", ".join(f"{name} {row.flops / time / 1e12:.3g}" for name, time in seconds.items())
-    print(f"{row.name}: {ratio:.2f} of {peer} (bar {bar}). TFLOP/s: {rates}", flush=True)
-    return ratio >= bar
+    shares = ", ".join(f"{ratio:.2f} of {name}" for name, ratio in ratios.items())
+    print(f"{row.name}: {shares} (bar {bar}). TFLOP/s: {rates}", flush=True)
+    return min(ratios.values()) >= bar
 
 
 def main() -> int:

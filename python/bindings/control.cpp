@@ -96,7 +96,8 @@ void add_ranges(nb::module_& dsl) {
   nb::class_<DeviceLoop>(dsl, "RangeIterator", "One device loop over a Range.")
       .def(
           "__iter__", [](DeviceLoop& self) -> DeviceLoop& { return self; }, nb::rv_policy::none)
-      .def("__next__", &next_round);
+      // A round of tiles.grid() gives a pair of values, and one of any other loop gives one value.
+      .def("__next__", &next_round, nb::sig("def __next__(self) -> typing.Any"));
   nb::class_<LoopRecipe>(
       dsl, "Range", "What range(), tiles.pipeline() and tiles.grid() give, for a for statement.")
       .def("__iter__", [](const LoopRecipe& self) {

@@ -38,7 +38,8 @@ struct CurrentKernel {};
 
 template <>
 struct nanobind::detail::type_caster<lanewise::python::OperandLike> {
-  NB_TYPE_CASTER(lanewise::python::OperandLike, const_name("Val | Var | float"))
+  NB_TYPE_CASTER(lanewise::python::OperandLike,
+                 const_name("lanewise.dsl.Val | lanewise.dsl.Var | float"))
 
   bool from_python(handle object, uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
     value.object = object;

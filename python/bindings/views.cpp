@@ -104,8 +104,11 @@ void add_accesses(nb::class_<View>& view) {
           },
           "index"_a, "value"_a, nb::kw_only(), "mask"_a = nb::none(), "cache"_a = CacheHint::normal,
           "aligned"_a = true)
-      .def("__getitem__",
-           [](const View& self, OperandLike index) { return self.load(index_into(self, index)); })
+      .def(
+          "__getitem__",
+          [](const View& self, OperandLike index) { return self.load(index_into(self, index)); },
+          // In a @lw.jit kernel, one index into a matrix gives the view of a row.
+          nb::sig("def __getitem__(self, index: Val | Var | float, /) -> typing.Any"))
       .def("__getitem__",
            [](const View& self, const Indices& indices) {
              const View row = row_at(self, indices);

@@ -39,6 +39,7 @@ uint64_t division_multiplier(int64_t divisor, DType index_type) {
 Binding::Binding(const Device& device, const ir::Signature& signature, const LaunchShape& shape,
                  std::span<const Argument> arguments)
     : device_(device), signature_(signature), shape_(shape), bound_(signature.symbols.size()) {
+  if (!shape.groups.is_automatic()) check_shape();
   for (const Argument& argument : arguments) {
     if (argument.scalar || (argument.tensor != nullptr && argument.tensor->defined()))
       bind(argument);
@@ -53,8 +54,10 @@ Binding::Binding(const Device& device, const ir::Signature& signature, const Lau
       loaded_scalars_.push_back(static_cast<int>(i));
     }
   }
-  if (shape.groups.is_automatic()) shape_.groups = automatic_grid();
-  check_shape();
+  if (shape.groups.is_automatic()) {
+    shape_.groups = automatic_grid();  // It depends on the arguments.
+    check_shape();
+  }
   for (const ir::Box& box : signature.boxes) check_boxed(box.view);
   check_overlaps();
   check_requirements();

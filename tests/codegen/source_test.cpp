@@ -122,6 +122,7 @@ TEST(FeatureKernels, UseEveryOp) {
   for (int number = 0; number <= static_cast<int>(ir::Op::return_if); ++number) {
     const auto op = static_cast<ir::Op>(number);
     if (op == ir::Op::byte_or_sign) continue;  // A pass makes it of a `look_up_bytes`.
+    if (ir::is_tile_op(op)) continue;          // They are expanded when the trace ends.
     EXPECT_GT(std::ranges::count(used, op), 0) << ir::info(op).name;
   }
 }

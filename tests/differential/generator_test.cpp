@@ -37,7 +37,7 @@ TEST(RandomKernels, UseEveryExactOpAndEveryDtype) {
   for (int number = 0; number <= static_cast<int>(Op::return_if); ++number) {
     const auto op = static_cast<Op>(number);
     const bool is_approximate = op >= Op::exp && op <= Op::fast_rsqrt;
-    const bool is_internal = op == Op::locate || op == Op::byte_or_sign;
+    const bool is_internal = op == Op::locate || op == Op::byte_or_sign || ir::is_tile_op(op);
     const bool is_expected =
         !is_approximate && !is_internal && op != Op::message && !ir::is_extension(op);
     EXPECT_EQ(ops.contains(op), is_expected) << ir::info(op).name;

@@ -41,9 +41,10 @@ def test_the_reference_is_that_of_the_schemas() -> None:
 def test_the_written_stub_matches_the_native_module() -> None:
     written = (ROOT / "python" / "lanewise" / "_core.pyi").read_text()
     declared = set(re.findall(r"^ *(?:def|class) (?!_)(\w+)", written, re.M))
+    declared |= set(re.findall(r"^([a-z]\w*): ", written, re.M))
     owners = [_core, *(each for each in vars(_core).values() if isinstance(each, type))]
     present = {name for owner in owners for name in vars(owner) if not name.startswith("_")}
-    assert present - {"version", *lw.DType.__members__} == declared
+    assert present - set(lw.DType.__members__) == declared
 
 
 def test_mypy_accepts_the_examples_and_finds_mistakes() -> None:
