@@ -70,14 +70,34 @@ void Workspace::assign(Storage& storage, DType dtype, Shape shape, Id value) {
   });
 }
 
+bool Workspace::is_spent_by_first_write(Id tile, Id variable) const {
+  if (program_.only_user(tile) == variable) return true;
+  const auto is_elementwise = [&](Id user) {
+    return user == variable ||
+           (ir::info(program_[user].op).effect == ir::Effect::pure &&
+            program_.kind(user) == Kind::none && !plan_.products.contains(user));
+  };
+  const auto precedes_writes = [&](Id site) {
+    return program_.loop_between(tile, site) == no_id &&
+           std::ranges::none_of(program_.users(variable), [&](Id user) {
+             return program_[user].op == Op::write && user < site;
+           });
+  };
+  return !plan_.keeping[tile].is_paired &&
+         std::ranges::all_of(program_.users(tile), is_elementwise) &&
+         std::ranges::all_of(plan_.keeping[tile].sites, precedes_writes);
+}
+
 void Workspace::declare(Id variable) {
   const ir::Node& node = program_[variable];
   const Id first = node.operands[0];
   const bool is_target =
       std::ranges::count(plan_.products | std::views::values, variable, &Product::target) > 0;
-  // A tile that nothing else uses becomes the variable, which saves a CPU a copy.
-  if (plan_.keeping[first].is_stored && program_.only_user(first) == variable &&
-      program_.share_region(first, variable) && (!is_target || storages_.at(first)->fragments)) {
+  // A tile that is no longer needed once the variable changes becomes the variable. That saves a
+  // CPU a copy, and ptxas serializes the WGMMAs of a kernel that copies their accumulators.
+  if (plan_.keeping[first].is_stored && program_.share_region(first, variable) &&
+      (is_target ? program_.only_user(first) == variable && storages_.at(first)->fragments
+                 : is_spent_by_first_write(first, variable))) {
     storages_[variable] = storages_.at(first);
     return;
   }

@@ -30,6 +30,8 @@ class Workspace {
   void finish() const;
 
  private:
+  /// Whether all other uses of a variable's initial tile come before the variable is written.
+  bool is_spent_by_first_write(Id tile, Id variable) const;
   void declare(Id variable);
   void write(Id id);
   void compute(Id id);

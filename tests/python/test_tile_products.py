@@ -257,6 +257,23 @@ def test_a_variable_keeps_its_old_value_for_those_who_read_it(device):
 
 
 @on_each_device
+@pytest.mark.parametrize("is_read_later", [False, True])
+def test_a_branch_changes_a_product_only_under_its_own_name(device, is_read_later):
+    @lw.jit
+    def upper(a: lw.In, out: lw.Out, is_masked: int, is_read_later: lw.Const):
+        tile = tiles.load(a, (0, 0), (64, 64))
+        product = masked = tile @ tile
+        if is_masked != 0:
+            masked = dsl.select(tiles.row_index(64) <= tiles.column_index(64), product, 0)
+        tiles.store(out, (0, 0), masked + product if is_read_later else masked)
+
+    a = whole_numbers(64, 64)
+    product = exact_product(a, a)
+    out = run(device, upper, a, poisoned(64, 64), 1, is_read_later, groups=1)
+    assert_array_equal(out, np.triu(product) + is_read_later * product)
+
+
+@on_each_device
 def test_split_k_adds_atomically(device):
     @lw.jit
     def split(a: lw.In, b: lw.In, c: lw.InOut):
