@@ -6,6 +6,7 @@
 #include <lanewise/base/error.h>
 #include <lanewise/codegen/inspect.h>
 #include <lanewise/dsl.h>
+#include <lanewise/engine/engine.h>
 #include <lanewise/formats/npy.h>
 #include <lanewise/formats/weight_file.h>
 #include <lanewise/models/context.h>

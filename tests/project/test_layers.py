@@ -22,11 +22,12 @@ USES: dict[str, list[str]] = {
     "schema": ["runtime"],
     "ops": ["tiles", "schema"],
     "formats": ["runtime"],
-    "c_api": ["models"],
+    "c_api": ["engine"],
     "text": ["base"],
     "models": ["ops", "formats", "text"],
-    "suite": ["models"],
-    "cli": ["autotune", "backends", "models", "suite"],
+    "engine": ["models"],
+    "suite": ["engine"],
+    "cli": ["autotune", "backends", "suite"],
 }
 
 # Headers of dependencies, by their folder, and the layers that may include them.

@@ -10,30 +10,20 @@
 #include <string_view>
 #include <vector>
 
-#include <lanewise/models/model.h>
+#include <lanewise/models/generation.h>
+#include <lanewise/models/speculation.h>
 
 namespace [[gnu::visibility("default")]] lanewise {
 
 struct ContextOptions {
-  std::optional<int64_t> size;  ///< In tokens. `ModelOptions::context` if absent.
+  std::optional<int64_t> size;  ///< In tokens. `Model::context` if absent.
   /// Called after each layer of a prefill, with its progress in new tokens. It may throw to cancel
   /// the prefill.
   std::function<void(int64_t done, int64_t total)> progress;
   std::map<std::string, int64_t> tuning;  ///< For `Commands::set_tuning`.
+  Draft draft;
+  bool reproducible = false;  ///< As for an `Engine`.
 };
-
-struct GenerateOptions {
-  std::optional<int64_t> max_tokens;              ///< The model's own limit if absent.
-  Sampling sampling;                              ///< An absent setting takes the model's value.
-  std::optional<uint64_t> seed;                   ///< A random one if absent.
-  std::optional<std::vector<Token>> stop_tokens;  ///< In place of the model's.
-  ChatOptions chat;                               ///< For `answer`.
-};
-
-enum class StopReason : uint8_t { none, stop_token, max_tokens, context_full };
-
-/// The enumerator's name, such as "stop_token".
-std::string_view stop_reason_name(StopReason reason);
 
 /// Statistics of the latest reply. The times exclude kernel compilation.
 struct ReplyStatistics {
@@ -50,9 +40,9 @@ struct ReplyStatistics {
 /// Receives a reply as it is generated, one piece per token. It returns false to stop the reply.
 using TextSink = std::function<bool(const TextPiece&)>;
 
-/// The KV cache of one sequence, with prefix reuse: each call takes the whole sequence, and
-/// computes only what follows its common prefix with the cached one. One thread at a time may use a
-/// context, and any number of contexts may share a model.
+/// An engine for one sequence at a time, which runs on the caller's thread. Each call takes the
+/// whole sequence, and computes only what follows its longest cached prefix. One thread at a time
+/// may use a context, and any number of contexts may share a model.
 ///
 /// On a CPU, a token's logits have the same bits however its sequence was split into calls, prefill
 /// chunks and decode steps, and for any context size and number of threads.
@@ -83,6 +73,10 @@ class Context {
 
   /// Prefills a prompt and starts a reply. The context must have room for at least one more token.
   void start(std::span<const Token> prompt, const GenerateOptions& options = {});
+  /// The same for a reply that may have text.
+  void start_reply(Prompt prompt, const GenerateOptions& options = {});
+  /// The reply's next piece, or nothing after the one that has its stop reason.
+  std::optional<ReplyPiece> next_piece();
   /// The reply's next token, or nothing once it has stopped. A stop token is not returned. Any call
   /// that takes another sequence ends the reply.
   std::optional<Token> next();

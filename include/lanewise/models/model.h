@@ -33,7 +33,9 @@ struct ModelOptions {
   /// stored in.
   std::optional<DType> dtype;
   bool exact_activations = false;  ///< As for `linear`.
-  int64_t context = 4096;          ///< The default size of a `Context`, in tokens.
+  /// The most tokens in a sequence. If absent it is the length that the model was trained for, or
+  /// less if the KV cache for that would take over half of the memory that the weights leave.
+  int64_t context = 4096;
   LoadProgress progress;
   std::string chat_template;  ///< As for `with_chat_template`. The model's own if it is empty.
 };
@@ -61,6 +63,8 @@ class ModelFiles {
   /// Throws as `load_tokenizer` would.
   const Tokenizer& tokenizer() const;
   int64_t parameters() const;
+  /// `options.context`, or its default.
+  int64_t context(const ModelOptions& options = {}) const;
   MemoryNeed memory_need(const ModelOptions& options = {}) const;
 
  private:
@@ -76,7 +80,8 @@ Tokenizer load_tokenizer(const std::string& source);
 /// own templates, Jinja source, or the path of a file. An invalid template throws here.
 Tokenizer with_chat_template(const Tokenizer& tokenizer, const std::string& choice);
 
-/// The weights on a device. A `Context` runs them. Copies are cheap, and any thread may use them.
+/// The weights on a device. An `Engine` or a `Context` runs them. Copies are cheap, and any thread
+/// may use them.
 class Model {
  public:
   /// Throws `out_of_memory`, before it loads anything, if the device has less room than
@@ -88,6 +93,8 @@ class Model {
   const ModelConfig& config() const;
   const Device& device() const;
   DType dtype() const;
+  /// `ModelOptions::context`, or its default.
+  int64_t context() const;
   MemoryNeed memory_need() const;
   /// Throws as `load_tokenizer` would. Without a tokenizer a model still works on ids.
   const Tokenizer& tokenizer() const;
