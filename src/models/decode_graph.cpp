@@ -98,11 +98,9 @@ void DecodeGraph::record_step(int64_t bound) {
   Commands& commands = sequence_.commands();
   const Decoder& decoder = model_.decoder;
   const TokenPositions place{place_.slice(0, 0, 1), place_.slice(0, 1, 2), bound};
-  const Tensor x = commands.scratch(decoder.dtype, {1, 1, decoder.config.width});
-  decoder.embed(commands, token_, x);
-  for (size_t layer = 0; layer < sequence_.caches().size(); ++layer)
-    decoder.run_layer(commands, layer, x, place, sequence_.caches()[layer], 1);
-  record_next_token(x.at(0, 0));
+  const Tensor x = commands.scratch(decoder.dtype, {1, decoder.config.width});
+  Pass pass(commands, {token_, x, place, sequence_.caches()});
+  record_next_token(decoder.forward(pass));
 }
 
 int64_t DecodeGraph::bound_for(int64_t length) const {

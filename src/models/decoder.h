@@ -1,41 +1,36 @@
 #pragma once
 
-#include <cstdint>
+#include <vector>
 
-#include <lanewise/models/config.h>
-#include <lanewise/ops/kv_cache.h>
-
-#include "models/weights.h"
+#include "models/arch/architecture.h"
 
 namespace lanewise::models {
 
-/// The positions of the new tokens in their sequence.
-struct TokenPositions {
-  Tensor positions;  ///< i32 [tokens]
-  Tensor length;     ///< i32 [1]: the sequence's length, including the new tokens.
-  /// That length on the host if `is_exact`. Otherwise only the device knows it, and this is an
-  /// upper bound.
-  int64_t bound = 0;
-  bool is_exact = false;
+struct Assembled {
+  Network network;
+  Needs needs;
 };
 
-/// The forward pass. `x` is the residual stream, [1, tokens, width].
+/// Has the architecture of `config` take its tensors from `source`.
+Assembled assemble(const ModelConfig& config, Source& source, const Builder& builder);
+
+/// A loaded model of any architecture.
 struct Decoder {
   ModelConfig config;
-  DecoderWeights weights;
-  RopeTable rope;
   DType dtype;
-  bool exact_activations;
+  std::vector<LayerCache> caches;
+  Network network;
 
-  void embed(Commands& commands, const Tensor& ids, const Tensor& x) const;
-  /// Appends all tokens to the layer's KV cache, but updates only the last `kept` rows of x. The
-  /// last layer of a prefill thus skips the rows whose logits are not needed.
-  void run_layer(Commands& commands, size_t layer, const Tensor& x, const TokenPositions& place,
-                 const KvCache& cache, int64_t kept) const;
-  /// Applies the final norm and the LM head to rows of x, which gives their logits.
-  void lm_head(Commands& commands, const Tensor& x, const Tensor& out) const;
+  /// Runs all layers, and gives the rows [kept, width] that the pass wants logits for.
+  Tensor forward(Pass& pass) const { return network.forward(pass); }
+  /// Applies the final norm and the LM head to such rows, which gives their logits.
+  void lm_head(Commands& commands, const Tensor& x, const Tensor& out) const {
+    network.head.logits(commands, x, out);
+  }
   /// The same fused with an argmax, for greedy decoding. It gives the token and its logit.
-  void lm_head_argmax(Commands& commands, const Tensor& x, const ArgmaxResult& out) const;
+  void lm_head_argmax(Commands& commands, const Tensor& x, const ArgmaxResult& out) const {
+    network.head.argmax(commands, x, out);
+  }
 };
 
 }  // namespace lanewise::models

@@ -3,7 +3,6 @@
 #include <lanewise/base/error.h>
 #include <lanewise/ops/elementwise.h>
 
-#include "models/assemble.h"
 #include "models/loaded.h"
 #include "text/tokenizer_parts.h"
 
@@ -25,16 +24,18 @@ Weights load_matrix(Commands& commands, const Stored& stored, DType dtype) {
   return weights;
 }
 
-DecoderWeights load_weights(const ModelConfig& config, Source& source, const Sizes& sizes) {
+Decoder load_decoder(const ModelConfig& config, Source& source, const Sizes& sizes,
+                     bool exact_activations) {
   Commands commands(sizes.device);
   const auto matrix = [&](const Stored& stored) {
     return load_matrix(commands, stored, sizes.dtype);
   };
   const auto vector = [&](const Stored& stored) { return stored.fetch(commands)[0].at(-1, 0); };
-  DecoderWeights weights = assemble(config, source, {matrix, vector});
+  auto [network, needs] =
+      assemble(config, source, {matrix, vector, sizes.device, exact_activations});
   commands.submit().wait();
   sizes.device.trim_memory();
-  return weights;
+  return {config, sizes.dtype, std::move(needs.caches), std::move(network)};
 }
 
 /// Adds the tokenizer's end-of-turn tokens, since a config often lists only the end-of-text token.
@@ -54,13 +55,9 @@ Model load(const ModelConfig& config, Source& source, const ModelOptions& option
   const Survey survey(config, source);
   const Sizes sizes(config, survey, options);
   sizes.expect_room(sizes.need(options.context), options.context);
-  RopeOptions rope = config.rope;
-  rope.interleaved = true;  // `assemble` permutes Q and K into interleaved pairs.
-  const RopeTable table(sizes.device, rope);
 
   const std::shared_future<Tokenizer> tokenizer = std::async(std::launch::async, read_tokenizer);
-  Decoder decoder{config, load_weights(config, source, sizes), table, sizes.dtype,
-                  options.exact_activations};
+  Decoder decoder = load_decoder(config, source, sizes, options.exact_activations);
   add_stop_tokens(tokenizer, decoder.config.stop_tokens);
   return Model(std::make_shared<const Loaded>(
       Loaded{std::move(decoder), sizes, survey.bytes_per_token, options.context, tokenizer}));

@@ -82,22 +82,15 @@ void Sequence::record_chunk(int64_t start, int64_t end, const RowConsumer& consu
                             const std::function<void(int64_t)>& after_layer) {
   const Decoder& decoder = model_.decoder;
   const TokenPositions place{iota_.slice(0, start, end), iota_.slice(0, end, end + 1), end, true};
-  const Tensor x = commands_.allocate(decoder.dtype, {1, end - start, decoder.config.width});
+  const Tensor x = commands_.allocate(decoder.dtype, {end - start, decoder.config.width});
   const int64_t kept = std::clamp<int64_t>(end - first_kept_, 0, end - start);
-  decoder.embed(commands_, ids_.slice(0, start, end), x);
-  for (size_t layer = 0; layer < caches_.size(); ++layer) {
-    const bool is_last = layer + 1 == caches_.size();
-    decoder.run_layer(commands_, layer, x, place, caches_[layer], is_last ? kept : end - start);
-    if (is_last) {
-      commands_.launch(
-          define_kernel("find_poisoned", find_poisoned, x.dtype()),
-          {ceil_div(end - start, poison_threads)},
-          {{"column", x.at(0, 0).at(1, 0)}, {"first", first_poisoned_}, {"start", start}});
-    }
-    if (is_last && kept > 0)
-      consume(x.at(0, 0).slice(0, end - start - kept, end - start), end - kept);
-    after_layer(static_cast<int64_t>(layer) + 1);
-  }
+  Pass pass(commands_, {ids_.slice(0, start, end), x, place, caches_, kept, after_layer});
+  const Tensor rows = decoder.forward(pass);
+  commands_.launch(define_kernel("find_poisoned", find_poisoned, x.dtype()),
+                   {ceil_div(end - start, poison_threads)},
+                   {{"column", x.at(1, 0)}, {"first", first_poisoned_}, {"start", start}});
+  if (kept > 0) consume(rows, end - kept);
+  after_layer(std::ssize(caches_));
 }
 
 void Sequence::compile_ahead(int purpose, const RowConsumer& consume,

@@ -4,7 +4,8 @@
 #include <bit>
 
 #include "base/fail.h"
-#include "models/assemble.h"
+#include "models/decoder.h"
+#include "models/layers/experts.h"
 
 namespace lanewise {
 namespace {
@@ -60,9 +61,9 @@ Survey::Survey(const ModelConfig& config, Source& source) {
     return count(stored, matrices++ > 0 || config.ties_embeddings);
   };
   const auto vector = [&](const Stored& stored) { return count(stored, true); };
-  has_gates_apart = std::ranges::any_of(
-      assemble(config, source, {matrix, vector}).layers,
-      [](const LayerWeights& layer) { return layer.feed_forward.up.has_value(); });
+  const Needs needs = assemble(config, source, {matrix, vector}).needs;
+  caches = needs.caches;
+  has_gates_apart = needs.has_gates_apart;
 }
 
 int64_t seen_cache_bytes(const ModelConfig& config, DType dtype, int64_t length) {

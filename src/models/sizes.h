@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include <lanewise/models/model.h>
 
+#include "models/pass.h"
 #include "models/source.h"
 
 // A model's memory needs on a device.
@@ -21,7 +23,8 @@ struct Survey {
   /// The weights that a decode step reads: not the embedding lookup, nor inactive experts.
   int64_t bytes_per_token = 0;
   std::string usual_type;        ///< The type of the first layer's first matrix.
-  bool has_gates_apart = false;  ///< Whether any layer has `FeedForwardWeights::up`.
+  bool has_gates_apart = false;  ///< As in `Needs`.
+  std::vector<LayerCache> caches;
 };
 
 /// The bytes of KV cache that the last of `length` tokens attends to, over all layers.

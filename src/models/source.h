@@ -21,8 +21,6 @@ class Source {
   /// Whether the tensors have the names of GGUF, and not those of transformers.
   virtual bool is_gguf() const = 0;
   virtual bool has(const std::string& name) const = 0;
-  /// Whether the model has this bias, given what its config says.
-  virtual bool has_bias(const std::string& name, bool is_in_config) const = 0;
   /// These throw `bad_format` if the tensor is missing or has another shape.
   virtual Stored matrix(const std::string& name, const Dims& shape) = 0;
   virtual Stored vector(const std::string& name, const Dims& shape) = 0;
@@ -35,10 +33,6 @@ class FileSource : public Source {
 
   bool is_gguf() const override { return file_.format() == "gguf"; }
   bool has(const std::string& name) const override;
-  /// GGUF has no settings for biases. As in llama.cpp, every bias tensor in the file is used.
-  bool has_bias(const std::string& name, bool is_in_config) const override {
-    return is_gguf() ? has(name) : is_in_config;
-  }
   Stored matrix(const std::string& name, const Dims& shape) override;
   Stored vector(const std::string& name, const Dims& shape) override;
 

@@ -30,7 +30,6 @@ Model model_on_threads(const char* threads) {
                            .key_heads = 1,
                            .head_size = 32,
                            .rope = {.size = 32},
-                           .has_head_norms = true,
                            .mlp_width = 64,
                            .experts = 4,
                            .active_experts = 2,

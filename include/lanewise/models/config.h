@@ -1,11 +1,11 @@
 #pragma once
 
+#include <any>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <lanewise/ops/linear.h>
 #include <lanewise/ops/rope.h>
 #include <lanewise/text/tokenizer.h>
 
@@ -28,8 +28,7 @@ struct LayerConfig {
   bool has_experts = false;
 };
 
-/// A decoder-only transformer with RMSNorm, RoPE and SwiGLU. Each supported architecture is one
-/// setting of these fields.
+/// A model's sizes and its generation settings.
 struct ModelConfig {
   std::string architecture;  ///< "llama", "qwen2", "qwen3", "qwen3_moe" or "gpt_oss".
   int64_t vocabulary = 0;
@@ -42,18 +41,13 @@ struct ModelConfig {
   int64_t key_heads = 0;
   int64_t head_size = 0;
   RopeOptions rope;  ///< For the order of the Q and K rows in the checkpoint.
-  bool has_qkv_bias = false;
-  bool has_output_bias = false;
-  bool has_head_norms = false;
-  bool has_sinks = false;
 
   int64_t mlp_width = 0;  ///< In the layers without experts.
-  Swiglu swiglu;
-  bool has_mlp_bias = false;  ///< Also in the router and the experts.
   int64_t experts = 0;
   int64_t active_experts = 0;
   int64_t expert_width = 0;
-  bool softmax_first = false;  ///< As in `RouteOptions`.
+
+  std::any own;  ///< The settings that only its architecture has, for the library's own use.
 
   int64_t trained_context = 0;     ///< 0 if the files do not say.
   std::vector<Token> stop_tokens;  ///< A `Model` adds those of its tokenizer and chat template.

@@ -19,9 +19,6 @@ class RandomSource : public models::Source {
   bool is_gguf() const override { return true; }
   /// Only optional tensors, such as a fused QKV, are asked about, and it has none of those.
   bool has(const std::string& /*name*/) const override { return false; }
-  bool has_bias(const std::string& /*name*/, bool is_in_config) const override {
-    return is_in_config;
-  }
   models::Stored matrix(const std::string& name, const Dims& shape) override;
   models::Stored vector(const std::string& name, const Dims& shape) override;
 

@@ -1,7 +1,5 @@
 #include "suite/models/shapes.h"
 
-#include "models/configs.h"
-
 namespace lanewise::suite {
 namespace {
 
@@ -54,7 +52,6 @@ ModelShape qwen3_30b() {
                         .key_heads = 4,
                         .head_size = 128,
                         .rope = {.size = 128, .base = 1e6},
-                        .has_head_norms = true,
                         .experts = 128,
                         .active_experts = 8,
                         .expert_width = 768},
@@ -72,11 +69,6 @@ ModelShape gpt_oss_20b() {
                      .rope = {.size = 64,
                               .base = 150000,
                               .scaling = YarnScaling{.factor = 32, .truncates = false}},
-                     .has_qkv_bias = true,
-                     .has_output_bias = true,
-                     .has_sinks = true,
-                     .swiglu = models::gpt_oss_swiglu,
-                     .has_mlp_bias = true,
                      .experts = 32,
                      .active_experts = 4,
                      .expert_width = 2880};
