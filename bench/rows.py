@@ -74,6 +74,7 @@ BARS = {
     "kv-cache": ceiling("copy"),
     "matvec": against("cuBLAS", 1.02),
     "matmul": against("cuBLAS", 0.95),
+    "linear-few": against("cuBLAS", 0.97),
     "matmul-sweep": against("cuBLAS", 0.8),
     "matmul-more": against("cuBLAS"),
     "attention-prefill": against("cuDNN", 0.95),

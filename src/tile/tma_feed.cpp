@@ -43,8 +43,10 @@ class TmaFeed final : public Feed {
     };
     // A single consumer warpgroup already has the most registers that a thread can use. With more,
     // the producer gives up registers to them (setmaxnreg).
-    constexpr int producer_registers = 40;
-    const int consumer_registers = (512 - producer_registers) / warpgroups_ / 8 * 8;
+    const int producer_registers = warpgroups_ < 4 ? 40 : 32;
+    const int at_start = 512 / (warpgroups_ + 1) / 8 * 8;
+    const int consumer_registers =
+        (at_start * (warpgroups_ + 1) - producer_registers) / warpgroups_ / 8 * 8;
     const bool has_budgets = warpgroups_ > 1;
     const auto fetch = [&] { when(thread_id() == spec.crew.threads(), [&] { trace_role(true); }); };
     split_roles(

@@ -131,7 +131,7 @@ class PipelinePlanner {
     const ir::Node& node = program_[id];
     const Kind kind = program_.kind(id);
     if (kind == Kind::cluster_rank || kind == Kind::cluster_size || kind == Kind::grid) return true;
-    if (node.op == Op::let_later_start) return true;
+    if (node.op == Op::let_later_start || node.op == Op::prefetch) return true;
     return std::ranges::all_of(plan_.loops | std::views::keys,
                                [&](Id range) { return program_.can_replay(id, range); });
   }

@@ -31,9 +31,8 @@ const float* table_for(DType element) {
 
 /// `Sum` must hold the product of two elements exactly.
 template <class Sum>
-Block product_of(const float* a, const float* b, int depth) {
+void add_product_of(Block& block, const float* a, const float* b, int depth) {
   constexpr int rows = 4;  // Their sums fit the registers of any processor.
-  Block block;
   for (int first = 0; first < block_size; first += rows) {
     std::array<std::array<Sum, block_size>, rows> sums{};
     for (int at = 0; at < depth * block_size; at += block_size) {
@@ -46,10 +45,9 @@ Block product_of(const float* a, const float* b, int depth) {
     }
     for (int row = 0; row < rows; ++row) {
       for (int column = 0; column < block_size; ++column)
-        block[first + row][column] = static_cast<float>(sums[row][column]);
+        block[first + row][column] += static_cast<float>(sums[row][column]);
     }
   }
-  return block;
 }
 
 }  // namespace
@@ -109,21 +107,31 @@ void Factor::take_piece(const Piece& piece, int line, int depth, bool is_transpo
 void multiply_block(const Step& step, const Factor& a, int row, const Factor& b, int column,
                     const Factor::Sums* from, const Factor::Sums& to) {
   const bool is_full_f32 = a.element_ == f32 && a.atom_ == MatrixAtom::m8n8;
-  const Block block =
-      (is_full_f32 ? product_of<double> : product_of<float>)(&a.values_[a.position_of(row, 0)],
-                                                             &b.values_[b.position_of(column, 0)],
-                                                             a.depth_);
   Registers& registers = step.registers();
+  Block block{};
+  for (int i = 0; from != nullptr && i < 2; ++i) {
+    const uint64_t* in = registers[{(*from)[i]}];
+    for (int lane = 0; lane < subgroup_size; ++lane) {
+      const Seat seat = seat_of(a.atom_, lane);
+      block[seat.row][seat.column + i] = std::bit_cast<float>(static_cast<uint32_t>(in[lane]));
+    }
+  }
+  // A deeper WGMMA is a chain of instructions, so a result does not depend on the block K.
+  constexpr int instruction_depth = 16;
+  for (int depth = 0; depth < a.depth_; depth += instruction_depth) {
+    (is_full_f32 ? add_product_of<double>
+                 : add_product_of<float>)(block, &a.values_[a.position_of(row, depth)],
+                                          &b.values_[b.position_of(column, depth)],
+                                          std::min(a.depth_ - depth, instruction_depth));
+  }
   for (int i = 0; i < block_size; ++i) {
     if ((a.taints_[row + i] | b.taints_[column + i]) != 0) registers.keep_taints();
   }
   for (int i = 0; i < 2; ++i) {
-    const uint64_t* in = from != nullptr ? registers[{(*from)[i]}] : nullptr;
     uint64_t* out = registers[{to[i]}];
     for (int lane = 0; lane < subgroup_size; ++lane) {
       const Seat seat = seat_of(a.atom_, lane);
-      const float start = in != nullptr ? std::bit_cast<float>(static_cast<uint32_t>(in[lane])) : 0;
-      out[lane] = std::bit_cast<uint32_t>(start + block[seat.row][seat.column + i]);
+      out[lane] = std::bit_cast<uint32_t>(block[seat.row][seat.column + i]);
     }
     for (int lane = 0; registers.has_taints() && lane < subgroup_size; ++lane) {
       const Seat seat = seat_of(a.atom_, lane);

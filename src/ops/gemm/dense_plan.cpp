@@ -1,8 +1,6 @@
-#include <algorithm>
-#include <cmath>
-#include <tuple>
+// Chooses the main loop of a dense product, and plans those that serve few rows.
 
-#include <lanewise/tile/tile_writer.h>
+#include <algorithm>
 
 #include "base/arithmetic.h"
 #include "ops/gemm/plan.h"
@@ -10,146 +8,39 @@
 namespace lanewise::ops::gemm {
 namespace {
 
-/// The tiled GEMM's tile shape, split-K factor and cluster size.
-struct Tiling {
-  int rows = 0;
-  int columns = 0;
-  int block_k = 0;
-  int64_t split_count = 1;
-  int cluster = 1;
-};
+bool is_row_major(const Spec& spec) { return !spec.a.transposed && !spec.b.transposed; }
 
-int64_t tiles_of(const Problem& problem, int rows, int columns) {
-  return problem.matrices * ceil_div(problem.m, rows) * ceil_div(problem.n, columns);
+bool takes_skinny_gemm(const Tuning& tuning, const Spec& spec, const Problem& problem) {
+  constexpr int most_rows = 64;
+  const DType dtype = spec.a.form.dtype;
+  const bool is_possible = tuning.target().matrix_atom == MatrixAtom::m16n8 &&
+                           tuning.matrix_unit(dtype, false) == MatrixUnit::mma &&
+                           spec.a.form.is_aligned && spec.b.form.is_aligned && is_row_major(spec) &&
+                           problem.k % 8 == 0 && problem.m <= most_rows;
+  // It cannot split K between groups, which a long and narrow product needs.
+  const bool is_narrow = problem.matrices * problem.n < 1024 && problem.k > 8192;
+  const bool pays = problem.m > 1 && problem.m <= 32 && !is_narrow;
+  const bool is_free = tuning.get("matvec", -1) == -1;
+  return is_possible && tuning.get("matmul.skinny", pays && is_free) != 0;
 }
 
-/// A cost model: the nanoseconds that a tiling takes, less the overhead that all tilings share. The
-/// rates are an H100's.
-double estimate(const Tiling& tiling, const Problem& problem, int processors) {
-  // A K step is bound by MMA throughput, by loads or by latency. They overlap imperfectly, so they
-  // are combined by a 4-norm, which is a soft maximum.
-  const double mma_time = tiling.rows * tiling.columns / 51.;
-  const double load_time = (tiling.rows + tiling.columns) * 1.15;
-  constexpr double latency = 140;
-  const auto fourth_power = [](double x) { return x * x * x * x; };
-  const double step = std::sqrt(
-      std::sqrt(fourth_power(mma_time) + fourth_power(load_time) + fourth_power(latency)));
-
-  constexpr double memory_bytes = 3000;  // Per nanosecond, as is `summed_bytes`.
-  constexpr double summed_bytes = 1400;
-  constexpr double second_launch = 1500;
-  constexpr int64_t steps_to_store = 2;
-  const int64_t waves =
-      ceil_div(tiles_of(problem, tiling.rows, tiling.columns) * tiling.split_count, processors);
-  const int64_t steps =
-      waves * (ceil_div(problem.k, tiling.block_k * tiling.split_count) + steps_to_store);
-  const auto inputs = static_cast<double>(problem.matrices * (problem.m + problem.n)) *
-                      static_cast<double>(problem.k);
-  const auto partials =
-      static_cast<double>(problem.matrices * problem.m * problem.n * tiling.split_count);
-  return std::max(static_cast<double>(steps) * step, inputs * size_of(f16) / memory_bytes) +
-         (tiling.split_count > 1 ? second_launch + partials * size_of(f32) / summed_bytes : 0);
-}
-
-Tiling choose_for_wgmma(const Target& target, bool needs_32_columns, const Problem& problem) {
-  constexpr int block_k = 64;
-  constexpr int least_steps = 4;
-  Tiling best;
-  double least = INFINITY;
-  for (const int rows : {64, 128}) {
-    for (int columns = 32; columns <= 256; columns += needs_32_columns || columns < 128 ? 32 : 16) {
-      const int64_t room = target.processors / tiles_of(problem, rows, columns);
-      const int64_t most =
-          std::clamp<int64_t>(std::min(room, problem.k / block_k / least_steps), 1, 32);
-      for (const int64_t split_count : {int64_t{1}, most}) {
-        const Tiling tiling{rows, columns, block_k, split_count};
-        const double time = estimate(tiling, problem, target.processors);
-        if (time < least) std::tie(least, best) = std::pair(time, tiling);
-      }
-    }
-  }
-  best.cluster = ceil_div(problem.m, best.rows) % 2 == 0 ? 2 : 1;
-  return best;
-}
-
-Tiling choose_for_subgroups(const Target& target, DType dtype, const Problem& problem) {
-  constexpr int row_bytes = 64;
-  const bool fills_large = problem.m > 64 && tiles_of(problem, 128, 128) >= target.processors;
-  const int side = fills_large && target.has_async_copy ? 128 : 64;
-  const int block_k = (side == 64 && target.has_async_copy ? 2 : 1) * row_bytes / size_of(dtype);
-  const int64_t room = int64_t{2} * target.processors / tiles_of(problem, side, side);
-  return {side, side, block_k, std::clamp<int64_t>(std::min(room, problem.k / block_k / 8), 1, 32)};
-}
-
-/// The accumulators and both input tiles must stay in a core's L2 cache. The inputs are repacked
-/// for each output tile, so larger tiles spend less time on packing.
-Tiling choose_for_cpu(const Target& target, bool halves, const Problem& problem) {
-  if (problem.m <= 24) return {24, 64, cpu_block_k};
-  const auto gives_each_core = [&](const Tiling& tiling, int64_t tiles) {
-    return tiles_of(problem, tiling.rows, tiling.columns) >= tiles * target.processors;
-  };
-  // Cores with AVX-512 have an L2 cache of 1 MB or more. A step that halves takes a row of
-  // accumulators as one vector, and a vector cannot be this wide.
-  constexpr Tiling largest{384, 512, cpu_block_k};
-  const bool may_be_largest = target.vector_bytes == 64 && !halves && problem.m > largest.rows;
-  if (may_be_largest && gives_each_core(largest, 4)) return largest;
-  // The halved results need cache too, so its tile is shorter.
-  const Tiling large{halves ? 144 : 240, 256, cpu_block_k};
-  return gives_each_core(large, 2) ? large : Tiling{96, 64, cpu_block_k};
-}
-
-Tiling choose_tiling(const Target& target, MatrixUnit unit, const Spec& spec,
-                     const Problem& problem) {
-  if (unit == MatrixUnit::async_mma)
-    return choose_for_wgmma(target, spec.b.transposed || spec.epilogue.halves(), problem);
-  return unit == MatrixUnit::wide_fma ? choose_for_cpu(target, spec.epilogue.halves(), problem)
-                                      : choose_for_subgroups(target, spec.a.form.dtype, problem);
-}
-
-MatrixUnit choose_unit(const Tuning& tuning, DType dtype, const Problem& problem) {
-  const bool takes_tf32 = dtype == f32 && problem.allows_tf32;
-  return tuning.matrix_unit(takes_tf32 ? f16 : dtype, problem.inputs_allow_tma && !takes_tf32);
-}
-
-Tiling overridden(const Tuning& tuning, MatrixUnit unit, Tiling tiling) {
-  tiling.rows = tuning.size("matmul.rows", tiling.rows, 64, 128);
-  tiling.split_count = std::max(tuning.get("matmul.splits", tiling.split_count), 1);
-  const int columns = tuning.multiple("matmul.columns", tiling.columns, 16, 32, 256);
-  if (unit == MatrixUnit::async_mma) {
-    tiling.columns = columns;
-    tiling.cluster = tuning.size("matmul.cluster", tiling.cluster, 1, 2);
-  } else if (columns != tiling.columns) {
-    tiling.columns = columns < 128 ? 64 : 128;
-  }
-  return tiling;
-}
-
-/// The `edge_extent` for the last tile along M: its real rows, rounded up, or 0 to load it whole.
-/// Each value compiles another kernel, so the rounding gets coarser as M grows and that tile
-/// matters less.
-int edge_rows(int64_t m, int rows) {
-  constexpr int64_t few = 384;
-  constexpr int64_t too_many_to_care = 1536;
-  const auto in_last = static_cast<int>((m - 1) % rows + 1);
-  if (m > few) {
-    const auto edge = static_cast<int>(round_up(in_last + 16, 32) - 16);
-    return m <= too_many_to_care && edge + 32 < rows ? edge : 0;
-  }
-  const auto edge = static_cast<int>(in_last <= 8 ? 8 : round_up(in_last, 16));
-  return edge < rows ? edge : 0;
+std::optional<Plan> plan_few_rows(const Tuning& tuning, const Spec& spec, const Problem& problem) {
+  constexpr int most_gemv_rows = 8;
+  if (problem.is_reproducible) return std::nullopt;
+  if (takes_skinny_gemm(tuning, spec, problem)) return plan_skinny_gemm(tuning, spec, problem);
+  const bool is_ordered = problem.is_batch_invariant &&
+                          tuning.matrix_unit(spec.a.form.dtype, false) == MatrixUnit::wide_fma;
+  if (problem.m > most_gemv_rows || !is_row_major(spec) ||
+      tuning.get("matvec", is_ordered || problem.m <= 4) == 0)
+    return std::nullopt;
+  return (is_ordered ? plan_ordered_gemv : plan_gemv)(tuning, spec, problem);
 }
 
 }  // namespace
 
 Plan plan_dense(const Tuning& tuning, const Spec& spec, const Problem& problem) {
-  constexpr int most_gemv_rows = 8;
-  const bool is_ordered = problem.is_batch_invariant &&
-                          tuning.matrix_unit(spec.a.form.dtype, false) == MatrixUnit::wide_fma;
-  if (problem.m <= most_gemv_rows && !spec.a.transposed && !spec.b.transposed &&
-      tuning.get("matvec", is_ordered || problem.m <= 4) != 0) {
-    Plan plan = (is_ordered ? plan_ordered_gemv : plan_gemv)(tuning, spec, problem);
-    if (plan.shape.groups.groups[0] <= tuning.target().max_groups[0]) return plan;
-  }
+  const std::optional<Plan> plan = plan_few_rows(tuning, spec, problem);
+  if (plan && plan->shape.groups.groups[0] <= tuning.target().max_groups[0]) return *plan;
   return plan_tiled_gemm(tuning, spec, problem);
 }
 
@@ -161,7 +52,7 @@ Plan plan_gemv(const Tuning& tuning, const Spec& spec, const Problem& problem) {
     loop.loads = tuning.size("matvec.loads", 2, 1, 8);
     const int64_t busy = ceil_power_of_two(ceil_div(problem.k, int64_t{loop.width} * loop.loads));
     loop.threads = tuning.size("matvec.threads", busy >= 128 ? 128 : subgroup_size, 32, 1024);
-    loop.columns = tuning.size("matvec.columns", 4, 2, 16);
+    loop.columns = tuning.size("matvec.columns", 4, 2, longest_run);
   } else {
     loop.width = std::max(tuning.target().vector_bytes / size_of(f32), 16 / size_of(dtype));
     loop.loads = 4;
@@ -170,7 +61,24 @@ Plan plan_gemv(const Tuning& tuning, const Spec& spec, const Problem& problem) {
   loop.has_whole_loads =
       spec.a.form.is_aligned && spec.b.form.is_aligned && problem.k % loop.width == 0;
   if (tuning.target().simt) loop.b_cache = CacheHint::streaming;
-  return {loop, {problem.matrices * ceil_div(problem.n, loop.columns)}};
+  return {.loop = loop,
+          .shape = {problem.matrices * ceil_div(problem.n, loop.columns)},
+          .can_fuse_norm = tuning.simt() && loop.rows == 1};
+}
+
+Plan plan_skinny_gemm(const Tuning& tuning, const Spec& spec, const Problem& problem) {
+  SkinnyGemm loop{{static_cast<int>(ceil_div(problem.m, block_tokens))}};
+  SubgroupSplitK& tile = loop.tile;
+  tile.strips = tuning.size("matmul.strips", tile.blocks > 1 ? 2 : 1, 1, 4);
+  loop.loads = tuning.size("matvec.loads", tile.blocks > 2 ? 2 : 4, 1, 8);
+  const int64_t steps = ceil_div(problem.k, loop.loads * SkinnyGemm::load_depth);
+  const auto subgroups = static_cast<int>(std::clamp<int64_t>(ceil_power_of_two(steps), 1, 8));
+  tile.subgroups =
+      tuning.size("matvec.threads", subgroups * subgroup_size, 32, 1024) / subgroup_size;
+  // The weighed x is rounded before it is normalized, when it could overflow an f16.
+  return {.loop = loop,
+          .shape = {problem.matrices * ceil_div(problem.n, tile.columns())},
+          .can_fuse_norm = spec.a.form.dtype == bf16 && tuning.get("x.norm", 1) != 0};
 }
 
 Plan plan_ordered_gemv(const Tuning& tuning, const Spec& spec, const Problem& problem) {
@@ -186,40 +94,6 @@ Plan plan_ordered_gemv(const Tuning& tuning, const Spec& spec, const Problem& pr
       loop.columns() * problem.k * size_of(spec.b.form.dtype) <= most_prefetched_bytes;
   loop.has_whole_steps = problem.k % loop.step() == 0;
   return {loop, {problem.matrices * ceil_div(problem.n, loop.columns())}};
-}
-
-Plan plan_tiled_gemm(const Tuning& tuning, const Spec& spec, const Problem& problem) {
-  const Target& target = tuning.target();
-  const DType dtype = spec.a.form.dtype;
-  const MatrixUnit unit = choose_unit(tuning, dtype, problem);
-  const Tiling tiling = overridden(tuning, unit, choose_tiling(target, unit, spec, problem));
-  const Crew crew = Crew::of(unit, tiling.rows, tiling.columns);
-
-  Plan plan;
-  plan.split(std::max<int64_t>(ceil_div(problem.k, tiling.block_k), 1), tiling.split_count);
-
-  TiledGemm loop{tiling.rows, tiling.columns, tiling.block_k};
-  const bool stores_with_tma = crew.is_async() && problem.out_allows_tma && plan.split_count == 1;
-  loop.out_buffers = stores_with_tma ? 2 : 0;
-  const int stage_bytes =
-      SharedTile::bytes(crew, {dtype, Side::left, tiling.rows + tiling.columns, tiling.block_k});
-  loop.pipeline =
-      PipelineSpec::of(target, crew, stage_bytes, TileWriter::bytes(crew, loop.out_buffers));
-  loop.pipeline.cluster = tiling.cluster;
-  if (loop.pipeline.boxes) loop.edge_rows = edge_rows(problem.m, tiling.rows);
-  const bool reads_b_once = problem.m <= loop.cluster_rows();
-  if (crew.is_async() && reads_b_once) loop.b_cache = CacheHint::streaming;
-
-  // With TMA the kernel is persistent: a group per SM loops over tiles, so the producer warp loads
-  // the next tile during this one's epilogue.
-  const int64_t down = ceil_div(problem.m, loop.cluster_rows());
-  const int64_t tiles =
-      problem.matrices * plan.split_count * down * ceil_div(problem.n, loop.columns);
-  const int64_t most =
-      tuning.get("matmul.groups", loop.pipeline.boxes ? target.processors : 1 << 30);
-  plan.shape = {std::clamp<int64_t>(most / tiling.cluster, 1, tiles) * tiling.cluster};
-  plan.loop = loop;
-  return plan;
 }
 
 }  // namespace lanewise::ops::gemm

@@ -1,13 +1,16 @@
 // Quantized GEMM for prefill, which dequantizes the weights in registers and multiplies on tensor
 // cores. It computes out^T = W x^T: the weights are operand A, which MMA and WGMMA can take from
 // registers. Each lane loads its own codes straight from global memory and dequantizes them into
-// its fragment, so only x goes through the shared-memory pipeline.
+// its fragment, so only x goes through the shared-memory pipeline. The codes of the next block of K
+// load while this block's MMA runs.
 //
 // A lane holds fragment rows r and r + 8. Mapping them to weight rows 2r and 2r + 1 lets one load
 // fetch both, and puts each pair of output columns in one lane.
 //
-// Launch: along x, a group per `rows` weight rows. y is the split with split-K, or the expert in a
-// MoE grouped GEMM. The groups along z share the tokens.
+// Launch: along x, a group per `rows` weight rows. y is the split with split-K, and selects the
+// expert in a MoE layer; see `Rows`. The groups along z share the tokens.
+
+#include <span>
 
 #include <fmt/format.h>
 
@@ -39,28 +42,52 @@ std::vector<RowPair> row_pairs_of(const Fragments& acc, const PackedView& weight
   return pairs;
 }
 
-/// Fills the lane's two rows of operand A for one K step. Past the end of K it repeats the last
-/// weights, which is harmless because x is zero-filled there.
-void dequantize_step(Fragments& operand_a, const PackedView& weights, const RowPair& pair,
-                     const Val& step) {
-  const int units = operand_a.columns() / unit_size;
+/// A lane's codes and scales of one unit, for a pair of rows.
+struct LoadedUnit {
+  Share codes;
+  std::vector<Scaling> scalings;
+};
+
+/// What a lane loads of one block of K, at index `[pair][unit]`.
+using LoadedBlock = std::vector<std::vector<LoadedUnit>>;
+
+/// Loads one block of a K step. Past the end of K it repeats the last weights, which is harmless
+/// because x is zero-filled there.
+LoadedBlock load_block(const DequantGemm& s, const Fragments& operand_a, const PackedView& weights,
+                       const std::vector<RowPair>& pairs, const Val& step, int block) {
+  const int units = s.block_k / unit_size;
+  const int step_units = s.step_k / unit_size;
   const Val share = operand_a.held().indices().element(0) >> 1;
-  std::array<std::vector<Val>, 2> rows;
-  for (int unit = 0; unit < units; ++unit) {
-    const UnitPlace place = weights.place_in_step(step, units, unit);
-    const Share codes = pair.rows.load_share(place, share);
-    for (const Val& both : codes.weights(pair.rows.load_scalings(place))) {
-      for (const int i : {0, 1}) rows.at(i).push_back(both.element(i));
+  LoadedBlock loaded;
+  for (const RowPair& pair : pairs) {
+    if (s.steps_ahead > 0 && block == 0)
+      pair.rows.prefetch((step + s.steps_ahead) * step_units, step_units, lane_id(), subgroup_size);
+    std::vector<LoadedUnit>& of_pair = loaded.emplace_back();
+    for (int unit = block * units; unit < (block + 1) * units; ++unit) {
+      const UnitPlace place = weights.place_in_step(step, step_units, unit);
+      of_pair.push_back({pair.rows.load_share(place, share), pair.rows.load_scalings(place)});
     }
   }
-  for (const int i : {0, 1})
-    operand_a.set(operand_a.row(pair.slot + i), cast(pack(rows.at(i)), operand_a.dtype()));
+  return loaded;
+}
+
+void dequantize_block(Fragments& operand_a, const LoadedBlock& loaded) {
+  for (int slot = 0; const std::vector<LoadedUnit>& of_pair : loaded) {
+    std::array<std::vector<Val>, 2> rows;
+    for (const auto& [codes, scalings] : of_pair) {
+      for (const Val& both : codes.weights(scalings)) {
+        for (const int i : {0, 1}) rows.at(i).push_back(both.element(i));
+      }
+    }
+    for (const std::vector<Val>& row : rows)
+      operand_a.set(operand_a.row(slot++), cast(pack(row), operand_a.dtype()));
+  }
 }
 
 /// The first K steps of the group's weights, which need not wait for earlier launches.
 void prefetch_first_steps(const DequantGemm& s, const PackedView& weights, const KSteps& steps,
                           const Val& split) {
-  const int units = s.block_k / unit_size;
+  const int units = s.step_k / unit_size;
   const Val first = to_index(group_id()) * s.rows + to_index(subgroup_id()) * strip_rows;
   when((subgroup_id() < s.rows / strip_rows) & (first < weights.strips() * strip_rows), [&] {
     weights.rows(to_index(0), first, strip_rows)
@@ -68,22 +95,52 @@ void prefetch_first_steps(const DequantGemm& s, const PackedView& weights, const
   });
 }
 
-/// Runs the epilogue on a lane's two output columns, for each of its tokens from `block` on.
-void finish_pair(const GemmEpilogue& epilogue, const Fragments& acc, const RowPair& pair,
-                 const Tokens& tokens, const Val& block, const Val& split, const Val& all_rows) {
-  const auto site = [&](const Val& row) {
-    return epilogue.site(row, pair.first, 2, tokens.matrix);
-  };
-  const GemmEpilogue::Loaded shared = epilogue.preload(site(block), true);
+/// A lane's results for one token: its two output columns.
+struct TokenResult {
+  Val token;
+  Val sums;
+};
+
+std::vector<TokenResult> results_of(const Fragments& acc, const RowPair& pair, const Val& block) {
   const Val upper = acc.get(acc.row(pair.slot));
   const Val lower = acc.get(acc.row(pair.slot + 1));
   const Val columns = acc.held().indices();
+  std::vector<TokenResult> results;
   for (int i = 0; i < columns.width(); ++i) {
-    const Val token = block + to_index(columns.element(i));
-    when(tokens.exists(token), [&] {
-      epilogue.finish(site(split * all_rows + tokens.out_row(token)),
-                      pack({upper.element(i), lower.element(i)}), shared);
-    });
+    results.push_back(
+        {block + to_index(columns.element(i)), pack({upper.element(i), lower.element(i)})});
+  }
+  return results;
+}
+
+/// Runs the epilogue on a few tokens at a time, whose operands it loads together.
+void finish_pair(const GemmEpilogue& epilogue, std::span<const TokenResult> results,
+                 const RowPair& pair, const Tokens& tokens) {
+  constexpr size_t together = 8;
+  const auto site = [&](const Val& token) {
+    return epilogue.site(tokens.out_row(token), pair.first, 2, tokens.matrix);
+  };
+  const GemmEpilogue::Loaded shared = epilogue.preload(site(results[0].token), true);
+  for (size_t first = 0; first < results.size(); first += together) {
+    const auto some = results.subspan(first, std::min(together, results.size() - first));
+    std::vector<std::pair<VectorSite, GemmEpilogue::Loaded>> ready;
+    for (const auto& [token, sums] : some) {
+      auto& [own, operands] = ready.emplace_back(site(token), shared);
+      operands.merge(epilogue.preload(own.only_if(tokens.exists(token))));
+    }
+    for (size_t i = 0; i < some.size(); ++i) {
+      when(tokens.exists(some[i].token),
+           [&] { epilogue.finish(ready[i].first, some[i].sums, ready[i].second); });
+    }
+  }
+}
+
+/// The rows of split-K's partials are padded, so a pair is always one aligned store.
+void store_partials(const View& partials, std::span<const TokenResult> results, const RowPair& pair,
+                    const Tokens& tokens, const Val& split) {
+  for (const auto& [token, sums] : results) {
+    partials[split * tokens.end + token].store(
+        pair.first, sums, {.mask = tokens.exists(token) & (pair.first < partials.extent(1))});
   }
 }
 
@@ -96,10 +153,10 @@ void DequantGemm::trace(Kernel& k, const Spec& p) const {
   const PackedView weights(k, p.format.value());
   const View x = k.in("x", p.a.form.dtype, p.a.form.spec(p.a.rank));
   const GemmEpilogue epilogue(k, p.epilogue);
-  const KSteps steps(k, p, x.extent(-1), block_k);
+  const KSteps steps(k, p, x.extent(-1), step_k);
   const Val split = p.split_k ? to_index(group_id(1)) : to_index(0);
   const Crew& crew = pipeline.crew;
-  const int units = block_k / unit_size;
+  const int blocks = step_k / block_k;
   Pipeline stages(pipeline);
   const StagedTile x_tile = stages.tile("x_tile", {x.dtype(), Side::right, tokens, block_k});
 
@@ -110,7 +167,7 @@ void DequantGemm::trace(Kernel& k, const Spec& p) const {
 
   const auto compute_tile = [&](const Val& block) {
     const auto fetch = [&](const Val& step, const Stage& stage) {
-      const Val start = (steps.first(split) + to_index(step)) * block_k;
+      const Val start = (steps.first(split) * blocks + to_index(step)) * block_k;
       if (pipeline.boxes) return stage.load(x_tile, {x, {block, start}});
       const auto row_at = [&](const Val& row) {
         const Val token = block + to_index(row);
@@ -118,24 +175,29 @@ void DequantGemm::trace(Kernel& k, const Spec& p) const {
       };
       stage.load(x_tile, TileRows{row_at, start});
     };
-    stages.job(steps.count(split), fetch, [&] {
+    stages.job(steps.count(split) * blocks, fetch, [&] {
       Fragments acc(crew, rows, tokens);
+      Fragments operand_a(crew, rows, block_k, crew.factor_dtype(x.dtype()));
       const std::vector<RowPair> pairs = row_pairs_of(acc, weights, own.matrix);
       const Val first = steps.first(split);
+      dequantize_block(operand_a, load_block(*this, operand_a, weights, pairs, first, 0));
       for (const Val step : range(first, first + steps.count(split)).unrolled(1)) {
-        Fragments operand_a(crew, rows, block_k, crew.factor_dtype(x.dtype()));
-        for (const RowPair& pair : pairs) {
-          if (steps_ahead > 0)
-            pair.rows.prefetch((step + steps_ahead) * units, units, lane_id(), subgroup_size);
-          dequantize_step(operand_a, weights, pair, step);
+        for (int next = 1; next <= blocks; ++next) {
+          LoadedBlock loaded;
+          stages.step([&](const Stage& stage) {
+            add_product(acc, operand_a, stage[x_tile]);
+            loaded =
+                load_block(*this, operand_a, weights, pairs, step + next / blocks, next % blocks);
+            finish_products(acc);
+          });
+          dequantize_block(operand_a, loaded);
         }
-        stages.step([&](const Stage& stage) {
-          add_product(acc, operand_a, stage[x_tile]);
-          finish_products(acc);
-        });
       }
-      for (const RowPair& pair : pairs)
-        finish_pair(epilogue, acc, pair, own, block, split, x.row_count());
+      for (const RowPair& pair : pairs) {
+        const std::vector<TokenResult> results = results_of(acc, pair, block);
+        p.split_k ? store_partials(epilogue.out(), results, pair, own, split)
+                  : finish_pair(epilogue, results, pair, own);
+      }
     });
   };
   stages.run([&] { own.for_each_block(tokens, compute_tile); });

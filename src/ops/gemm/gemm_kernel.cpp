@@ -16,6 +16,27 @@
 #include "ops/gemm/tile_epilogue.h"
 
 namespace lanewise::ops::gemm {
+namespace {
+
+/// Prefetches to L2 the start of each row of b that the first wave of tiles reads. With few rows of
+/// a, the kernel is bound by reading b, so this keeps memory busy until earlier launches finish.
+void prefetch_first_wave(const TiledGemm& s, const View& b, const KSteps& steps,
+                         const Val& splits) {
+  const int sector = 32 / size_of(b.dtype());
+  const int in_row = s.early_depth / sector;
+  const int threads = s.pipeline.crew.threads();
+  const Val groups = to_index(group_count());
+  const Val rows = min(b.extent(0) * splits, groups * s.columns);
+  const Val end = select(thread_id() < threads, rows * in_row, 0);
+  const Val first = to_index(group_id()) * threads + to_index(thread_id());
+  for (const Val i : range(first, end, groups * threads).unguarded().unrolled(1)) {
+    const Val split = i / in_row / b.extent(0);
+    const Val column = steps.first(split) * s.block_k + i % in_row * sector;
+    prefetch(b[i / in_row - split * b.extent(0)], min(column, b.extent(1) - 1));
+  }
+}
+
+}  // namespace
 
 void TiledGemm::trace(Kernel& k, const Spec& p) const {
   const DenseLoader a(k, "a", p.a);
@@ -33,6 +54,8 @@ void TiledGemm::trace(Kernel& k, const Spec& p) const {
   if (pipeline.crew.unit == MatrixUnit::fma) k.resident_groups(2);
   const TileWriter writer(pipeline.crew, out_buffers);
   let_later_launches_start();
+  if (k.variant("prefetches", early_depth > 0))
+    prefetch_first_wave(*this, b.matrix(batch_position(out, to_index(0))), steps, out.row_count(2));
   wait_for_earlier_launches();
 
   for (const tiles::BatchOrigin work :

@@ -67,7 +67,7 @@ void accumulate(std::deque<Var>& acc, const std::vector<Val>& rows,
 void Gemv::trace(Kernel& k, const Spec& p) const {
   const DenseLoader a(k, "a", p.a);
   const DenseLoader b(k, "b", p.b);
-  const std::optional<NormPrologue> norm = NormPrologue::declare(k, p);
+  const std::optional<NormPrologue> norm = NormPrologue::declare(k, p.norm);
   const GemmEpilogue epilogue(k, p.epilogue);
   k.threads(threads);
   k.variant("whole_loads", has_whole_loads);

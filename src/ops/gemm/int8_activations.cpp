@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include <lanewise/dsl.h>
+#include <lanewise/tile/reduce.h>
 
 #include "base/arithmetic.h"
+#include "ops/gemm/loaders.h"
 #include "ops/tuning.h"
 #include "ops/weights/packing.h"
 
@@ -34,32 +36,62 @@ void store_in_block(const View& x_q8, const Val& unit, const Val& token, const V
   for (const int half : {0, 1}) x_q8.store(in_pairs + halves_start + 2 * half, sums.element(half));
 }
 
+/// The sum of x^2 over a row, in every thread of the group.
+Val sum_of_squares(const View& row, int threads) {
+  Var own = Val(0.f);
+  for (const Val unit :
+       range(to_index(thread_id()), row.extent(0) / unit_size, threads).unrolled(1)) {
+    const Val values = load_unit(row, unit);
+    own += sum(values * values);
+  }
+  return group_sum(own);
+}
+
+/// Quantizes a unit of RMSNorm's result. The row's normalization changes only the scale.
+Val quantize_normalized(const View& row, const Val& unit, const NormPrologue& norm,
+                        const Val& squares) {
+  const Val q8 = quantize_unit(load_unit(row, unit) * load_unit(norm.weight, unit));
+  const Val scale = norm.normalize(bitcast(q8.element(scale_word), f32), squares);
+  return pack(
+      {subvector(q8, 0, scale_word), bitcast(scale, i32), subvector(q8, scale_word + 1, 3)});
+}
+
 /// A thread quantizes one unit at a time. Launch a group per row of x along x, and any number along
 /// y, which share the row.
 void quantize_rows(Kernel& k, const QuantizeActivationsSpec& s) {
   k.index_type(s.index_type);
   const View x = k.in("x", s.x.dtype, s.x.spec(s.rank));
   const View x_q8 = k.out("x_q8", i32, {.rank = 2, .alignment = 16});
+  const std::optional<NormPrologue> norm = NormPrologue::declare(k, s.norm);
   k.threads(s.threads());
   k.describe_launch(k.variant("blocks", s.interleaves)
                         ? "Along x, eight groups for each row of x_q8, which holds eight rows of x."
                         : "Along x, a group for each row.");
   k.describe_launch("Along y, any number, which share the row.");
-  let_later_launches_start();
-  wait_for_earlier_launches();
   const Val row = to_index(group_id());
   const View source = x.row(min(row, x.row_count() - 1));
   const Val units = x.extent(-1) / unit_size;
   const Val all_units = x_q8.extent(1) / (s.interleaves ? block_words : q8_unit_words);
   const Val first = to_index(group_id(1)) * s.threads() + to_index(thread_id());
+  let_later_launches_start();
+  if (norm) {
+    for (const int half : {0, unit_size / 2})
+      prefetch(norm->weight, min(first, units - 1) * unit_size + half);
+  }
+  wait_for_earlier_launches();
+
+  const Val squares = norm ? sum_of_squares(source, s.threads()) : Val(0.f);
+  const auto quantized = [&](const Val& unit) {
+    return norm ? quantize_normalized(source, unit, *norm, squares)
+                : quantize_unit(load_unit(source, unit));
+  };
   for (const Val unit :
        range(first, all_units, to_index(group_count(1)) * s.threads()).unrolled(1)) {
     if (s.interleaves) {
-      const Val q8 =
-          select(unit < units, quantize_unit(load_unit(source, min(unit, units - 1))), 0);
+      const Val q8 = select(unit < units, quantized(min(unit, units - 1)), 0);
       store_in_block(x_q8[row / block_tokens], unit, row % block_tokens, q8);
     } else {
-      x_q8[row].store(unit * q8_unit_words, quantize_unit(load_unit(source, unit)));
+      x_q8[row].store(unit * q8_unit_words, quantized(unit));
     }
   }
 }
@@ -118,19 +150,26 @@ KernelDef quantize_activations_kernel(const QuantizeActivationsSpec& spec) {
   return define_kernel("linear_quantize_activations", quantize_rows, spec);
 }
 
-Tensor quantize_activations(Commands& commands, const Tensor& x, bool interleaves,
-                            DType index_type) {
+Tensor quantize_activations(Commands& commands, const Tensor& x, const Tensor& norm_weight,
+                            float norm_eps, bool interleaves, DType index_type) {
   const Tuning tuning(commands);
   const int tokens = interleaves ? block_tokens : 1;
   const int64_t rows = ceil_div(x.size() / x.extent(-1), tokens);
   const int64_t units = round_up(x.extent(-1) / unit_size, interleaves ? padded_units : 1);
   Tensor x_q8 = commands.scratch(i32, {rows, units * tokens * q8_unit_words});
-  const QuantizeActivationsSpec spec{ViewForm::of(x), x.rank(), tuning.simt(),
-                                     index_type == i64 ? i64 : tuning.index_type({&x_q8}),
-                                     interleaves};
+  const QuantizeActivationsSpec spec{
+      ViewForm::of(x),
+      x.rank(),
+      tuning.simt(),
+      index_type == i64 ? i64 : tuning.index_type({&x_q8}),
+      interleaves,
+      norm_weight.defined() ? std::optional(ViewForm::of(norm_weight)) : std::nullopt};
   const int64_t shares = std::min(ceil_div(units, spec.threads()), tuning.target().max_groups[1]);
   commands.launch(quantize_activations_kernel(spec), {{rows * tokens, spec.simt ? shares : 1}},
-                  {{"x", x}, {"x_q8", x_q8}});
+                  {{"x", x},
+                   {"x_q8", x_q8},
+                   {"norm_weight", norm_weight},
+                   {"eps", spec.norm ? std::optional<Scalar>(norm_eps) : std::nullopt}});
   return x_q8;
 }
 

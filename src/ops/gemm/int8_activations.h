@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include <lanewise/runtime/commands.h>
 
+#include "ops/gemm/subgroup_split_k.h"
 #include "ops/view_form.h"
 
 // Int8 activation quantization, similar to llama.cpp's Q8_1. Each unit of 32 activations along K
@@ -19,8 +21,6 @@ namespace lanewise::ops::gemm {
 
 /// The i32 words per unit of one token.
 inline constexpr int q8_unit_words = 12;
-/// The N of the int8 MMA. The interleaved layout keeps this many tokens together.
-inline constexpr int block_tokens = 8;
 /// An interleaved row is padded with zeros to a multiple of this many units.
 inline constexpr int padded_units = 4;
 
@@ -29,16 +29,17 @@ struct QuantizeActivationsSpec {
   int rank = 2;
   bool simt = false;
   DType index_type = i32;
-  bool interleaves = false;  ///< Whether to interleave blocks of tokens, for the int8 GEMM.
+  bool interleaves = false;      ///< Whether to interleave blocks of tokens, for the int8 GEMM.
+  std::optional<ViewForm> norm;  ///< The weight of an RMSNorm to apply first. It needs `simt`.
 
-  int threads() const { return simt ? 64 : 1; }
+  int threads() const { return simt ? (norm ? 128 : 64) : 1; }
   bool operator==(const QuantizeActivationsSpec&) const = default;
 };
 
 KernelDef quantize_activations_kernel(const QuantizeActivationsSpec& spec);
-/// Launches that kernel, and gives its result in scratch.
-Tensor quantize_activations(Commands& commands, const Tensor& x, bool interleaves,
-                            DType index_type);
+/// Launches that kernel, and gives its result in scratch. `norm_weight` may be undefined.
+Tensor quantize_activations(Commands& commands, const Tensor& x, const Tensor& norm_weight,
+                            float norm_eps, bool interleaves, DType index_type);
 
 /// Loads the 32 elements of a unit as f32.
 Val load_unit(const View& row, const Val& unit);

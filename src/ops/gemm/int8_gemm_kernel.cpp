@@ -3,11 +3,9 @@
 // nothing is dequantized. Each MMA covers one unit of 32 along K, and the weights' and activations'
 // scales are applied to its i32 result.
 //
-// The subgroups split K between them, and synchronize only for the final reduction through shared
-// memory. As in dequant_gemm_kernel.cpp, a lane's fragment rows r and r + 8 are the weight rows 2r
-// and 2r + 1.
+// The subgroups split K between them; see `SubgroupSplitK`.
 //
-// Launch: along x, a group per `strips` strips of 16 weight rows. Each group handles all tokens.
+// Launch: along x, a group per `tile.columns()` weight rows. Each group handles all tokens.
 
 #include <deque>
 
@@ -85,7 +83,7 @@ std::vector<StripStep> load_step(const Int8Gemm& s, const PackedView& weights,
     for (const Scaling& scaling : rows.load_scalings(weights.place_of(first + to_index(share))))
       strip.own_scalings.push_back(scaling);
     if (s.prefetches)
-      rows.prefetch(first + s.subgroups * step_units, step_units, lane_id(), subgroup_size);
+      rows.prefetch(first + s.tile.subgroups * step_units, step_units, lane_id(), subgroup_size);
   }
   return loaded;
 }
@@ -96,79 +94,54 @@ void add_step(const Int8Gemm& s, std::deque<Var>& all, const View& x_q8, int zer
   // Without a barrier, ptxas sinks each load to its use, and the loads no longer overlap.
   if (!s.preloads_x) subgroup_barrier();
   std::vector<Q8Fragment> blocks;
-  for (int i = 0; i < step_units * s.blocks; ++i)
-    blocks.push_back(
-        Q8Fragment::load(x_q8[i % s.blocks], step * step_units + i / s.blocks, by_halves));
+  for (int i = 0; i < step_units * s.tile.blocks; ++i)
+    blocks.push_back(Q8Fragment::load(x_q8[i % s.tile.blocks],
+                                      step * step_units + i / s.tile.blocks, by_halves));
   if (s.preloads_x) subgroup_barrier();
-  for (int i = 0; i < step_units * s.strips; ++i) {
-    const int unit = i / s.strips;
-    const StripStep& strip = strips[i % s.strips];
+  for (int i = 0; i < step_units * s.tile.strips; ++i) {
+    const int unit = i / s.tile.strips;
+    const StripStep& strip = strips[i % s.tile.strips];
     const std::vector<Scaling> scalings = strip.scalings(unit);
-    for (int block = 0; block < s.blocks; ++block) {
-      Var& acc = all[i % s.strips * s.blocks + block];
-      acc = add_unit(acc, strip.shares[unit], scalings, zero, blocks[unit * s.blocks + block]);
+    for (int block = 0; block < s.tile.blocks; ++block) {
+      Var& acc = all[i % s.tile.strips * s.tile.blocks + block];
+      acc = add_unit(acc, strip.shares[unit], scalings, zero, blocks[unit * s.tile.blocks + block]);
     }
-  }
-}
-
-/// Reduces the subgroups' accumulators through shared memory, in a fixed order, and runs the
-/// epilogue.
-void reduce_and_finish(const Int8Gemm& s, const GemmEpilogue& epilogue,
-                       const std::deque<Var>& acc) {
-  constexpr int width = 4;
-  const int rows = s.strips * strip_rows;
-  const int tokens = s.blocks * block_tokens;
-  const int padded = rows + width;  // Puts each token in different banks.
-  const View partials = Kernel::current().shared("partials", f32, {s.subgroups, tokens, padded});
-  for (int i = 0; i < 2 * std::ssize(acc); ++i) {
-    const Val token = i / 2 % s.blocks * block_tokens + lane_id() % unit_shares * 2 + i % 2;
-    partials[subgroup_id()][token].store(
-        i / 2 / s.blocks * strip_rows + lane_id() / unit_shares * 2,
-        swizzle(acc[i / 2], {i % 2, i % 2 + 2}));
-  }
-  barrier();
-  const Val count = cast(epilogue.out().row_count(), i32) * rows;
-  for (const Val at : range(thread_id() * width, count, s.subgroups * subgroup_size * width)
-                          .unguarded()
-                          .unrolled(1)) {
-    Var total = splat(0.f, width);
-    for (int i = 0; i < s.subgroups; ++i)
-      total += partials[i][at / rows].load(at % rows, {.width = width});
-    const Val first = to_index(group_id()) * rows + to_index(at % rows);
-    epilogue.finish(epilogue.site(to_index(at / rows), first, width, to_index(0)), total);
   }
 }
 
 }  // namespace
 
 void Int8Gemm::trace(Kernel& k, const Spec& p) const {
-  k.threads(subgroups * subgroup_size);
+  k.threads(tile.subgroups * subgroup_size);
   k.resident_groups(resident_groups);
   k.describe_launch(
       fmt::format("Along x, a group for each {} rows of the weights, for {} tokens or fewer.",
-                  strips * strip_rows, blocks * block_tokens));
+                  tile.columns(), tile.tokens()));
   const PackedView weights(k, p.format.value());
   const View x_q8 = k.in("x_q8", i32, {.rank = 2, .alignment = 16});
   const GemmEpilogue epilogue(k, p.epilogue);
+  const Val column = to_index(group_id()) * tile.columns();
   std::vector<PackedRows> rows;
-  std::deque<Var> acc;  // At index `strip * blocks + block`.
-  for (int strip = 0; strip < strips; ++strip) {
-    const Val first = to_index(group_id()) * (strips * strip_rows) + strip * strip_rows +
-                      to_index(lane_id() / unit_shares * 2);
+  for (int strip = 0; strip < tile.strips; ++strip) {
+    const Val first = column + to_index(SubgroupSplitK::weight_row(strip));
     rows.push_back(
         weights.rows(to_index(0), min(first, weights.strips() * strip_rows - 2), 2, cache));
-    for (int block = 0; block < blocks; ++block) acc.emplace_back(splat(0.f, 4));
   }
+  std::deque<Var> acc = tile.zeros();
 
   let_later_launches_start();
   const Val own = to_index(subgroup_id());
   const std::vector<StripStep> early = load_step(*this, weights, rows, own);
+  for (int i = 1; i <= early_steps; ++i) {
+    for (const PackedRows& strip : rows)
+      strip.prefetch((own + i * tile.subgroups) * step_units, step_units, lane_id(), subgroup_size);
+  }
   wait_for_earlier_launches();
   const Val steps = ceil_div(weights.units(), step_units);
   when(own < steps, [&] { add_step(*this, acc, x_q8, weights.zero(), early, own); });
-  for (const Val step : range(own + subgroups, steps, subgroups).unguarded().unrolled(1))
+  for (const Val step : range(own + tile.subgroups, steps, tile.subgroups).unguarded().unrolled(1))
     add_step(*this, acc, x_q8, weights.zero(), load_step(*this, weights, rows, step), step);
-  reduce_and_finish(*this, epilogue, acc);
+  tile.finish(epilogue, {to_index(0), column, epilogue.out().row_count()}, acc);
 }
 
 }  // namespace lanewise::ops::gemm

@@ -8,6 +8,7 @@
 #include <lanewise/tile/pipeline.h>
 
 #include "ops/gemm/epilogue.h"
+#include "ops/gemm/subgroup_split_k.h"
 
 // A kernel is a `Spec`, which says what its operands and its epilogue are, and a main loop with its
 // tile sizes. Each main loop's file starts with its algorithm and its launch contract.
@@ -38,7 +39,7 @@ struct Spec {
   std::optional<WeightFormat> format;
   Rows rows = Rows::all;
   DType experts_dtype = i32;
-  std::optional<ViewForm> norm;  ///< The weight of a `NormPrologue`, which needs a single row.
+  std::optional<ViewForm> norm;  ///< The weight of a `NormPrologue`.
   DType index_type = i32;
   /// With split-K, "out" holds the partials, with the split as its outermost index.
   bool split_k = false;
@@ -60,6 +61,9 @@ struct TiledGemm {
   int edge_rows = 0;    ///< See `FetchOptions::edge_extent`.
   int out_buffers = 0;  ///< See `TileWriter`.
   CacheHint b_cache = CacheHint::normal;
+  /// The elements along K of b that are prefetched to L2 before the PDL wait. Above 0, b must be
+  /// one matrix that is not transposed.
+  int early_depth = 0;
 
   /// A cluster's tiles are stacked along M, so one TMA multicast of the b tile serves them all.
   int cluster_rows() const { return rows * pipeline.cluster; }
@@ -81,6 +85,17 @@ struct Gemv {
 
   void trace(Kernel& k, const Spec& p) const;
   bool operator==(const Gemv&) const = default;
+};
+
+/// It requires `MatrixAtom::m16n8`, aligned rows of f16 or bf16, and a K that is a multiple of 8.
+struct SkinnyGemm {
+  static constexpr auto name = "matmul_skinny";
+  static constexpr int load_depth = 32;  ///< Four lanes load 16 bytes each of one row.
+  SubgroupSplitK tile;
+  int loads = 4;  ///< Loads in flight per lane, for each of its rows.
+
+  void trace(Kernel& k, const Spec& p) const;
+  bool operator==(const SkinnyGemm&) const = default;
 };
 
 struct OrderedGemv {
@@ -124,13 +139,12 @@ struct QuantGemv {
 /// It requires `Rows::all` and `MatrixAtom::m16n8`, and takes "x_q8" in the interleaved layout.
 struct Int8Gemm {
   static constexpr auto name = "linear_int8_gemm";
-  int blocks = 1;  ///< Blocks of 8 tokens.
-  int strips = 1;
-  int subgroups = 1;
+  SubgroupSplitK tile;
   CacheHint cache = CacheHint::normal;
   int resident_groups = 1;
   bool preloads_x = false;  ///< Whether a K step loads all its activations before the first MMA.
   bool prefetches = false;  ///< Whether a subgroup prefetches the weights of its next K step.
+  int early_steps = 0;      ///< The K steps after its first that it prefetches before the PDL wait.
 
   void trace(Kernel& k, const Spec& p) const;
   bool operator==(const Int8Gemm&) const = default;
@@ -142,6 +156,9 @@ struct DequantGemm {
   int rows = 0;  ///< Weight rows per tile.
   int tokens = 0;
   int block_k = 0;
+  /// The K of one iteration of the main loop, a multiple of `block_k`. If it is whole blocks of the
+  /// format, the position of each scale in its header is a constant.
+  int step_k = 0;
   PipelineSpec pipeline;
   int steps_ahead = 0;  ///< The weights' prefetch distance in K steps, or 0 for none.
 
@@ -158,8 +175,8 @@ struct SplitKReduce {
   bool operator==(const SplitKReduce&) const = default;
 };
 
-using MainLoop =
-    std::variant<TiledGemm, Gemv, OrderedGemv, QuantGemv, Int8Gemm, DequantGemm, SplitKReduce>;
+using MainLoop = std::variant<TiledGemm, Gemv, SkinnyGemm, OrderedGemv, QuantGemv, Int8Gemm,
+                              DequantGemm, SplitKReduce>;
 
 KernelDef kernel_of(Spec spec, const MainLoop& loop);
 

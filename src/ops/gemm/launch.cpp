@@ -1,11 +1,13 @@
 #include "ops/gemm/launch.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include <lanewise/ops/elementwise.h>
 #include <lanewise/ops/gather.h>
 #include <lanewise/ops/norm.h>
+#include <lanewise/ops/permute.h>
 
 #include "base/arithmetic.h"
 #include "ops/axes.h"
@@ -28,12 +30,19 @@ EpilogueSpec epilogue_of(Args& args) {
   return spec;
 }
 
+/// What earlier launches have made of `a`, for later products with the same `a` and norm to reuse.
+struct StagedInputs {
+  Tensor normalized;
+  std::map<Staging, Tensor> quantized;
+};
+
 class Launcher {
  public:
-  Launcher(Commands& commands, Args& args)
+  Launcher(Commands& commands, Args& args, StagedInputs& staged)
       : commands_(commands),
         tuning_(commands),
         args_(args),
+        staged_(staged),
         dense_(std::get_if<Tensor>(&args.b)),
         packed_(std::get_if<PackedWeights>(&args.b)) {
     const int64_t rows = args.out.size() / args.out.extent(-1);
@@ -44,7 +53,8 @@ class Launcher {
                 .k = args.a.extent(-1),
                 .allows_tf32 = args.allow_tf32,
                 .may_quantize_a = args.may_quantize_a,
-                .is_batch_invariant = args.is_batch_invariant};
+                .is_batch_invariant = args.is_batch_invariant,
+                .is_reproducible = args.is_batch_invariant && is_reproducible(tuning_)};
     spec_.epilogue = epilogue_of(args);
     if (packed_ != nullptr) spec_.format = packed_->format();
     for (const Tensor* tensor : {&args.a, &args.out, &args.experts, &args.norm_weight})
@@ -56,10 +66,9 @@ class Launcher {
 
   void run() {
     if (args_.experts.defined()) route();
-    if (args_.norm_weight.defined()) fuse_or_launch_norm();
-    describe_inputs();
-    const Plan plan = (dense_ != nullptr ? plan_dense : plan_packed)(tuning_, spec_, problem_);
-    stage_a(plan.staging);
+    if (dense_ != nullptr) describe_b();
+    const Plan plan = plan_with_norm();
+    stage_a(plan);
     if (plan.split_count > 1) return run_split_k(plan);
     launch(spec_, plan, with_epilogue(inputs()));
   }
@@ -85,55 +94,77 @@ class Launcher {
     }
   }
 
-  void fuse_or_launch_norm() {
-    const ViewForm form = ViewForm::of(args_.norm_weight);
-    if (dense_ != nullptr ? form.is_aligned && is_single_row_gemv(tuning_, args_.a, args_.b)
-                          : packed_loop_fuses_norm(tuning_, spec_, problem_)) {
-      spec_.norm = form;
-      return;
-    }
-    const Tensor normalized = scratch(args_.a.dtype(), args_.a.shape());
-    rms_norm(commands_, args_.a, normalized,
-             {.weight = std::exchange(args_.norm_weight, {}), .eps = args_.norm_eps});
-    args_.a = normalized;
-  }
-
-  void describe_inputs() {
-    if (dense_ == nullptr) {
-      replace_a(args_.a);
-      problem_.inputs_allow_tma = args_.a.rank() == 2 && fits_boxes(args_.a);
-      return;
-    }
-    spec_.a = prepare_matrix(args_.a);
+  void describe_b() {
     spec_.b = prepare_matrix(*dense_);
-    problem_.inputs_allow_tma = fits_boxes(args_.a) && fits_boxes(*dense_);
     problem_.out_allows_tma = !spec_.epilogue.stores() && is_half(args_.out.dtype()) &&
                               fits_boxes(args_.out) && args_.out.extent(-1) % 8 == 0;
   }
 
-  void replace_a(const Tensor& a) {
-    spec_.a = {ViewForm::of(a), a.rank()};
-    args_.a = a;
+  void take_as_a(const Tensor& a) {
+    a_ = a;
+    spec_.a = dense_ != nullptr ? prepare_matrix(a_) : MatrixSpec{ViewForm::of(a), a.rank()};
+    problem_.inputs_allow_tma =
+        fits_boxes(a_) && (dense_ != nullptr ? fits_boxes(*dense_) : a.rank() == 2);
   }
 
-  void stage_a(Staging staging) {
-    if (staging == Staging::int8 || staging == Staging::interleaved_int8) {
+  Plan plan_for(const Tensor& a) {
+    take_as_a(a);
+    // The layout of `a` must not choose the matrix unit, since it may differ between batches.
+    if (problem_.is_reproducible && dense_ != nullptr && !fits_boxes(a_) && fits_boxes(*dense_))
+      take_as_a(aligned_copy(a));
+    return (dense_ != nullptr ? plan_dense : plan_packed)(tuning_, spec_, problem_);
+  }
+
+  Tensor aligned_copy(const Tensor& a) {
+    Dims padded = a.shape();
+    padded.back() = round_up(problem_.k, 8);
+    Tensor rows = scratch(a.dtype(), padded).slice(-1, 0, problem_.k);
+    copy(commands_, a, rows);
+    return rows;
+  }
+
+  /// The norm goes into the main loop, or else into the launch that quantizes `a`, or else into a
+  /// launch of its own.
+  Plan plan_with_norm() {
+    if (!args_.norm_weight.defined()) return plan_for(args_.a);
+    if (tuning_.simt() && !problem_.is_reproducible) {
+      const Plan plan = plan_for(args_.a);
+      const ViewForm form = ViewForm::of(args_.norm_weight);
+      if (plan.can_fuse_norm && (form.is_aligned || dense_ == nullptr)) spec_.norm = form;
+      if (spec_.norm || plan.quantizes_a()) return plan;
+    }
+    const Tensor weight = std::exchange(args_.norm_weight, {});
+    if (!staged_.normalized.defined()) {
+      staged_.normalized = scratch(args_.a.dtype(), args_.a.shape());
+      rms_norm(commands_, args_.a, staged_.normalized, {.weight = weight, .eps = args_.norm_eps});
+    }
+    widen_index_for(staged_.normalized);
+    return plan_for(staged_.normalized.reshaped(args_.a.shape()));
+  }
+
+  void stage_a(const Plan& plan) {
+    if (plan.quantizes_a()) {
+      Tensor& quantized = staged_.quantized[plan.staging];
+      if (!quantized.defined()) {
+        quantized =
+            quantize_activations(commands_, a_, args_.norm_weight, args_.norm_eps,
+                                 plan.staging == Staging::interleaved_int8, spec_.index_type);
+      }
+      a_ = quantized;
+      widen_index_for(a_);
       // The spec forgets the form of `a`, so that one kernel serves every dtype and layout.
-      args_.a = quantize_activations(commands_, args_.a, staging == Staging::interleaved_int8,
-                                     spec_.index_type);
-      widen_index_for(args_.a);
       spec_.a = {};
       a_is_int8_ = true;
-    } else if (staging == Staging::f32_copy) {
-      const Tensor widened = scratch(f32, args_.a.shape());
-      cast(commands_, args_.a, widened);
-      replace_a(widened);
-    } else if (staging == Staging::expert_order) {
+    } else if (plan.staging == Staging::f32_copy) {
+      const Tensor widened = scratch(f32, a_.shape());
+      cast(commands_, a_, widened);
+      take_as_a(widened);
+    } else if (plan.staging == Staging::expert_order) {
       const Tensor rows = scratch(i32, {problem_.m});
-      const Tensor ordered = scratch(args_.a.dtype(), {problem_.m, problem_.k});
+      const Tensor ordered = scratch(a_.dtype(), {problem_.m, problem_.k});
       binary(commands_, Binary::divide, sorted_.order, *std::exchange(uses_, 1), rows);
-      embedding(commands_, args_.a, rows, ordered);
-      replace_a(ordered);
+      embedding(commands_, a_, rows, ordered);
+      take_as_a(ordered);
     }
   }
 
@@ -141,10 +172,10 @@ class Launcher {
     std::vector<Argument> arguments;
     arguments.reserve(16 + args_.step_arguments.size());
     if (dense_ != nullptr) {
-      arguments.insert(arguments.end(), {{"a", args_.a}, {"b", *dense_}});
+      arguments.insert(arguments.end(), {{"a", a_}, {"b", *dense_}});
     } else {
       PackedView::add_arguments(*packed_, arguments);
-      arguments.insert(arguments.end(), {{a_is_int8_ ? "x_q8" : "x", args_.a},
+      arguments.insert(arguments.end(), {{a_is_int8_ ? "x_q8" : "x", a_},
                                          {"experts", args_.experts},
                                          {"starts", sorted_.starts},
                                          {"order", sorted_.order},
@@ -192,8 +223,10 @@ class Launcher {
   Commands& commands_;
   Tuning tuning_;
   Args& args_;
+  StagedInputs& staged_;
   Tensor* dense_;  // Exactly one of these two is not null.
   const PackedWeights* packed_;
+  Tensor a_;  // As the kernel takes it.
   Problem problem_;
   Spec spec_;
   SortedChoices sorted_;
@@ -203,18 +236,20 @@ class Launcher {
 
 }  // namespace
 
-bool is_single_row_gemv(const Tuning& tuning, const Tensor& a,
-                        const std::variant<Tensor, PackedWeights>& b) {
-  const Tensor* dense = std::get_if<Tensor>(&b);
-  const bool is_by_rows = dense == nullptr || (has_unit_stride(*dense) &&
-                                               dense->extent(-2) <= tuning.target().max_groups[0]);
-  return tuning.simt() && a.size() == a.extent(-1) && is_by_rows && tuning.get("matvec", 1) != 0;
+bool is_reproducible(const Tuning& tuning) {
+  return tuning.simt() && tuning.get("reproducible", 0) != 0;
 }
 
-void launch(Commands& commands, Args args) {
-  if (args.out.size() == 0) return;
-  simplify_layout(args);
-  Launcher(commands, args).run();
+void launch(Commands& commands, Args args) { launch(commands, std::span(&args, 1)); }
+
+void launch(Commands& commands, std::span<Args> calls) {
+  const bool keeps_order = is_reproducible(Tuning(commands));
+  StagedInputs staged;
+  for (Args& args : calls) {
+    if (args.out.size() == 0) continue;
+    simplify_layout(args, !(keeps_order && args.is_batch_invariant));
+    Launcher(commands, args, staged).run();
+  }
 }
 
 }  // namespace lanewise::ops::gemm

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <variant>
@@ -37,7 +38,7 @@ struct Args {
   float norm_eps = 0;
   bool allow_tf32 = false;
   bool may_quantize_a = false;
-  /// Whether, on a CPU, each row's result must be bitwise independent of M.
+  /// Whether each row's result must be bitwise independent of M, on a CPU or if `is_reproducible`.
   bool is_batch_invariant = false;
   std::vector<Step> steps;
   std::vector<StepArgument> step_arguments;
@@ -52,14 +53,14 @@ struct Args {
   }
 };
 
-/// Whether `a` is a single row that takes a GPU's GEMV. Each site then is one run of at most
-/// `most_gemv_columns`, which starts at a multiple of its width.
-bool is_single_row_gemv(const Tuning& tuning, const Tensor& a,
-                        const std::variant<Tensor, PackedWeights>& b);
-inline constexpr int most_gemv_columns = 16;
+/// Whether the tuning key "reproducible" asks a GPU for batch invariance, which a CPU always has.
+bool is_reproducible(const Tuning& tuning);
 
 /// Chooses a main loop, takes scratch, and records the launches.
 void launch(Commands& commands, Args args);
+/// The same for products that have one `a` and one norm, which are then prepared only once. It
+/// moves from the calls.
+void launch(Commands& commands, std::span<Args> calls);
 
 void register_kernels(Registry& registry);
 

@@ -74,7 +74,7 @@ bool prefers_transpose(const Args& args) {
 
 }  // namespace
 
-void simplify_layout(Args& args) {
+void simplify_layout(Args& args, bool may_transpose) {
   Tensor* b = std::get_if<Tensor>(&args.b);
   if (b == nullptr) {
     collapse({&args.a}, 1);
@@ -85,7 +85,7 @@ void simplify_layout(Args& args) {
   all.insert(all.end(), {&args.a, b});
   collapse(all, 2);
   stack_rows(std::span(all).first(all.size() - 1), *b);
-  if (!prefers_transpose(args)) return;
+  if (!may_transpose || !prefers_transpose(args)) return;
   std::swap(args.a, *b);
   for (Tensor* tensor : like_out(args)) *tensor = transposed(*tensor);
 }

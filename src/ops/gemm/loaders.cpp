@@ -68,11 +68,11 @@ Val KSteps::count(const Val& split) const {
   return min(per_split_.value_or(all_), all_ - first(split));
 }
 
-std::optional<NormPrologue> NormPrologue::declare(Kernel& k, const Spec& spec) {
-  k.variant("norm", spec.norm.has_value());
-  if (!spec.norm) return std::nullopt;
-  return NormPrologue{k.in("norm_weight", spec.norm->dtype, spec.norm->spec(1)),
-                      k.scalar("eps", f32)};
+std::optional<NormPrologue> NormPrologue::declare(Kernel& k,
+                                                  const std::optional<ViewForm>& weight) {
+  k.variant("norm", weight.has_value());
+  if (!weight) return std::nullopt;
+  return NormPrologue{k.in("norm_weight", weight->dtype, weight->spec(1)), k.scalar("eps", f32)};
 }
 
 Val NormPrologue::weigh(const Val& x, const Val& weights, Var& squares) {

@@ -65,12 +65,12 @@ class KSteps {
   std::optional<Val> per_split_;
 };
 
-/// RMSNorm fused into a single-row GEMV, which weighs x and sums x^2 as it reads x. The
-/// normalization is one scalar, rsqrt(mean(x^2) + eps), so it can scale the accumulators at the
-/// end.
+/// RMSNorm fused into a kernel that reads whole rows of x. It weighs x and sums x^2 as it reads. A
+/// row's normalization is one scalar, rsqrt(mean(x^2) + eps), so it can scale the accumulators at
+/// the end.
 class NormPrologue {
  public:
-  static std::optional<NormPrologue> declare(Kernel& k, const Spec& spec);
+  static std::optional<NormPrologue> declare(Kernel& k, const std::optional<ViewForm>& weight);
 
   /// Multiplies elements of x by those of `weight`, and adds their squares to a scalar.
   static Val weigh(const Val& x, const Val& weights, Var& squares);

@@ -27,6 +27,10 @@ int64_t usual_tokens(Rows kind, const Problem& problem) {
   return kind == Rows::moe_indexed ? 1 : ceil_div(problem.m, problem.matrices);
 }
 
+int64_t matrices_along_y(const Spec& spec, const Problem& problem) {
+  return spec.rows == Rows::moe_indexed ? problem.m : problem.matrices;
+}
+
 /// The grid's z, such that a group gets about `span` tokens. Expert loads are uneven, so a grouped
 /// GEMM allows for twice the average.
 int64_t token_shares(const Target& target, Rows kind, const Problem& problem, int64_t span) {
@@ -68,59 +72,69 @@ void plan_simt(const Tuning& tuning, const Spec& spec, const Problem& problem, Q
       tuning.get("linear.rounds", loop.tokens == 1) == 0)
     return;
   loop.quantization = Quantization::fused;
+  plan.can_fuse_norm = loop.tokens == 1;
   plan.shape.shared_bytes = static_cast<int>(shared_bytes);
 }
 
-struct DequantTile {
-  int rows;
-  int tokens;
-  int block_k;
-};
+/// The K of the largest step of the dequantizing GEMM, and of the largest block of any format.
+constexpr int longest_step = 256;
 
-DequantTile choose_tile(const Tuning& tuning, MatrixUnit unit, const Spec& spec,
+DequantGemm choose_tile(const Tuning& tuning, MatrixUnit unit, const Spec& spec,
                         const Problem& problem) {
   const bool is_fast = unit >= MatrixUnit::mma && tuning.target().has_async_copy;
   const int most = unit == MatrixUnit::async_mma ? 256 : (is_fast ? 64 : 32);
   const int64_t usual = usual_tokens(spec.rows, problem);
   const int64_t tokens = std::clamp<int64_t>(ceil_power_of_two(usual), 16, most);
   const bool is_async = unit == MatrixUnit::async_mma;
-  DequantTile tile{is_async || tokens >= 64 ? 128 : 64, static_cast<int>(tokens),
+  DequantGemm loop{is_async || tokens >= 64 ? 128 : 64, static_cast<int>(tokens),
                    is_fast ? 128 : 32};
-  if (is_async && tokens <= 64) tile.block_k = 256;
-  tile.tokens = tuning.multiple("linear.tokens", tile.tokens, 16, 16, most);
-  tile.rows = tuning.size("linear.rows", tile.rows, 64, 256);
-  tile.block_k = tuning.size("linear.depth", tile.block_k, 32, 256);
-  return tile;
+  loop.tokens = tuning.multiple("linear.tokens", loop.tokens, 16, 16, most);
+  loop.rows = tuning.size("linear.rows", loop.rows, 64, 256);
+  loop.block_k = tuning.size("linear.depth", loop.block_k, 32, longest_step);
+  const bool has_long_blocks = spec.format.value().coding().block == longest_step;
+  loop.step_k = is_fast && has_long_blocks ? longest_step : loop.block_k;
+  return loop;
 }
 
-/// The split-K factor: enough groups that each SM has several subgroups to hide latency with.
-int64_t choose_splits(const Tuning& tuning, const Spec& spec, const DequantGemm& loop,
-                      int64_t groups, int64_t steps) {
-  constexpr int64_t least_steps = 4;
-  if (spec.rows != Rows::all || spec.epilogue.halves()) return 1;
+/// Split-K, with enough groups that each SM has several subgroups to hide latency with.
+void split_k(const Tuning& tuning, const Problem& problem, const DequantGemm& loop, int64_t groups,
+             Plan& plan) {
+  constexpr int64_t least_depth = 512;
+  const int processors = tuning.target().processors;
+  if (problem.is_reproducible) {
+    // The splits follow from the weights alone. They give a single row 8 subgroups for each SM.
+    const int64_t room = int64_t{8} * processors / ceil_div(problem.n, strip_rows);
+    const int64_t wanted = std::min(room, problem.k / longest_step / 4);
+    plan.split(ceil_div(problem.k, longest_step), std::max(tuning.get("linear.splits", wanted), 1));
+    plan.steps_per_split *= longest_step / loop.step_k;
+    return;
+  }
   const int64_t resident = loop.pipeline.crew.is_async() ? 1 : 4;
-  const int64_t room = resident * tuning.target().processors / groups;
-  return std::max(tuning.get("linear.splits", std::min(room, steps / least_steps)), 1);
+  const int64_t wanted = std::min(resident * processors / groups,
+                                  problem.k / std::min<int64_t>(least_depth, 4 * loop.block_k));
+  plan.split(ceil_div(problem.k, loop.step_k), std::max(tuning.get("linear.splits", wanted), 1));
 }
 
 Plan plan_int8_gemm(const Tuning& tuning, const Spec& spec, const Problem& problem) {
-  Int8Gemm loop{static_cast<int>(ceil_div(problem.m, block_tokens))};
+  Int8Gemm loop{{static_cast<int>(ceil_div(problem.m, block_tokens))}};
+  SubgroupSplitK& tile = loop.tile;
   // Two strips per group halve the loads of x, but only pay if every SM still gets a group or more.
   const bool is_tall = problem.n > 2 * strip_rows * int64_t{tuning.target().processors};
-  loop.strips = tuning.size("linear.strips", is_tall ? 2 : 1, 1, 4);
+  tile.strips = tuning.size("linear.strips", is_tall ? 2 : 1, 1, 4);
   // Occupancy is chosen so that all groups are resident in one wave, and a thread has the registers
   // for a whole K step. With one strip, a step is too short for other subgroups to hide its loads,
   // so it prefetches.
-  const int resident_subgroups = loop.strips == 1 ? 12 : 16;
-  loop.prefetches = loop.strips == 1;
-  loop.preloads_x = loop.blocks * scales_per_unit(spec) <= 2;  // More would spill registers.
-  const int64_t groups = ceil_div(problem.n, loop.strips * strip_rows);
+  const int resident_subgroups = tuning.get("x.resident", tile.strips == 1 ? 12 : 16);
+  loop.prefetches = tuning.get("x.prefetch", tile.strips == 1) != 0;
+  loop.early_steps = tuning.multiple("linear.ahead", 0, 1, 0, 8);
+  loop.preloads_x = tile.blocks * scales_per_unit(spec) <= 2;  // More would spill registers.
+  const int64_t groups = ceil_div(problem.n, tile.columns());
   const int64_t room = resident_subgroups / ceil_div(groups, tuning.target().processors);
   const auto subgroups = static_cast<int>(std::clamp<int64_t>(room, 2, 16));
-  loop.subgroups =
+  tile.subgroups =
       tuning.multiple("linear.threads", subgroups * subgroup_size, subgroup_size, 32, 512) /
       subgroup_size;
-  loop.resident_groups = std::max(resident_subgroups / loop.subgroups, 1);
+  loop.resident_groups = std::max(resident_subgroups / tile.subgroups, 1);
   if (tuning.get("streaming", 1) != 0) loop.cache = CacheHint::streaming;
   return {loop, {groups}, Staging::interleaved_int8};
 }
@@ -140,6 +154,7 @@ Rows choose_expert_rows(const Tuning& tuning, const Problem& problem) {
 }
 
 Plan plan_packed(const Tuning& tuning, const Spec& spec, const Problem& problem) {
+  if (problem.is_reproducible) return plan_dequant_gemm(tuning, spec, problem);
   if (takes_quant_gemv(tuning, spec.rows, problem)) return plan_quant_gemv(tuning, spec, problem);
   const bool allows_int8_mma =
       spec.rows == Rows::all && tuning.target().matrix_atom == MatrixAtom::m16n8 &&
@@ -148,15 +163,8 @@ Plan plan_packed(const Tuning& tuning, const Spec& spec, const Problem& problem)
   return (allows_int8_mma ? plan_int8_gemm : plan_dequant_gemm)(tuning, spec, problem);
 }
 
-bool packed_loop_fuses_norm(const Tuning& tuning, const Spec& spec, const Problem& problem) {
-  if (!takes_quant_gemv(tuning, spec.rows, problem)) return false;
-  const auto loop = std::get<QuantGemv>(plan_quant_gemv(tuning, spec, problem).loop);
-  return loop.quantization == Quantization::fused && loop.tokens == 1;
-}
-
 Plan plan_quant_gemv(const Tuning& tuning, const Spec& spec, const Problem& problem) {
-  const int64_t along_y = spec.rows == Rows::moe_indexed ? problem.m : problem.matrices;
-  Plan plan{.shape = {{ceil_div(problem.n, strip_rows), along_y}}};
+  Plan plan{.shape = {{ceil_div(problem.n, strip_rows), matrices_along_y(spec, problem)}}};
   QuantGemv loop;
   if (can_quantize_x(spec, problem)) loop.quantization = Quantization::separate;
   loop.tokens = static_cast<int>(
@@ -172,24 +180,24 @@ Plan plan_dequant_gemm(const Tuning& tuning, const Spec& spec, const Problem& pr
   // CPUs use the quantized GEMV for any M, so this kernel has no `wide_fma` form.
   const MatrixUnit unit =
       target.simt ? tuning.matrix_unit(spec.a.form.dtype, true) : MatrixUnit::fma;
-  const auto [rows, tokens, block_k] = choose_tile(tuning, unit, spec, problem);
-  DequantGemm loop{rows, tokens, block_k};
+  DequantGemm loop = choose_tile(tuning, unit, spec, problem);
 
-  const Crew crew{unit, std::min(rows / strip_rows, unit == MatrixUnit::async_mma ? 8 : 4)};
+  const Crew crew{unit, std::min(loop.rows / strip_rows,
+                                 unit == MatrixUnit::async_mma ? tuning.get("x.warps", 16) : 4)};
   loop.pipeline = PipelineSpec::of(
-      target, crew, SharedTile::bytes(crew, {spec.a.form.dtype, Side::right, tokens, block_k}));
+      target, crew,
+      SharedTile::bytes(crew, {spec.a.form.dtype, Side::right, loop.tokens, loop.block_k}));
   loop.pipeline.stages = std::min(loop.pipeline.stages, tuning.get("linear.stages", 4));
   const bool is_gathered = spec.rows == Rows::moe_grouped && spec.a.rank == 2;
-  loop.pipeline.boxes &=
-      (problem.inputs_allow_tma || is_gathered) && tuning.get("linear.boxes", 1) != 0;
+  loop.pipeline.boxes &= (problem.inputs_allow_tma || is_gathered) &&
+                         spec.rows != Rows::moe_indexed && tuning.get("linear.boxes", 1) != 0;
   loop.steps_ahead = tuning.get("linear.ahead", target.has_async_copy ? 3 : 0);
 
-  const int64_t across = ceil_div(problem.n, rows);
-  const int64_t shares = token_shares(target, spec.rows, problem, tokens);
-  const int64_t steps = ceil_div(problem.k, block_k);
+  const int64_t across = ceil_div(problem.n, loop.rows);
+  const int64_t shares = token_shares(target, spec.rows, problem, loop.tokens);
   Plan plan{loop};
-  plan.split(steps, choose_splits(tuning, spec, loop, across * shares, steps));
-  plan.shape = {{across, plan.split_count > 1 ? plan.split_count : problem.matrices, shares}};
+  if (spec.rows == Rows::all) split_k(tuning, problem, loop, across * shares, plan);
+  plan.shape = {{across, matrices_along_y(spec, problem) * plan.split_count, shares}};
   // Hopper's TMA cannot gather rows, so copy x into expert order first. The faster loads outweigh
   // the extra pass.
   if (spec.rows == Rows::moe_grouped && loop.pipeline.boxes) plan.staging = Staging::expert_order;

@@ -9,7 +9,7 @@ namespace lanewise::ops::gemm {
 
 /// Rewrites the views with as few axes and as many rows as their strides allow. Row-major order is
 /// kept, except that a dense product whose steps are all elementwise may be transposed.
-void simplify_layout(Args& args);
+void simplify_layout(Args& args, bool may_transpose);
 
 /// Transposes the view if that makes its last stride 1, and cuts its broadcast batch axes to extent
 /// 1.
@@ -26,6 +26,8 @@ struct Problem {
   bool allows_tf32 = false;
   bool may_quantize_a = true;
   bool is_batch_invariant = false;
+  /// Whether a GPU's plan must sum and round in a way that does not depend on M.
+  bool is_reproducible = false;
 };
 
 /// The form that an earlier launch must give `a`.
@@ -35,8 +37,13 @@ struct Plan {
   MainLoop loop;
   LaunchShape shape;
   Staging staging = Staging::none;
+  bool can_fuse_norm = false;  ///< Whether the main loop can take a `NormPrologue`.
   int64_t split_count = 1;
   int64_t steps_per_split = 0;
+
+  bool quantizes_a() const {
+    return staging == Staging::int8 || staging == Staging::interleaved_int8;
+  }
 
   /// Cuts `steps` blocks of K into at most `wanted` splits, none of them empty.
   void split(int64_t steps, int64_t wanted) {
@@ -50,12 +57,11 @@ Plan plan_dense(const Tuning& tuning, const Spec& spec, const Problem& problem);
 Plan plan_packed(const Tuning& tuning, const Spec& spec, const Problem& problem);
 Plan plan_tiled_gemm(const Tuning& tuning, const Spec& spec, const Problem& problem);
 Plan plan_gemv(const Tuning& tuning, const Spec& spec, const Problem& problem);
+Plan plan_skinny_gemm(const Tuning& tuning, const Spec& spec, const Problem& problem);
 Plan plan_ordered_gemv(const Tuning& tuning, const Spec& spec, const Problem& problem);
 Plan plan_quant_gemv(const Tuning& tuning, const Spec& spec, const Problem& problem);
 Plan plan_dequant_gemm(const Tuning& tuning, const Spec& spec, const Problem& problem);
 
 Rows choose_expert_rows(const Tuning& tuning, const Problem& problem);
-/// Whether the main loop that `plan_packed` will choose has a `NormPrologue`.
-bool packed_loop_fuses_norm(const Tuning& tuning, const Spec& spec, const Problem& problem);
 
 }  // namespace lanewise::ops::gemm

@@ -85,7 +85,7 @@ class QuantGemvLoop {
                     ? k.in("x_q8", i32, {.rank = 2, .alignment = 16})
                     : k.in("x", p.a.form.dtype, p.a.form.spec(p.a.rank))),
         epilogue_(k, p.epilogue),
-        norm_(NormPrologue::declare(k, p)) {
+        norm_(NormPrologue::declare(k, p.norm)) {
     if (s_.quantization == Quantization::fused) x_q8_.emplace(k.dynamic_shared("x_q8", i32));
   }
 

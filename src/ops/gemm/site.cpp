@@ -24,6 +24,12 @@ VectorSite VectorSite::only_if(const Val& is_wanted) const {
 }
 
 Val VectorSite::column() const { return at_.offsets + at_.first; }
+Val VectorSite::run_column() const {
+  if (at_.run == at_.offsets.width()) return start_of_run(0);
+  std::vector<int> starts;
+  for (int i = 0; i < at_.offsets.width(); ++i) starts.push_back(i - i % at_.run);
+  return swizzle(column(), starts);
+}
 Val VectorSite::within(const Val& end) const { return at_.row_exists & (column() < end); }
 Val VectorSite::start_of_run(int element) const {
   return at_.first + element_of(at_.offsets, element);

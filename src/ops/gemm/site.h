@@ -9,6 +9,8 @@
 
 namespace lanewise::ops::gemm {
 
+inline constexpr int longest_run = 16;
+
 /// The elements of the result that a main loop hands to the epilogue at once. An epilogue computes
 /// elementwise and leaves the rest to its site, so it does not know how a `Val` holds those
 /// elements. Each `Val` here has an element for each of them, or is a scalar that holds for all.
@@ -19,8 +21,9 @@ class [[gnu::visibility("hidden")]] Site {
   /// The row-major index on all but the result's last axis.
   virtual Val row() const = 0;
   virtual Val column() const = 0;
-  /// A scalar, which is no greater than any of `column`.
-  virtual Val first_column() const = 0;
+  /// The elements are runs of adjacent columns, of up to `longest_run` on a GPU, and each starts at
+  /// a multiple of its length. This gives the first column of each element's run.
+  virtual Val run_column() const = 0;
   /// False for the padding of an edge tile.
   virtual Val exists() const = 0;
 
@@ -62,7 +65,7 @@ class VectorSite : public Site {
 
   Val row() const override { return at_.row; }
   Val column() const override;
-  Val first_column() const override { return at_.first; }
+  Val run_column() const override;
   Val exists() const override { return within(at_.columns); }
 
   Pairs pairs(const Val& values) const override { return Pairs::of_adjacent(values); }

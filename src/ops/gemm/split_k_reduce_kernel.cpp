@@ -12,7 +12,7 @@
 namespace lanewise::ops::gemm {
 
 void SplitKReduce::trace(Kernel& k, const Spec& p) {
-  constexpr int in_flight = 4;
+  constexpr int in_flight = 8;
   const View partials = k.in("partials", f32, {.rank = 3, .alignment = 16});
   const GemmEpilogue epilogue(k, p.epilogue);
   k.threads(threads);
@@ -27,6 +27,8 @@ void SplitKReduce::trace(Kernel& k, const Spec& p) {
   wait_for_earlier_launches();
   return_if(row >= partials.extent(1));
 
+  const VectorSite site = epilogue.site(row, column, width, to_index(0));
+  const GemmEpilogue::Loaded operands = epilogue.preload(site);
   Var acc = splat(0.f, width);
   for (const Val first : range(0, partials.extent(0), in_flight)) {
     std::vector<Val> loaded;
@@ -36,7 +38,7 @@ void SplitKReduce::trace(Kernel& k, const Spec& p) {
     }
     for (const Val& part : loaded) acc += part;
   }
-  epilogue.finish(epilogue.site(row, column, width, to_index(0)), acc);
+  epilogue.finish(site, acc, operands);
 }
 
 }  // namespace lanewise::ops::gemm

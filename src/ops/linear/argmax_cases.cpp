@@ -50,7 +50,12 @@ void add_argmax_forms(const Group& group) {
     many.m = 7;
     group.add(argmax_case(normed(one)));
     group.add(argmax_case(biased(one), i32, true));
-    full.add(argmax_case(normed(many), u32, true));
+    group.add(argmax_case(normed(many), u32, true));
+    many.m = 70;
+    group.standard_if(one.is_dense).add(argmax_case(biased(many), i32, true));
+    full.tuned({{"linear_argmax.fused", 0}}).add(argmax_case(many));
+    many.k = 2048;  // It takes split-K.
+    full.add(argmax_case(many));
   }
   full.add(argmax_case({"q8_0", 1, 70001, 32}));
   full.add(argmax_case(dense({"", 1, 70001, 32, f32})));

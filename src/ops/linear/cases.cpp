@@ -128,9 +128,39 @@ void add_variants(const Group& gpu) {
   for (const char* off : {"async_units", "matrix_units", "linear.boxes"})
     gpu.tuned({{off, 0}}).add(linear_case(many));
   gpu.tuned({{"linear.boxes", 0}}).add(linear_case(with_experts(many, {5, 2})));
-  gpu.tuned({{"linear.splits", 2}}).add(linear_case(many));
+  gpu.tuned({{"linear.splits", 2}}).add(linear_case(fused(many)));
   full.tuned({{"linear.depth", 256}, {"linear.tokens", 16}}).add(linear_case(many));
   full.tuned({{"linear.rows", 256}, {"linear.depth", 64}}).add(linear_case(many));
+}
+
+/// A GPU with mma.sync takes the skinny GEMM for these.
+void add_small_batches(const Group& group) {
+  const Group full = group.standard_if(false);
+  group.add(linear_case(dense(normed(fused({"", 5, 70, 1312})))));
+  group.add(linear_case(dense(normed({"", 19, 37, 160, f16, f32}))));
+  group.add(linear_case(dense({"", 19, 37, 136, f16, f32})));
+  for (const int64_t m : {2, 8, 9, 17, 32}) {
+    full.add(linear_case(dense(normed({"", m, 67, 2080, bf16, f32}))));
+    full.add(linear_case(dense(fused({"", m, 2, 8}))));
+  }
+  full.tuned({{"matmul.skinny", 1}, {"matmul.strips", 4}, {"matvec.threads", 32}})
+      .add(linear_case(dense(normed(fused({"", 61, 134, 544})))));
+  for (const char* format : {"q4_k", "q6_k"}) {
+    group.standard_if(format == std::string("q4_k"))
+        .add(linear_case(normed(fused({format, 7, 70, 4352}))));
+    full.add(linear_case(normed({format, 3, 37, 512, f16, f32, Layout::strided})));
+  }
+}
+
+void add_reproducible(const Group& group) {
+  const Group full = group.standard_if(false);
+  for (const int64_t m : {1, 40}) {
+    group.standard_if(m == 1).add(linear_case(normed(fused({"q4_0", m, 38, 2336}))));
+    group.standard_if(m == 1).add(linear_case(dense(normed(fused({"", m, 38, 1056})))));
+    full.add(linear_case(dense({"", m, 5, 304, f16, f32, Layout::strided})));
+    full.add(linear_case({"q6_k", m, 21, 3328, f32}));
+    group.standard_if(m == 1).add(linear_case(with_experts(fused({"mxfp4", m, 70, 96}), {6, 2})));
+  }
 }
 
 void add_refusals(const Group& group) {
@@ -191,6 +221,8 @@ void add_linear_cases(std::vector<Case>& cases) {
   for (const int64_t m : {2, 9}) wide.add(linear_case({"q4_0", m, 20, 64}));
   Group(cases, "wide").tuned({{"wide_index", 1}}).add(linear_case(dense({"", 2, 20, 64})));
   add_variants(Group(cases, "variants").tuned({{"simt", 1}}));
+  add_small_batches(Group(cases, "batches").tuned({{"simt", 1}}));
+  add_reproducible(Group(cases, "reproducible").tuned({{"simt", 1}, {"reproducible", 1}}));
   add_refusals(Group(cases, "refusals"));
   const Group huge(cases, "huge", Tier::huge);
   huge.add(linear_case({"q4_0", 524311, 4096, 32}));

@@ -1,7 +1,9 @@
-// For a single row on a GPU, argmax is the GEMV's epilogue, so greedy decoding never stores the
-// logits. Each site packs its best (value, column) into a u64 and applies an atomic max to one of
-// some slots. A maximum does not depend on order, so the result is deterministic. A second kernel,
-// of one group, reduces the slots.
+// On a GPU, argmax is the product's epilogue, so greedy decoding never stores the logits. Each site
+// packs its best (value, column) into a u64 and applies an atomic max to one of its row's slots. A
+// maximum does not depend on order, so the result is deterministic. A second kernel, with a group
+// for each row, reduces the slots.
+
+#include <array>
 
 #include <lanewise/dsl.h>
 #include <lanewise/ops/elementwise.h>
@@ -10,6 +12,7 @@
 #include <lanewise/tile/sort_key.h>
 
 #include "base/fail.h"
+#include "ops/axes.h"
 #include "ops/costs.h"
 #include "ops/linear/arguments.h"
 
@@ -25,8 +28,8 @@ Val update_slot(const gemm::Site& site, const Val& values, const gemm::StepInput
   const Val keys = bitcast(equating_key(values), u32) ^ top_bit;
   // The column is complemented, so that the lowest column wins a tie.
   const Val entries = cast(keys, u64) << 32 | cast(~cast(site.column(), u32), u64);
-  site.combine(in.view("slots"), {group_id() % argmax_slots}, select(site.exists(), entries, 0),
-               Combine::max, Val(true));
+  site.combine(in.view("slots"), {site.row(), (group_id() + thread_id()) % argmax_slots}, entries,
+               Combine::max, site.exists());
   return values;
 }
 
@@ -37,31 +40,54 @@ Val value_of(const Val& entry) {
   return select(key < 0, -magnitude, magnitude);
 }
 
-/// The spec is the dtype of the index, and whether to give the value too.
-void argmax_finalize(Kernel& k, const std::pair<DType, bool>& spec) {
-  const auto [dtype, gives_value] = spec;
-  const View slots = k.in("slots", u64);
-  const View out = k.out("out", dtype);
+struct FinalizeSpec {
+  DType dtype = i64;
+  int rank = 1;  ///< Of the results, which have a last axis of extent 1.
+  bool gives_value = false;
+  DType index_type = i32;
+
+  bool operator==(const FinalizeSpec&) const = default;
+};
+
+void argmax_finalize(Kernel& k, const FinalizeSpec& spec) {
+  k.index_type(spec.index_type);
+  const ViewSpec results{spec.rank, Layout::strided};
+  const View slots = k.in("slots", u64, {.rank = 2});
+  const View out = k.out("out", spec.dtype, results);
   k.threads(argmax_slots);
-  k.require(slots.size() == argmax_slots, "there must be a slot for each thread");
-  k.describe_launch("One group.");
+  k.require(slots.extent(1) == argmax_slots, "there must be a slot for each thread");
+  k.describe_launch("Along x, a group for each row.");
   let_later_launches_start();
   wait_for_earlier_launches();
-  const Val best = group_max(slots.load(thread_id()));
-  out.store(0, cast(~cast(best, u32), dtype), {.mask = thread_id() == 0});
-  if (k.variant("value", gives_value))
-    k.out("value", f32).store(0, value_of(best), {.mask = thread_id() == 0});
+  const Val row = to_index(group_id());
+  const Val best = group_max(slots[row].load(thread_id()));
+  out.row(row).store(0, cast(~cast(best, u32), spec.dtype), {.mask = thread_id() == 0});
+  if (k.variant("value", spec.gives_value))
+    k.out("value", f32, results).row(row).store(0, value_of(best), {.mask = thread_id() == 0});
+}
+
+Tensor as_column(const Tensor& results) {
+  return results.defined() ? ops::with_unit_axis(results, -1) : results;
 }
 
 void launch_fused_argmax(Commands& commands, gemm::Args args, const ArgmaxResult& out) {
-  const Tensor slots = commands.scratch(u64, {argmax_slots});
+  const Tensor slots = commands.scratch(u64, {out.indices.size(), argmax_slots});
   fill(commands, 0, slots);
   args.add({.apply = update_slot, .stores = true});
   args.add_tensor("slots", gemm::Role::output, slots);
   gemm::launch(commands, std::move(args));
-  commands.launch(define_kernel("linear_argmax_finalize", argmax_finalize,
-                                {out.indices.dtype(), out.values.defined()}),
-                  {}, {{"slots", slots}, {"out", out.indices}, {"value", out.values}});
+  const Tensor indices = as_column(out.indices);
+  const Tensor values = as_column(out.values);
+  const FinalizeSpec spec{indices.dtype(), indices.rank(), values.defined(),
+                          ops::Tuning(commands).index_type_of(std::array{slots, indices, values})};
+  commands.launch(define_kernel("linear_argmax_finalize", argmax_finalize, spec), {indices.size()},
+                  {{"slots", slots}, {"out", indices}, {"value", values}});
+}
+
+bool fuses_argmax(const ops::Tuning& tuning, const Dims& logits) {
+  const int64_t rows = logits.product() / logits.back();
+  return tuning.simt() && tuning.target().has_64_bit_atomics && logits.back() <= UINT32_MAX &&
+         tuning.get("linear_argmax.fused", rows <= 256) != 0;
 }
 
 Dims without_last(const Dims& shape) { return shape.without(shape.size() - 1); }
@@ -92,9 +118,7 @@ void linear_argmax(Commands& commands, const Tensor& x, const Weights& weights,
   if (out.values.defined()) checks.output({"values", out.values}, f32, without_last(shape));
   checks.apart({"out", out.indices}, {"values", out.values});
 
-  const ops::Tuning tuning(commands);
-  const bool is_fused = gemm::is_single_row_gemv(tuning, x, weights) &&
-                        tuning.target().has_64_bit_atomics && shape.back() <= UINT32_MAX;
+  const bool is_fused = fuses_argmax(ops::Tuning(commands), shape);
   const runtime::OpCost cost = ops::linear_cost(commands, weights, x);
   commands.all_or_nothing([&] {
     const Tensor results = commands.scratch(f32, shape);

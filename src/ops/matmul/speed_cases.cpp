@@ -52,6 +52,12 @@ void add_gpu_rows(std::vector<Case>& cases) {
   matmul.add(matmul_case(dense_linear(4000, 4104, 4040)));
   matmul.add(matmul_case(dense_linear(500, 11008, 4096)));
 
+  const Group few(cases, "linear-few", Tier::gpu_speed);
+  for (const auto& [n, k] :
+       {std::pair{2048, 2048}, {6144, 4096}, {14336, 4096}, {4096, 14336}, {11008, 5120}}) {
+    for (const int64_t m : {2, 8, 24, 64, 128}) few.add(matmul_case(dense_linear(m, n, k)));
+  }
+
   const Group sweep(cases, "matmul-sweep", Tier::gpu_speed);
   for (const int64_t m :
        {1,   2,   3,   4,   8,   13,  16,  32,   48,   64,   100,  128,  200,  256,

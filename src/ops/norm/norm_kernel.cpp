@@ -17,6 +17,16 @@
 namespace lanewise::ops {
 namespace {
 
+/// In a decode step the weight is not in cache, and its load would follow the reduction.
+void prefetch_first_row(const View& weight) {
+  const int sector = 32 / size_of(weight.dtype());
+  const Val end = select(group_id() == 0, weight.extent(-1), 0);
+  for (const Val i : range(to_index(thread_id() * sector), end, to_index(group_size() * sector))
+                         .unguarded()
+                         .unrolled(1))
+    prefetch(weight.row(0), i);
+}
+
 void norm(Kernel& k, const NormSpec& spec) {
   const RowWalk& walk = spec.walk;
   declare_walk(k, walk);
@@ -36,6 +46,7 @@ void norm(Kernel& k, const NormSpec& spec) {
   const Val weight_offset = k.scalar("weight_offset", f32);
   k.variant("loops", walk.shape.loops);
   let_later_launches_start();
+  if (weight && k.target().has_early_start) prefetch_first_row(*weight);
   wait_for_earlier_launches();
 
   for_each_row(walk, x, [&](const RowPart& part) {

@@ -28,14 +28,23 @@ struct QkvSpec {
   bool interleaved = true;
   Cache cache = Cache::linear;
   bool has_head_norms = false;
-  bool is_cut = false;  ///< Whether V has a weight matrix of its own.
+  bool is_cut = false;    ///< Whether V has a weight matrix of its own.
+  int64_t sequences = 1;  ///< They divide the product's rows. Above 1, the cache must not be paged.
 
-  int64_t length() const { return product.m + (cache == Cache::ring ? 100 : 5); }
-  int64_t slot_of(int64_t token) const { return (length() - product.m + token) % capacity; }
+  int64_t tokens() const { return product.m / sequences; }
+  int64_t length(int64_t sequence) const {
+    return tokens() + (cache == Cache::ring ? 100 : 5) + sequence;
+  }
+  /// A paged cache skips some tokens as padding, whose slot is -1.
+  int64_t slot_of(int64_t row) const {
+    if (cache == Cache::paged && row % 5 == 3) return -1;
+    return (length(row / tokens()) - tokens() + row % tokens()) % capacity;
+  }
   /// The index in the cache of a head's first element.
-  int64_t cached_at(int64_t head, int64_t token) const {
+  int64_t cached_at(int64_t head, int64_t row) const {
     const int64_t run = cache == Cache::paged ? page_size : capacity;
-    return ((slot_of(token) / run * key_heads + head) * run + slot_of(token) % run) * size;
+    const int64_t page = row / tokens() + slot_of(row) / run;
+    return ((page * key_heads + head) * run + slot_of(row) % run) * size;
   }
 };
 
@@ -98,6 +107,7 @@ void check_heads(const QkvSpec& spec, const std::vector<Estimate>& sums, const O
     std::vector<bool> is_new(before.size());
     for (int64_t i = 0; i < tokens * QkvSpec::key_heads * spec.size; ++i) {
       const int64_t token = i / spec.size / QkvSpec::key_heads;
+      if (spec.slot_of(token) < 0) continue;
       const int64_t head = i / spec.size % QkvSpec::key_heads;
       const int64_t own = QkvSpec::heads + static_cast<int64_t>(cache) * QkvSpec::key_heads + head;
       const Estimate* first = &sums[token * spec.product.n + own * spec.size];
@@ -111,8 +121,9 @@ void check_heads(const QkvSpec& spec, const std::vector<Estimate>& sums, const O
     }
   }
   for (int64_t i = 0; i < seen.outputs[2].size(); ++i) {
-    const int64_t token = i / spec.size % tokens;
-    const Estimate* first = &sums[token * spec.product.n + i / spec.size / tokens * spec.size];
+    const int64_t head = i / spec.size / spec.tokens();
+    const int64_t token = head / QkvSpec::heads * spec.tokens() + i / spec.size % spec.tokens();
+    const Estimate* first = &sums[token * spec.product.n + head % QkvSpec::heads * spec.size];
     expect_near("queries", seen.outputs[2], i, rotated(spec, first, i % spec.size, token));
   }
 }
@@ -126,22 +137,26 @@ Job prepare(const QkvSpec& spec, Fixture& fixture) {
     options.query_norm = {fixture.input(product.dtype, {spec.size}, data::seeded(7)), norm_eps};
     options.key_norm = {fixture.input(f32, {spec.size}, data::seeded(8), product.in), norm_eps};
   }
-  const Tensor positions = fixture.input(
-      i32, {product.m}, data::formula("", [](int64_t i) { return QkvSpec::first_position + i; }));
-  Dims shape{1, QkvSpec::key_heads, QkvSpec::capacity, spec.size};
+  const Tensor positions =
+      fixture.input(i32, {spec.sequences, spec.tokens()},
+                    data::formula("", [](int64_t i) { return QkvSpec::first_position + i; }));
+  Dims shape{spec.sequences, QkvSpec::key_heads, QkvSpec::capacity, spec.size};
   if (spec.cache == Cache::paged) {
     shape = {QkvSpec::capacity / QkvSpec::page_size, QkvSpec::key_heads, QkvSpec::page_size,
              spec.size};
     options.places.slots = fixture.input(
         i64, {1, product.m}, data::formula("", [=](int64_t i) { return spec.slot_of(i); }));
   } else {
-    options.places = {fixture.input(Array::of(i32, {spec.length()})), spec.cache == Cache::ring};
+    const Data lengths = data::formula("", [=](int64_t i) { return spec.length(i); });
+    options.places = {fixture.input(i32, {spec.sequences}, lengths), spec.cache == Cache::ring};
   }
   const KvCache cache{fixture.in_place(product.dtype, shape, data::seeded(5), product.out),
                       fixture.in_place(product.dtype, shape, data::seeded(6), product.out)};
-  const Tensor out = fixture.output(product.dtype, {1, QkvSpec::heads, product.m, spec.size});
+  const Tensor out =
+      fixture.output(product.dtype, {spec.sequences, QkvSpec::heads, spec.tokens(), spec.size});
   const RopeTable table(fixture.device(), {spec.rotated, QkvSpec::base, spec.interleaved});
-  const Tensor x = in.x.broadcast_to({1, product.m, product.k});
+  const Tensor x = in.x.strided({spec.sequences, spec.tokens(), product.k},
+                                {spec.tokens() * in.x.stride(0), in.x.stride(0), in.x.stride(1)});
   return {[=](Commands& commands) {
             project_qkv(commands, x, in.weights, positions, table, cache, out, options);
           },
@@ -160,7 +175,8 @@ Case qkv_case(QkvSpec spec) {
       made.details.end(),
       {fmt::format("rotates={}", spec.rotated), detail_if(!spec.interleaved, "half-split"),
        detail_if(spec.cache == Cache::ring, "ring"), detail_if(spec.cache == Cache::paged, "paged"),
-       detail_if(spec.has_head_norms, "head-norms"), detail_if(spec.is_cut, "two-matrices")});
+       detail_if(spec.has_head_norms, "head-norms"), detail_if(spec.is_cut, "two-matrices"),
+       detail_if(spec.sequences > 1, fmt::format("sequences={}", spec.sequences))});
   made.prepare = [spec](Fixture& fixture) { return prepare(spec, fixture); };
   return made;
 }
@@ -174,12 +190,27 @@ void add_forms(const Group& group) {
     full.add(qkv_case({.product = one, .size = 48, .rotated = 20, .cache = Cache::ring}));
     full.add(qkv_case({.product = biased(one), .cache = Cache::paged, .is_cut = true}));
     full.add(qkv_case({.product = one, .size = 24, .rotated = 24}));
+    for (const int64_t m : {7, 42}) {
+      LinearSpec batch = biased(normed(one));
+      batch.m = m;
+      group.standard_if(one.is_dense == (m > 7))
+          .add(qkv_case({.product = batch,
+                         .size = 48,
+                         .rotated = 20,
+                         .cache = Cache::paged,
+                         .is_cut = true}));
+      full.add(qkv_case({.product = batch, .cache = Cache::ring, .sequences = 7}));
+      full.tuned({{"project_qkv.fused", 0}}).add(qkv_case({.product = batch, .sequences = 7}));
+      batch.k = 2048;  // It takes split-K.
+      full.add(qkv_case({.product = batch, .cache = Cache::paged}));
+    }
     group.standard_if(one.is_dense)
         .add(qkv_case({.product = normed(many),
                        .interleaved = false,
                        .cache = Cache::paged,
                        .is_cut = true}));
   }
+  group.add(qkv_case({.product = dense({"", 6, 0, 64}), .sequences = 3}));
   const LinearSpec rows = dense({"", 7, 0, 64});
   group.add(qkv_case(
       {.product = rows, .size = 80, .rotated = 60, .cache = Cache::ring, .has_head_norms = true}));

@@ -28,18 +28,19 @@ struct NormRopeSpec {
 /// Launch a group per token of the batch along x. Any number along y share a token's heads.
 KernelDef norm_rope_kernel(const NormRopeSpec& spec);
 
-/// Where one token's Q, K and V go.
+/// Where the tokens' Q, K and V go.
 struct QkvTarget {
   Rotation rotation;
-  Tensor position;  ///< [1], as is `place`.
-  Tensor place;
-  Tensor queries;  ///< All heads, end to end.
+  Tensor positions;  ///< [batch, tokens], as is `places`.
+  Tensor places;
+  Tensor queries;  ///< [batch, heads, tokens, size]
   CacheForm form;
   KvCache cache;
 };
 
-/// Ends a GEMV's epilogue with RoPE and the cache append. Its columns are those of the concatenated
-/// Q, K and V from `first_column` on.
+/// Ends a GPU product's epilogue with RoPE and the cache append. Its columns are those of the
+/// concatenated Q, K and V from `first_column` on. Both that and the head size must be multiples of
+/// `gemm::longest_run`.
 void add_rope_epilogue(gemm::Args& args, const QkvTarget& target, int64_t first_column);
 
 }  // namespace lanewise::ops

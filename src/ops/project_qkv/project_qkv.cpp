@@ -67,7 +67,7 @@ void check_outputs_apart(const Checks& checks, const Tensor& x, const std::vecto
   checks.apart({"out", out}, {"values", cache.values});
 }
 
-/// Records the QKV projection by the first of three paths that applies: a GEMV with RoPE and the
+/// Records the QKV projection by the first of three paths that applies: a GEMM with RoPE and the
 /// cache append in its epilogue; a GEMM and then `norm_rope_kernel`; or a GEMM and then the
 /// separate ops. The shapes of x, the weights and `out` must have been checked. The other arguments
 /// are checked here, against the scratch that holds Q, K and V, before any launch.
@@ -96,7 +96,7 @@ class QkvLauncher {
     std::vector<gemm::Args> calls = checked_calls();
     if (can_fuse(rotation)) return run_fused(calls, each, rotation);
 
-    for (gemm::Args& call : calls) gemm::launch(commands_, std::move(call));
+    gemm::launch(commands_, calls);
     if (has_adjacent_pairs(rotation) && out_.extent(3) <= 512 && out_.extent(3) % 2 == 0)
       return run_norm_rope(each, rotation);
     for (const auto& [heads, norm] : {std::pair{q_, o_.query_norm}, {k_, o_.key_norm}}) {
@@ -152,8 +152,11 @@ class QkvLauncher {
     return rotation.is_interleaved && rotation.axis_count == 0;
   }
 
-  const Tensor& places() const {
-    return form_ == CacheForm::paged ? o_.places.slots : o_.places.lengths;
+  /// Each token's slot, or its sequence's length.
+  Tensor places() const {
+    const Tensor& given = form_ == CacheForm::paged ? o_.places.slots : o_.places.lengths;
+    return (given.rank() == 1 ? with_unit_axis(given) : given)
+        .broadcast_to({x_.extent(0), x_.extent(1)});
   }
 
   void run_norm_rope(const Tensor& positions, const Rotation& rotation) const {
@@ -162,8 +165,7 @@ class QkvLauncher {
     const auto form_of = [](const RmsNorm& norm) {
       return norm.weight.defined() ? std::optional(ViewForm::of(norm.weight)) : std::nullopt;
     };
-    const Tensor each_place = (places().rank() == 1 ? with_unit_axis(places()) : places())
-                                  .broadcast_to(positions.shape());
+    const Tensor each_place = places();
     const std::vector<Tensor> tensors{
         all_,        positions,     each_place,           out_,
         cache_.keys, cache_.values, o_.query_norm.weight, o_.key_norm.weight};
@@ -173,7 +175,7 @@ class QkvLauncher {
                             .values = ViewForm::of(cache_.values),
                             .form = form_,
                             .position_dtype = positions.dtype(),
-                            .place_dtype = places().dtype(),
+                            .place_dtype = each_place.dtype(),
                             .queries = ViewForm::of(out_),
                             .query_norm = form_of(o_.query_norm),
                             .key_norm = form_of(o_.key_norm),
@@ -197,27 +199,25 @@ class QkvLauncher {
     commands_.launch(norm_rope_kernel(spec), {{positions.size(), shares}}, arguments);
   }
 
+  /// With many tokens, computing the angles again for each head costs more than a second launch.
   bool can_fuse(const Rotation& rotation) const {
+    constexpr int64_t most_tokens = 256;
     const Tuning tuning(commands_);
-    const auto serves = [&](const Weights& matrix) {
-      const int64_t rows = shape_of(matrix)[0];
-      return gemm::is_single_row_gemv(tuning, x_, matrix) && rows > 0 &&
-             rows % gemm::most_gemv_columns == 0;
+    const auto has_whole_runs = [](const Weights& matrix) {
+      return shape_of(matrix)[0] % gemm::longest_run == 0;
     };
-    return has_adjacent_pairs(rotation) && !o_.query_norm.weight.defined() &&
-           !o_.key_norm.weight.defined() && out_.extent(3) % gemm::most_gemv_columns == 0 &&
-           out_.is_contiguous() && std::ranges::all_of(weights_, serves);
+    return tuning.simt() && has_adjacent_pairs(rotation) && !o_.query_norm.weight.defined() &&
+           !o_.key_norm.weight.defined() && out_.extent(3) % gemm::longest_run == 0 &&
+           std::ranges::all_of(weights_, has_whole_runs) &&
+           tuning.get("project_qkv.fused", x_.extent(0) * x_.extent(1) <= most_tokens) != 0;
   }
 
-  void run_fused(std::vector<gemm::Args>& calls, const Tensor& position,
+  void run_fused(std::vector<gemm::Args>& calls, const Tensor& positions,
                  const Rotation& rotation) const {
-    const QkvTarget target{
-        rotation, position.reshaped({1}), places().reshaped({1}), out_.reshaped({-1}), form_,
-        cache_};
-    for (int64_t first = 0; gemm::Args & call : calls) {
+    const QkvTarget target{rotation, positions, places(), out_, form_, cache_};
+    for (int64_t first = 0; gemm::Args & call : calls)
       add_rope_epilogue(call, target, std::exchange(first, first + call.out.extent(-1)));
-      gemm::launch(commands_, std::move(call));
-    }
+    gemm::launch(commands_, calls);
   }
 
   Commands& commands_;
