@@ -16,5 +16,5 @@ target_link_libraries(fuzzer PRIVATE nlohmann_json::nlohmann_json ${lanewise_tex
 # Some of these files also have functions that need a device. The linker drops most of them. Those
 # that load an architecture's weights stay in its registry, but are never called.
 target_compile_options(fuzzer PRIVATE -fsanitize=fuzzer -ffunction-sections)
-target_link_options(fuzzer PRIVATE -fsanitize=fuzzer
-  LINKER:--gc-sections,-z,start-stop-gc,-z,lazy,--unresolved-symbols=ignore-all)
+target_link_options(fuzzer PRIVATE -fsanitize=fuzzer -no-pie
+  LINKER:--gc-sections,-z,start-stop-gc,--unresolved-symbols=ignore-all)
