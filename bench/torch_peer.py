@@ -1,5 +1,6 @@
 """PyTorch's way to do each row, into outputs that exist already wherever it can."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import pairwise
@@ -79,8 +80,12 @@ def flex_call(row: Row, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> Ca
 def attention_call(row: Row, device: str) -> Call | None:
     sequences, heads, queries, keys, size = row.shape
     is_causal = "causal" in row.details
-    # PyTorch has no pages, and aligns causal queries with the first keys.
-    if row.detail("page") or (is_causal and queries != keys):
+    if row.group.startswith("paged-prefill"):
+        # PyTorch has no pages, so it gets one dense causal sequence with the same FLOPs.
+        sequences = 1
+        queries = keys = math.isqrt(row.flops // (2 * heads * size))
+    elif row.detail("page") or (is_causal and queries != keys):
+        # PyTorch aligns causal queries with the first keys.
         return None
     key_heads = int(row.detail("key-heads") or heads)
     q = random_input(row, device, sequences, heads, queries, size)

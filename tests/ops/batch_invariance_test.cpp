@@ -229,14 +229,16 @@ TEST_P(AttentionInvariance, HoldsInPagesAndInARing) {
   constexpr int64_t window = 300;
   constexpr int64_t slots = window + 10;
   prepare(f32, 4, 16, {.causal = true, .window = window, .softcap = 20});
-  const auto in_pages = [&](const Tensor& cache) {
-    return permute(commands, cache.reshaped({2, length / 16, 16, 16}), {1, 0, 2, 3});
+  const auto in_pages = [&](const Tensor& cache, int64_t size) {
+    return permute(commands, cache.reshaped({2, length / size, size, 16}), {1, 0, 2, 3});
   };
   for (const TokenRange& range : ranges(length - slots, {1, 1, 1, 2})) {
     const TokenRange late{range.first + slots, range.end + slots};
-    AttentionOptions paged = with_length(late.end);
-    paged.pages = upload(counting(length / 16), cpu()).reshaped({1, -1});
-    expect_part(late, in_pages(k), in_pages(v), paged);
+    for (const int64_t size : {16, 64}) {
+      AttentionOptions paged = with_length(late.end);
+      paged.pages = upload(counting(length / size), cpu()).reshaped({1, -1});
+      expect_part(late, in_pages(k, size), in_pages(v, size), paged);
+    }
 
     const int64_t round = late.end / slots * slots;
     const auto in_ring = [&](const Tensor& cache) {

@@ -23,7 +23,8 @@
 // sequence's length are never read; values within it must be finite, even if no query sees them.
 //
 // On a CPU, a query's result depends only on its position and on the keys and values that it sees.
-// Its bits are the same with any other queries, capacity, cache layout and number of threads.
+// Its bits are the same with any other queries, capacity, cache layout and number of threads. On a
+// GPU that holds in reproducible mode, which the tuning key "reproducible" turns on.
 
 namespace [[gnu::visibility("default")]] lanewise {
 
@@ -125,8 +126,14 @@ struct AttentionOptions {
   /// The page table (block table) of a paged KV cache, as i32 [sequences, pages per sequence]. k
   /// and v are then [pages, KV heads, page size, size]. Slot s of a sequence is in the page that
   /// its entry s / page size names, and the capacity is pages per sequence times the page size.
-  /// Entries beyond a sequence's length are not read.
+  /// Entries beyond a sequence's length, or wholly before the window of its first query, are not
+  /// read. Hopper loads pages by TMA, which is fastest, if their size is a multiple of 128, or else
+  /// of 64.
   Tensor pages;
+  /// A promise that the slots beyond a sequence's length hold finite numbers, up to the end of its
+  /// last page or of its capacity. They may then be read, and still have no effect on the result.
+  /// Only the reproducible mode gains from it, since that can then load by TMA.
+  bool finite_padding = false;
 
   /// Varlen queries and results. Rows of the result that belong to no sequence are left unchanged.
   Packing packed_queries;

@@ -6,10 +6,11 @@
 // All variants of attention enter through three parts. A `KvSource` says where a key lies,
 // `Scoring` changes the scores, and `Masks` hide keys and decide which tiles are on the `TileList`.
 //
-// Launch: along x, a group per query block of each (sequence, KV head). y is the split with
-// split-KV, and z the slice of value columns.
+// Launch: along x, a group per query block of each (sequence, KV head), or what another
+// `BlockSchedule` asks for. y is the split with split-KV, and z the slice of value columns.
 
 #include <cmath>
+#include <optional>
 
 #include <fmt/format.h>
 
@@ -17,6 +18,7 @@
 #include <lanewise/tiles.h>
 
 #include "ops/attention/block_results.h"
+#include "ops/attention/schedule.h"
 #include "ops/attention/scoring.h"
 #include "ops/attention/softmax.h"
 #include "ops/attention/tile_list.h"
@@ -24,31 +26,11 @@
 namespace lanewise::ops {
 namespace {
 
-/// The tile scheduler. With a causal mask the last query blocks see the most keys, so they start
-/// first. The (sequence, KV head) pairs are taken `section` at a time, which is few enough for
-/// their K and V to stay in the L2 cache.
-QueryBlock::Place schedule(Kernel& k, const AttentionSpec& spec, const View& keys) {
-  const Val blocks = k.scalar("blocks", i32);
-  const Val section = k.scalar("section", i32);
-  const Val sequences = k.scalar("sequences", i32);
-  const Val round = group_id() / section;
-  const Val first_pair = round / blocks * section;
-  const Val pair = first_pair + group_id() - round * section;
-  const Val kv_heads = cast(keys.extent(1), i32);
-  const QueryBlock::Place place{pair / kv_heads, pair % kv_heads, blocks - 1 - round % blocks};
-  if (spec.triggers_pdl_early) let_later_launches_start();
-  wait_for_earlier_launches();
-  return_if(place.sequence >= sequences);
-  return place;
-}
-
-void attend(Kernel& k, const AttentionSpec& s) {
-  const AttentionInputs inputs(k, s.form);
-  const QueryBlock block(k, s, inputs, schedule(k, s, inputs.k));
+void attend(Kernel& k, const AttentionSpec& s, const AttentionInputs& inputs,
+            const QueryBlock& block, const std::optional<KvPiece>& piece) {
   const KvSource& source = block.source();
   const TileList list(k, s, block);
   const Scoring scoring(k, s.form.scores, source);
-  source.check_pages(block.keys());
   tiles::limit_rows(block.rows());
 
   const Val row = cast(tiles::row_index(s.rows), i32);
@@ -60,33 +42,50 @@ void attend(Kernel& k, const AttentionSpec& s) {
                                    : tiles::Place::shared;
   const Val queries =
       tiles::load(inputs.q, place.corner(0), {s.rows, s.padded_head_size}, {.place = q_place});
+  source.check_pages(block.keys());
   const ScoreFunction score = scoring.of(query);
   const auto [key_base, key_offsets] = tiles::split_column_index(s.keys);
   OnlineSoftmax softmax({s.rows, s.columns}, scoring.late_scale(),
                         s.pipeline.crew.factor_dtype(s.form.q.dtype));
-  BlockResults results(k, s, place, column);
+  BlockResults results(k, s, place, column, piece);
 
   for (const Val step : tiles::pipeline(list.steps(), 1)) {
     const KvTile tile = list[step];
-    const Keys keys{tile.first_key + key_base, key_offsets};
-    const Val positions = block.positions_from(tile.first_key);
+    const Keys keys{block.origin_of(tile.first_key) + key_base, key_offsets};
+    const KvRows rows = block.rows_from(tile.first_key);
     const Val key_tile =
-        source.load(KvPart::keys, positions, Val(0), {s.keys, s.padded_head_size}, s.cache);
+        source.load(KvPart::keys, rows, Val(0), {s.keys, s.padded_head_size}, s.cache);
     Var scores = tiles::dot(queries, tiles::transpose(key_tile),
                             {.columns = block.keys().end - tile.first_key});
     if (!scoring.is_identity()) scores = score(scores, keys);
-    when(tile.needs_mask,
-         [&] { scores = select(block.masks().shows(query, keys), scores, -INFINITY); });
-    softmax.add(scores,
-                source.load(KvPart::values, positions, column, {s.keys, s.columns}, s.cache));
+    when(tile.needs_mask, [&] {
+      scores = select(block.masks().shows(query, keys, tile.first_key), scores, -INFINITY);
+    });
+    softmax.add(scores, source.load(KvPart::values, rows, column, {s.keys, s.columns}, s.cache));
     if (!k.variant("segments", s.has_segments())) continue;
     when(list.ends_segment(step), [&] {
       results.add_segment(softmax.result());
       softmax.restart();
     });
   }
-  if (!s.triggers_pdl_early) let_later_launches_start();
+  if (!s.triggers_pdl_early && !piece) let_later_launches_start();
   results.finish(softmax.result());
+}
+
+void attend_to_block(Kernel& k, const AttentionSpec& s, const AttentionInputs& inputs) {
+  const QueryBlock block(k, s, inputs, place_of_group(k, s, inputs));
+  wait_for_earlier_launches();
+  block.report_faults();
+  return_if(block.is_empty());
+  attend(k, s, inputs, block, std::nullopt);
+}
+
+void attend_to_share(Kernel& k, const AttentionSpec& s, const AttentionInputs& inputs) {
+  KvShare share(k, s, inputs);
+  wait_for_earlier_launches();
+  share.for_each_piece(
+      [&](const QueryBlock& block, const KvPiece& piece) { attend(k, s, inputs, block, piece); });
+  if (!s.triggers_pdl_early) let_later_launches_start();
 }
 
 void attention(Kernel& k, const AttentionSpec& spec) {
@@ -99,7 +98,10 @@ void attention(Kernel& k, const AttentionSpec& spec) {
       "for each pair, with the pairs rounded up to whole sections. Along y, one for each split of "
       "the keys. Along z, one for each {3} columns of v.",
       spec.form.gqa_group, spec.padded_head_size, spec.rows, spec.columns));
-  attend(k, spec);
+  const AttentionInputs inputs(k, spec.form);
+  if (spec.triggers_pdl_early) let_later_launches_start();
+  const bool has_shares = k.variant("shares", spec.schedule == BlockSchedule::shares);
+  (has_shares ? attend_to_share : attend_to_block)(k, spec, inputs);
 }
 
 }  // namespace

@@ -2,19 +2,21 @@
 
 #include <optional>
 
+#include "ops/attention/shares.h"
 #include "ops/attention/softmax.h"
 
 namespace lanewise::ops {
 
 /// Where a query block's results go. With split-KV, they are "partials" and "stats" for the merge
-/// kernel: one for each split, or on a CPU one for each segment. Otherwise they are normalized and
-/// stored.
+/// kernel: one for each split, or for each segment. So are those of a piece that is not whole.
+/// Otherwise they are normalized and stored.
 class BlockResults {
  public:
-  BlockResults(Kernel& k, const AttentionSpec& spec, const OutputRow& rows, const Val& column);
+  BlockResults(Kernel& k, const AttentionSpec& spec, const OutputRow& rows, const Val& column,
+               const std::optional<KvPiece>& piece);
 
   void add_segment(const Partial& segment);
-  /// A CPU ignores `whole`, since it has added all of the keys as segments.
+  /// With segments it ignores `whole`, since all of the keys have been added by then.
   void finish(const Partial& whole) const;
 
  private:
@@ -27,6 +29,8 @@ class BlockResults {
 
   const AttentionSpec& spec_;
   OutputRow rows_;
+  OutputRow partial_rows_;
+  std::optional<KvPiece> piece_;
   Val column_;
   std::optional<Output> output_;
   std::optional<RunningPartial> segments_;

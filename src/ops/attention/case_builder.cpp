@@ -41,7 +41,7 @@ Tensor cache(const AttentionSpec& spec, const Arrangement& arrangement, const Da
   const uint64_t nan = encode_float(spec.dtype, Limits::quiet_NaN());
   const int64_t count = shape.product();
   const Array values(spec.dtype, shape, [&](int64_t index) {
-    return is_used[index / size] ? data.bits(spec.dtype, index, count) : nan;
+    return is_used[index / size] || spec.finite_padding ? data.bits(spec.dtype, index, count) : nan;
   });
   return as_meant(spec, fixture.input(values, spec.in));
 }
@@ -59,10 +59,12 @@ Array page_table(const AttentionSpec& spec, const Arrangement& arrangement) {
   const int64_t width = spec.capacity / *spec.page_size;
   return {i32, {spec.sequences, width}, [&](int64_t index) {
             constexpr std::array garbage{-1, INT32_MAX, 0, INT32_MIN, 1 << 20};
-            const std::vector<int64_t>& pages = arrangement.sequences()[index / width].pages;
+            const Sequence& sequence = arrangement.sequences()[index / width];
             const int64_t entry = index % width;
-            return bits_as(
-                i32, entry < std::ssize(pages) ? pages[entry] : garbage[index % garbage.size()]);
+            const int64_t oldest = spec.ring ? 0 : Visible(spec, sequence, 0).begin;
+            const bool is_read =
+                entry >= oldest / *spec.page_size && entry < std::ssize(sequence.pages);
+            return bits_as(i32, is_read ? sequence.pages[entry] : garbage[index % garbage.size()]);
           }};
 }
 
@@ -78,7 +80,8 @@ AttentionOptions options_for(const AttentionSpec& spec, const Arrangement& arran
                            .window = spec.window,
                            .scale = spec.scale,
                            .softcap = spec.softcap,
-                           .ring = spec.ring};
+                           .ring = spec.ring,
+                           .finite_padding = spec.finite_padding};
   const auto extra = [&](const Array& values) { return fixture.input(values, spec.extras); };
   if (spec.sinks) options.sinks = extra(spec.sink_values.generate(*spec.sinks, {spec.heads}));
   if (spec.mask) {
@@ -147,6 +150,7 @@ std::vector<std::string> details_of(const AttentionSpec& spec) {
           list_detail("lengths", spec.lengths),
           detail_if(spec.ring, "ring"),
           value_detail("page", spec.page_size),
+          detail_if(spec.finite_padding, "finite-padding"),
           list_detail("packed-queries", spec.packed_queries),
           list_detail("packed-keys", spec.packed_keys),
           detail_if(is_packed && !spec.gives_longest, "longest=0"),

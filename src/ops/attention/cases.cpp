@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <utility>
+#include <vector>
 
 // A kernel is compiled for each dtype, head size, set of options and tuning, but not for each
 // length, so the lists vary the lengths most.
@@ -241,6 +242,64 @@ void add_cache_options(const Group& group) {
   }
 }
 
+/// Pages that hold whole tiles, and the two schedules for uneven batches.
+void add_serving(const Group& group) {
+  const Group full = group.standard_if(false);
+  const auto paged = [](AttentionSpec spec, int64_t page_size, std::vector<int64_t> lengths) {
+    set_pages(spec, page_size);
+    spec.sequences = std::ssize(lengths);
+    spec.lengths = std::move(lengths);
+    return causal(spec);
+  };
+  for (const int64_t page_size : {128, 64, 256, 16}) {
+    const Group some = group.standard_if(page_size == 128);
+    AttentionSpec chunks = paged(prefill(200, 300), page_size, {131, 300, 0, 256, 1, 70});
+    chunks.packed_queries = {10, 200, 0, 65, 1, 64};
+    some.add(attention_case(chunks));
+    chunks.window = 90;
+    full.tuned({{"attention.splits", 2}}).add(attention_case(chunks));
+
+    const AttentionSpec batch = paged(decode(), page_size, {130, 0, 523, 1, 256});
+    some.tuned({{"attention.shares", 7}}).add(attention_case(batch));
+    full.add(attention_case(paged(decode(), page_size, {300})));
+    AttentionSpec drafts = paged(decode(5), page_size, {130, 0, 523, 5, 257});
+    drafts.packed_queries = {3, 0, 5, 5, 1};
+    drafts.window = 200;
+    drafts.sinks = f32;
+    drafts.log_sum_exp = page_size != 128;
+    for (const int64_t shares : {1, 5, 100})
+      some.standard_if(page_size == 128 && shares == 5)
+          .tuned({{"attention.shares", shares}, {"wide_index", shares == 5}})
+          .add(attention_case(drafts));
+
+    for (AttentionSpec spec : {chunks, batch, drafts}) {
+      spec.finite_padding = spec.queries != 5;
+      for (const int64_t splits : {1, 3}) {
+        group.standard_if(page_size == 128 && spec.queries == (splits == 1 ? 200 : 1))
+            .tuned({{"reproducible", 1}, {"attention.segment", 128}, {"attention.splits", splits}})
+            .add(attention_case(spec));
+      }
+    }
+  }
+  // There are more sequences than are scanned at once, and a pair has more pieces than are merged.
+  std::vector<int64_t> lengths(37);
+  for (size_t i = 0; i < lengths.size(); ++i) lengths[i] = static_cast<int64_t>(scramble(i) % 200);
+  lengths[20] = 2600;
+  for (const int64_t shares : {9, 200}) {
+    full.tuned({{"attention.shares", shares}, {"wide_index", shares == 9}})
+        .add(attention_case(paged(decode(1, 2600), 128, lengths)));
+  }
+  for (const int64_t size : {67, 256, 576}) {
+    AttentionSpec spec = paged(decode(2, 300), 128, {300, 2, 129});
+    spec.head_size = size;
+    full.tuned({{"attention.shares", 4}}).add(attention_case(spec));
+    full.tuned({{"reproducible", 1}}).add(attention_case(spec));
+  }
+  full.tuned({{"attention.shares", 5}}).add(attention_case(changed(decode(3), set_everything)));
+  full.tuned({{"attention.ragged", 1}, {"attention.lists_tiles", 1}})
+      .add(attention_case(changed(prefill(), set_everything)));
+}
+
 void add_views(const Group& group) {
   const Group full = group.standard_if(false);
   add_both(group, [](AttentionSpec& spec) { spec.heads_inside = true; });
@@ -313,6 +372,7 @@ void add_attention_cases(std::vector<Case>& cases) {
   add_score_options(Group(cases, "scores"));
   add_mods(Group(cases, "mods"));
   add_cache_options(Group(cases, "caches"));
+  add_serving(Group(cases, "serving"));
   add_views(Group(cases, "views"));
   add_variants(Group(cases, "variants"));
   add_attention_combinations(Group(cases, "combinations"));

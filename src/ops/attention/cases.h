@@ -39,6 +39,7 @@ struct AttentionSpec {
   std::vector<int64_t> lengths;
   bool ring = false;
   std::optional<int64_t> page_size;
+  bool finite_padding = false;          ///< The slots beyond a length then hold ordinary numbers.
   std::vector<int64_t> packed_queries;  ///< The queries of each sequence.
   std::vector<int64_t> packed_keys;     ///< The capacity of each sequence.
   bool gives_longest = true;

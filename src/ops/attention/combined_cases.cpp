@@ -49,7 +49,7 @@ void draw_scores(Draws& draws, AttentionSpec& spec) {
 
 void draw_cache(Draws& draws, AttentionSpec& spec) {
   if (draws.one_in(3)) {
-    spec.page_size = draws.among({1, 7, 16, 16, 64});
+    spec.page_size = draws.among({1, 7, 16, 128, 64});
     spec.capacity = round_up(spec.capacity, *spec.page_size);
   } else if (draws.one_in(2)) {
     spec.packed_keys = draws.counts(spec.sequences, spec.capacity);
@@ -91,6 +91,9 @@ void add_attention_combinations(const Group& group) {
   for (int seed = 0; seed < full_count; ++seed) {
     Tuning tuning;
     if (seed % 4 == 1) tuning["attention.splits"] = 2 + seed % 3;
+    if (seed % 4 == 3) tuning["attention.shares"] = seed / 4 + 1;
+    if (seed % 3 == 2) tuning["attention.ragged"] = 1;
+    if (seed % 7 == 6) tuning["reproducible"] = 1;
     if (seed % 4 == 2) tuning["async_units"] = 0;
     group.standard_if(seed < standard_count).tuned(tuning).add(attention_case(combination(seed)));
   }

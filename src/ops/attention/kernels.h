@@ -22,8 +22,12 @@ struct KvForm {
   int page_size = 0;  ///< 0 without pages.
   bool varlen = false;
 
+  /// Whether a tile of `keys` keys that starts at a multiple of that lies in one page.
+  bool has_page_per_tile(int keys) const { return page_size > 0 && page_size % keys == 0 && !ring; }
   /// Whether a tile is a rectangle of k and v that no other sequence's rows border on.
-  bool is_dense() const { return page_size == 0 && !ring && !varlen; }
+  bool has_whole_tiles(int keys) const {
+    return has_page_per_tile(keys) || (page_size == 0 && !ring && !varlen);
+  }
   bool operator==(const KvForm&) const = default;
 };
 
@@ -84,9 +88,17 @@ struct AttentionForm {
   bool operator==(const AttentionForm&) const = default;
 };
 
-/// KV tiles per segment. With shorter segments, merging them would slow prefill. With longer ones,
-/// decoding at a short context would keep fewer threads busy.
-inline constexpr int segment_tiles = 4;
+/// How the groups along x divide the work.
+enum class BlockSchedule : uint8_t {
+  /// `blocks` groups for each (sequence, KV head) pair, with the pairs rounded up to a multiple of
+  /// `section`.
+  grid,
+  /// For varlen queries: a group for each pair, and then `blocks` groups for each KV head, with the
+  /// heads rounded up to a multiple of `section`. `blocks` is all rows over block M, rounded down.
+  ragged,
+  /// For one query block per pair: any number of persistent groups; see shares.h.
+  shares,
+};
 
 struct AttentionSpec {
   AttentionForm form;
@@ -99,20 +111,24 @@ struct AttentionSpec {
   /// With split-KV (flash decoding), groups write "partials" and "stats", which a second launch
   /// merges.
   bool split_kv = false;
+  BlockSchedule schedule = BlockSchedule::grid;
+  int segment_keys = 0;      ///< Above 0 in the batch-invariant form; see segments.h.
   bool lists_tiles = false;  ///< Whether a first launch lists the tiles to visit; see `TileList`.
   CacheHint cache = CacheHint::normal;  ///< For keys and values.
   /// Whether to trigger programmatic dependent launch (PDL) at the start, so that the next kernel
   /// loads its weights while this one runs. Otherwise it is triggered after the main loop.
   bool triggers_pdl_early = false;
 
-  /// Whether this is the CPU's batch-invariant form; see segments.h.
-  bool has_segments() const { return pipeline.crew.is_wide(); }
-  int segment_keys() const { return segment_tiles * keys; }
+  bool is_wide() const { return pipeline.crew.is_wide(); }
+  bool has_segments() const { return segment_keys > 0; }
+  /// Splits start at multiples of this many keys.
+  int split_grain() const { return has_segments() ? segment_keys : keys; }
+  /// Whether those count from position 0, and not from the first key that a query block sees.
+  bool aligns_tiles() const { return has_segments() || form.kv.has_page_per_tile(keys); }
   bool operator==(const AttentionSpec&) const = default;
 };
 
-/// Along x, launch `blocks` groups for each (sequence, KV head) pair, with the pairs rounded up to
-/// a multiple of `section`. y is the split, and z the slice of value columns.
+/// The `BlockSchedule` gives the groups along x. y is the split, and z the slice of value columns.
 KernelDef attention_kernel(const AttentionSpec& spec);
 /// Writes the lists that `attention_kernel` reads if the spec `lists_tiles`.
 KernelDef list_tiles_kernel(const AttentionSpec& spec);
@@ -121,6 +137,7 @@ struct MergeSplitsSpec {
   OutputSpec output;
   DType index_type = i32;
   bool varlen_queries = false;
+  bool in_order = false;  ///< Whether the partials are segments, which are merged one by one.
 
   static constexpr int threads = 128;
   bool operator==(const MergeSplitsSpec&) const = default;
@@ -129,6 +146,9 @@ struct MergeSplitsSpec {
 /// Merges split-KV partials. Along x, launch a group per output row; along y, one per `threads`
 /// columns.
 KernelDef merge_splits_kernel(const MergeSplitsSpec& spec);
+/// Merges the pieces of `BlockSchedule::shares`. Along x, launch a group per share; along y, one
+/// per `threads` columns; along z, one per row of a query block.
+KernelDef merge_pieces_kernel(const MergeSplitsSpec& spec);
 /// Merges the segments of the CPU's form. Launch a group of one thread per output row.
 KernelDef merge_segments_kernel(const MergeSplitsSpec& spec);
 

@@ -9,6 +9,7 @@
 #include "base/fail.h"
 #include "ops/attention/mod.h"
 #include "ops/attention/plan.h"
+#include "ops/attention/shares.h"
 
 namespace lanewise::ops {
 namespace {
@@ -55,38 +56,63 @@ class AttentionLauncher {
   void run() {
     const AttentionProblem problem = this->problem();
     AttentionPlan plan = plan_attention(tuning_, form_, problem);
-    const Grid grid(round_up(problem.pairs, plan.section) * plan.blocks, plan.split_count,
-                    ceil_div(problem.value_size, plan.spec.columns));
+    const Grid grid(plan.groups, plan.split_count, ceil_div(problem.value_size, plan.spec.columns));
     if (problem.rows >= INT32_MAX - plan.spec.rows || grid.groups[0] > INT32_MAX) {
       refuse("attention: 'q' has the shape {}, which is more rows than one call can take",
              q_.shape());
     }
-    const Arguments results{{"out", out_}, {"sinks", o_.sinks}, {"log_sum_exp", o_.log_sum_exp}};
-    if (!plan.spec.split_kv) return launch(plan, grid, results);
-
-    const auto scratch = [&](int64_t columns) {
-      return commands_.scratch(
-          f32, {plan.partials, out_.extent(0), out_.extent(1), out_.extent(2), columns});
-    };
-    const Tensor partials = scratch(round_up(problem.value_size, 4));
-    const Tensor stats = scratch(2);
-    if (tuning_.index_type({&partials}) == i64) plan.spec.form.index_type = i64;
-    launch(plan, grid, {{"partials", partials}, {"stats", stats}});
-
-    Arguments arguments = joined(
-        {{"partials", partials}, {"stats", stats}, {"queries_starts", o_.packed_queries.starts}},
-        results);
-    const MergeSplitsSpec merge{form_.output, plan.spec.form.index_type, form_.varlen_queries};
-    const int64_t rows = out_.size() / problem.value_size;
-    if (plan.spec.has_segments()) {
-      arguments.emplace_back("split_segments", plan.partials / plan.split_count);
-      return commands_.launch(merge_segments_kernel(merge), {rows}, arguments);
-    }
-    commands_.launch(merge_splits_kernel(merge),
-                     {{rows, ceil_div(problem.value_size, MergeSplitsSpec::threads)}}, arguments);
+    if (plan.spec.schedule == BlockSchedule::shares) return run_in_shares(plan, grid, problem.rows);
+    plan.spec.split_kv ? run_in_splits(plan, grid) : launch(plan, grid, results());
   }
 
  private:
+  Arguments results() const {
+    return {{"out", out_}, {"sinks", o_.sinks}, {"log_sum_exp", o_.log_sum_exp}};
+  }
+
+  struct Partials {
+    Tensor accumulators;
+    Tensor stats;
+
+    Arguments arguments() const { return {{"partials", accumulators}, {"stats", stats}}; }
+  };
+
+  Partials take_partials(AttentionPlan& plan, const Dims& rows) {
+    const auto scratch = [&](int64_t columns) {
+      return commands_.scratch(f32, {plan.partials, rows[0], rows[1], rows[2], columns});
+    };
+    Partials partials{scratch(round_up(out_.extent(3), 4)), scratch(2)};
+    if (tuning_.index_type({&partials.accumulators}) == i64) plan.spec.form.index_type = i64;
+    return partials;
+  }
+
+  int64_t merge_slices() const { return ceil_div(out_.extent(3), MergeSplitsSpec::threads); }
+
+  void run_in_splits(AttentionPlan& plan, const Grid& grid) {
+    const Partials partials = take_partials(plan, out_.shape());
+    launch(plan, grid, partials.arguments());
+
+    Arguments arguments = joined(partials.arguments(), results());
+    arguments.emplace_back("queries_starts", o_.packed_queries.starts);
+    const MergeSplitsSpec merge{form_.output, plan.spec.form.index_type, form_.varlen_queries,
+                                plan.spec.has_segments()};
+    const int64_t rows = out_.size() / out_.extent(3);
+    if (!plan.spec.is_wide())
+      return commands_.launch(merge_splits_kernel(merge), {{rows, merge_slices()}}, arguments);
+    arguments.emplace_back("split_segments", plan.partials / plan.split_count);
+    commands_.launch(merge_segments_kernel(merge), {rows}, arguments);
+  }
+
+  void run_in_shares(AttentionPlan& plan, const Grid& grid, int64_t rows) {
+    const Partials partials = take_partials(plan, {1, 1, rows});
+    const Tensor cuts = commands_.scratch(i32, {plan.groups, KvCut::columns});
+    const Arguments outputs = joined(joined(partials.arguments(), results()), {{"cuts", cuts}});
+    launch(plan, grid, outputs);
+    commands_.launch(merge_pieces_kernel({form_.output, plan.spec.form.index_type}),
+                     {{plan.groups, merge_slices(), rows}},
+                     joined(outputs, {{"gqa_group", form_.gqa_group}}));
+  }
+
   int64_t capacity() const {
     if (o_.packed_keys.starts.defined()) return o_.packed_keys.longest;
     return k_.extent(2) * (o_.pages.defined() ? o_.pages.extent(1) : 1);
@@ -160,7 +186,10 @@ class AttentionLauncher {
             .head_size = static_cast<int>(q_.extent(3)),
             .value_size = static_cast<int>(v_.extent(3)),
             .results = out_.size(),
-            .kv_allows_tma = fits_boxes(k_) && fits_boxes(v_)};
+            .kv_allows_tma = fits_boxes(k_) && fits_boxes(v_),
+            .has_finite_padding = o_.finite_padding,
+            .kv_heads = k_.extent(1),
+            .packed_rows = form_.varlen_queries ? q_.extent(2) * form_.gqa_group : 0};
   }
 
   Arguments arrays_of(std::string_view name, const AttentionMod& mod) {
@@ -183,8 +212,15 @@ class AttentionLauncher {
                    {"longest_queries", given_if(form_.varlen_queries, o_.packed_queries.longest)},
                    {"longest_keys", given_if(form_.kv.varlen, o_.packed_keys.longest)},
                    {"window", given_if(form_.masks.has_window, window())},
-                   {"split_keys", given_if(plan.spec.split_kv, plan.split_keys)}},
+                   {"least_split_keys", given_if(plan.spec.split_kv, plan.least_split_keys)}},
                   arrays_of("mask_mod", o_.mask_mod));
+  }
+
+  static Arguments schedule_arguments(const AttentionPlan& plan) {
+    if (plan.spec.schedule != BlockSchedule::shares)
+      return {{"blocks", plan.scheduled_blocks}, {"section", plan.section}};
+    return {{"most_keys", plan.split_keys},
+            {"least_share", plan.least_split_keys / plan.spec.keys}};
   }
 
   /// Records the launch that lists each group's KV tiles, and gives the lists.
@@ -200,6 +236,7 @@ class AttentionLauncher {
     AttentionSpec spec = plan.spec;
     spec.form.scores = {};
     spec.form.output = {};
+    spec.schedule = BlockSchedule::grid;
     commands_.launch(list_tiles_kernel(spec), {{sequences * heads * plan.blocks, plan.split_count}},
                      joined(block_arguments(plan), {{"tile_lists", lists}}));
     return lists.broadcast_to({sequences_, k_.extent(1), plan.blocks, plan.split_count, room});
@@ -211,11 +248,9 @@ class AttentionLauncher {
                         {"bias", bias_},
                         {"scale", o_.scale.value_or(1)},
                         {"softcap", given_if(form_.scores.has_softcap, o_.softcap.value_or(0))},
-                        {"sequences", sequences_},
-                        {"blocks", plan.blocks},
-                        {"section", plan.section}};
+                        {"sequences", sequences_}};
     commands_.launch(attention_kernel(plan.spec), {grid},
-                     joined(joined(block_arguments(plan), own),
+                     joined(joined(block_arguments(plan), joined(own, schedule_arguments(plan))),
                             joined(arrays_of("score_mod", o_.score_mod), results)));
   }
 

@@ -54,8 +54,9 @@ Interval Masks::band_of(const Val& query) const {
   return *keys;
 }
 
-Val Masks::shows(const Query& query, const Keys& keys) const {
-  std::optional<Val> all(keys.within(band_of(query.index)));
+Val Masks::shows(const Query& query, const Keys& keys, const Val& first_key) const {
+  const Interval band = band_of(query.index);
+  std::optional<Val> all(keys.within({max(band.first, first_key), band.end}));
   for (const Predicate& predicate : predicates_) all.emplace(predicate.shows(query, keys, *all));
   return *all;
 }

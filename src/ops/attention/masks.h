@@ -22,7 +22,8 @@ class Masks {
   /// The keys that all the bands show to a query, which may be none. Neither end ever falls as the
   /// query's index grows.
   Interval band_of(const Val& query) const;
-  Val shows(const Query& query, const Keys& keys) const;
+  /// Keys before `first_key` are hidden too.
+  Val shows(const Query& query, const Keys& keys, const Val& first_key) const;
 
   bool has_predicates() const { return !predicates_.empty(); }
   /// What the predicates may do in a region, without looking at its elements.

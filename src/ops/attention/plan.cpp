@@ -1,3 +1,5 @@
+// Divides attention's work among groups.
+
 #include "ops/attention/plan.h"
 
 #include <algorithm>
@@ -8,123 +10,85 @@
 namespace lanewise::ops {
 namespace {
 
-constexpr int band_rows = 16;
+/// A split or a share of fewer keys would not repay its merge.
+constexpr int64_t least_part_keys = 256;
 
-int stage_bytes(const AttentionSpec& spec) {
-  return SharedTile::bytes(spec.pipeline.crew, {spec.form.q.dtype, Side::right, spec.keys,
-                                                spec.padded_head_size + spec.columns});
+int64_t resident_groups(const AttentionSpec& spec, const Target& target) {
+  return int64_t{target.processors} *
+         (target.simt ? std::clamp(target.max_shared_bytes / shared_bytes_of(spec), 1, 4) : 1);
 }
 
-int query_bytes(const AttentionSpec& spec) {
-  return spec.q_in_registers
-             ? 0
-             : SharedTile::bytes(spec.pipeline.crew,
-                                 {spec.form.q.dtype, Side::left, spec.rows, spec.padded_head_size});
-}
-
-bool loads_with_tma(const AttentionForm& form, const AttentionProblem& problem) {
-  return problem.kv_allows_tma && form.kv.is_dense();
-}
-
-/// Whether a thread loads something for each of its scores, for which it needs spare registers.
-bool loads_per_score(const AttentionForm& form) {
-  return form.masks.tensor || form.scores.bias || form.scores.mod.loads_per_key();
-}
-
-/// Cuts the value size into equal slices of at most `most` columns. Each slice recomputes the
-/// scores.
-int value_columns(int value_size, int most) {
-  return static_cast<int>(round_up(ceil_div(value_size, ceil_div(value_size, most)), 16));
-}
-
-/// Block M on a CPU. Each KV tile is repacked for each query block, so blocks are tall, provided
-/// that every core still gets several.
-int cpu_rows(const Target& target, const AttentionProblem& problem) {
-  if (problem.rows <= 8) return problem.rows <= 4 ? 4 : 8;
-  return problem.pairs * (problem.rows / 96) >= int64_t{4} * target.processors ? 96 : 48;
-}
-
-/// The preferred tile sizes for a matrix unit, whether or not they fit in shared memory.
-void choose_tiles(AttentionSpec& spec, const Tuning& tuning, MatrixUnit unit,
-                  const AttentionProblem& problem) {
-  const bool is_async = unit == MatrixUnit::async_mma;
-  const bool is_small = spec.padded_head_size <= 128;
-  spec.columns =
-      value_columns(problem.value_size, is_async || unit == MatrixUnit::wide_fma ? 256 : 128);
-  if (unit == MatrixUnit::wide_fma) {
-    spec.rows = cpu_rows(tuning.target(), problem);
-    spec.keys = 64;
-  } else if (is_async) {
-    spec.rows = problem.rows > 64 ? 128 : 64;
-    const bool is_large = spec.rows == 128 || loads_with_tma(spec.form, problem);
-    spec.keys = is_large && spec.columns <= 128 && !loads_per_score(spec.form) ? 128 : 64;
-    spec.q_in_registers = spec.rows == 64 && is_small;
-  } else {
-    spec.rows = problem.rows <= band_rows ? band_rows : 64;
-    spec.keys = unit == MatrixUnit::fma ? 16 : std::max(spec.rows, 32);
-    spec.q_in_registers = unit == MatrixUnit::mma && (is_small || !tuning.target().has_async_copy);
-  }
-  spec.rows = std::max(tuning.size("attention.rows", spec.rows, band_rows, 128), is_async ? 64 : 1);
-  spec.keys = tuning.size("attention.keys", spec.keys, 16, 128);
-  spec.pipeline.crew = {unit, unit == MatrixUnit::wide_fma ? 1 : spec.rows / band_rows};
-}
-
-/// Shrinks the tiles until enough pipeline stages fit: first block N, then block M, then block N
-/// again. As a last resort, Q moves to registers.
-void fit_in_shared_memory(AttentionSpec& spec, const Target& target) {
-  Crew& crew = spec.pipeline.crew;
-  const int stages = target.has_async_copy && !crew.is_wide() ? 2 : 1;
-  const int room = target.max_shared_bytes - (crew.is_async() ? 1024 : 0);
-  const auto fits = [&] { return stages * stage_bytes(spec) + query_bytes(spec) <= room; };
-  const int least_keys =
-      target.matrix_atom == MatrixAtom::m16n8 && crew.unit >= MatrixUnit::mma ? 16 : 8;
-  while (!fits() && spec.keys > 32) spec.keys /= 2;
-  while (!fits() && !spec.q_in_registers && crew.down > (crew.is_async() ? 4 : 1)) {
-    crew.down /= 2;
-    spec.rows /= 2;
-  }
-  while (!fits() && spec.keys > least_keys) spec.keys /= 2;
-  if (!fits()) spec.q_in_registers = true;
-}
-
-void choose_pipeline(AttentionSpec& spec, const Tuning& tuning, const AttentionProblem& problem) {
-  const PipelineSpec usual =
-      PipelineSpec::of(tuning.target(), spec.pipeline.crew, stage_bytes(spec), query_bytes(spec));
-  const bool boxes = usual.boxes && loads_with_tma(spec.form, problem);
-  // Small groups without TMA hide latency by occupancy, so they take fewer stages, and several fit
-  // on an SM.
-  const int stages = boxes || spec.rows > 64 ? 3 : 2;
-  spec.pipeline = {usual.crew, std::min(usual.stages, stages), boxes};
-}
-
-/// A bound on the keys that one query block visits. With segments, they count from the start of the
-/// first segment.
+/// A bound on the keys that one query block visits, from the start of its first tile or segment.
 int64_t most_keys_of_block(const AttentionSpec& spec, const AttentionProblem& problem) {
   const bool has_window = spec.form.masks.has_window;
-  const bool may_start_anywhere = spec.has_segments() && (has_window || spec.form.kv.ring);
-  return problem.keys + (has_window ? spec.rows : 0) +
-         (may_start_anywhere ? spec.segment_keys() - 1 : 0);
+  const bool may_start_anywhere = spec.aligns_tiles() && (has_window || spec.form.kv.ring);
+  const int64_t queries = ceil_div(std::min<int64_t>(problem.rows, spec.rows), spec.form.gqa_group);
+  const int64_t spread = problem.rows == spec.form.gqa_group ? 0 : queries;
+  return problem.keys + (has_window ? spread : 0) +
+         (may_start_anywhere ? spec.split_grain() - 1 : 0);
 }
 
-/// Chooses the split-KV factor, so that the groups fill the device. Lengths that only the device
-/// knows may be uneven, so those get several waves of shorter groups, which balances the load.
+/// Lays the query blocks out in a grid, or as a ragged list if much of the grid would be empty.
+void choose_grid(AttentionPlan& plan, const Tuning& tuning, const AttentionProblem& problem) {
+  AttentionSpec& spec = plan.spec;
+  const int64_t ranks = problem.packed_rows / spec.rows;
+  const bool is_shorter =
+      5 * (problem.pairs + ranks * problem.kv_heads) < 4 * problem.pairs * plan.blocks;
+  const bool is_ragged = spec.form.varlen_queries && problem.packed_rows < INT32_MAX - spec.rows &&
+                         tuning.get("attention.ragged", is_shorter) != 0;
+  const int64_t pairs = is_ragged ? problem.kv_heads : problem.pairs;
+  constexpr int64_t cached_bytes = 8 << 20;  // The K and V of one section.
+  const int64_t pair_bytes = std::max<int64_t>(problem.keys, 1) *
+                             (problem.head_size + problem.value_size) * size_of(spec.form.q.dtype);
+  const int64_t most = std::max<int64_t>(cached_bytes / pair_bytes, 1);
+  spec.schedule = is_ragged ? BlockSchedule::ragged : BlockSchedule::grid;
+  plan.section = ceil_div(pairs, ceil_div(pairs, most));
+  plan.scheduled_blocks = is_ragged ? ranks : plan.blocks;
+  plan.groups =
+      round_up(pairs, plan.section) * plan.scheduled_blocks + (is_ragged ? problem.pairs : 0);
+}
+
+/// The query blocks that have rows. With varlen it is a guess that errs low, since too many splits
+/// cost less than too few.
+int64_t busy_blocks(const AttentionPlan& plan, const AttentionProblem& problem) {
+  if (!plan.spec.form.varlen_queries) return problem.pairs * plan.blocks;
+  const int64_t most_rows = std::clamp<int64_t>(problem.rows, 1, plan.spec.rows);
+  const int64_t full = ceil_div(problem.packed_rows, most_rows) * problem.kv_heads;
+  return std::min(std::max(full, ceil_div(problem.pairs, 2)), problem.pairs * plan.blocks);
+}
+
+/// Whether the sequences of a decoding batch may differ so much in length that the longest would
+/// run on long after the others, if each were split only enough to fill the device once.
+bool may_be_uneven(const AttentionPlan& plan, const Target& target,
+                   const AttentionProblem& problem) {
+  if (!plan.spec.form.kv.has_lengths || plan.blocks > 1) return false;
+  const int64_t at_once = resident_groups(plan.spec, target);
+  if (!plan.spec.pipeline.boxes) return problem.pairs * 8 > at_once;
+  // With TMA, one group reads three times its share of the bandwidth, so the last ones catch up.
+  // These keys take it 13 us, and a tail matters less the more waves there are.
+  constexpr int64_t short_keys = 2048;
+  const int64_t splits = std::max<int64_t>(at_once / problem.pairs, 1);
+  const int64_t tolerated = short_keys * std::max<int64_t>(problem.pairs / (3 * at_once), 1);
+  return problem.pairs > problem.kv_heads && problem.keys / splits > tolerated;
+}
+
+/// Chooses the split-KV factor, so that the groups fill the device. An uneven batch gets several
+/// waves of groups of one size, which balances the load.
 void choose_splits(AttentionPlan& plan, const Tuning& tuning, const AttentionProblem& problem) {
-  constexpr int64_t least_keys = 256;
   constexpr int64_t most_scratch = 16 << 20;  // In elements.
   constexpr int64_t most_splits = 128;
-  const Target& target = tuning.target();
-  const AttentionSpec& spec = plan.spec;
-  const int bytes = spec.pipeline.stages * stage_bytes(spec) + query_bytes(spec);
-  const int at_once =
-      target.processors * (target.simt ? std::clamp(target.max_shared_bytes / bytes, 1, 4) : 1);
-  const bool is_uneven =
-      spec.form.kv.has_lengths && plan.blocks == 1 && problem.pairs * 8 > at_once;
-  const int64_t room = (is_uneven ? 8 : 1) * int64_t{at_once} / (problem.pairs * plan.blocks);
+  constexpr int64_t longest_uneven_split = 8192;
+  AttentionSpec& spec = plan.spec;
+  const bool is_uneven = may_be_uneven(plan, tuning.target(), problem);
+  const int64_t at_once = resident_groups(spec, tuning.target());
+  const int64_t busy = busy_blocks(plan, problem);
+  const int64_t room = is_uneven ? std::max(8 * at_once / busy, problem.keys / longest_uneven_split)
+                                 : at_once / busy;
   const int64_t most_partials = most_scratch / std::max<int64_t>(problem.results, 1);
-  const int64_t wanted =
-      tuning.get("attention.splits", std::min({room, problem.keys / least_keys, most_partials}));
+  const int64_t wanted = tuning.get(
+      "attention.splits", std::min({room, problem.keys / least_part_keys, most_partials}));
   const int64_t seen = most_keys_of_block(spec, problem);
-  const int grain = spec.has_segments() ? spec.segment_keys() : spec.keys;
+  const int grain = spec.split_grain();
   const auto cut_into = [&](int64_t split_count) {
     plan.split_keys = round_up(ceil_div(std::max<int64_t>(seen, 1), split_count), grain);
     plan.split_count = std::max<int64_t>(ceil_div(seen, plan.split_keys), 1);
@@ -132,6 +96,36 @@ void choose_splits(AttentionPlan& plan, const Tuning& tuning, const AttentionPro
   };
   cut_into(std::clamp<int64_t>(wanted, 1, most_splits));
   if (spec.has_segments() && plan.partials > most_partials) cut_into(1);
+  plan.least_split_keys =
+      is_uneven && !spec.is_wide() && problem.pairs > problem.kv_heads ? plan.split_keys : grain;
+  spec.split_kv = plan.split_count > 1;
+  if (spec.split_kv) spec.form.output = {};
+}
+
+/// Gives a batch of decoding sequences to persistent groups, if that is possible and pays.
+bool choose_shares(AttentionPlan& plan, const Tuning& tuning, const AttentionProblem& problem) {
+  AttentionSpec& spec = plan.spec;
+  // All the groups should be resident, and WGMMA's registers allow few of them.
+  const int64_t most = spec.pipeline.boxes ? 1 : spec.pipeline.crew.is_async() ? 2 : 4;
+  const int64_t at_once =
+      std::min(resident_groups(spec, tuning.target()), most * tuning.target().processors);
+  const int64_t keys = std::max<int64_t>(most_keys_of_block(spec, problem), 1);
+  const int64_t tiles = problem.pairs * ceil_div(keys, spec.keys);
+  if (plan.blocks > 1 || !spec.form.kv.has_lengths || spec.has_segments() || spec.lists_tiles ||
+      keys >= INT32_MAX / 2 || tiles >= INT32_MAX / 4)
+    return false;
+  const bool pays = tuning.target().has_async_copy && problem.pairs > problem.kv_heads &&
+                    keys > least_part_keys && may_be_uneven(plan, tuning.target(), problem) &&
+                    tuning.get("attention.splits", 0) == 0;
+  const int64_t usual = std::min(at_once, ceil_div(tiles * spec.keys, least_part_keys));
+  const int64_t groups = tuning.get("attention.shares", pays ? usual : 0);
+  if (groups < 1) return false;
+  spec.schedule = BlockSchedule::shares;
+  plan.groups = groups;
+  plan.split_keys = keys;
+  plan.least_split_keys = std::min(least_part_keys, ceil_div(tiles, groups) * spec.keys);
+  plan.partials = 2 * groups;
+  return true;
 }
 
 /// Whether to list the tiles in a first launch. That is wasted on a single tile. A mask tensor may
@@ -149,28 +143,19 @@ bool should_list_tiles(const AttentionSpec& spec, const Tuning& tuning,
 
 AttentionPlan plan_attention(const Tuning& tuning, const AttentionForm& form,
                              const AttentionProblem& problem) {
-  const bool may_be_async = tuning.get("attention.rows", 64) > band_rows;
-  AttentionPlan plan{
-      {.form = form, .padded_head_size = static_cast<int>(round_up(problem.head_size, 16))}};
+  AttentionPlan plan{choose_attention_tiles(tuning, form, problem)};
   AttentionSpec& spec = plan.spec;
-  choose_tiles(spec, tuning, tuning.matrix_unit(form.q.dtype, may_be_async), problem);
-  fit_in_shared_memory(spec, tuning.target());
-  choose_pipeline(spec, tuning, problem);
-
   plan.blocks = ceil_div(problem.rows, spec.rows);
-  constexpr int64_t cached_bytes = 8 << 20;  // The K and V of one section.
-  const int64_t pair_bytes = std::max<int64_t>(problem.keys, 1) *
-                             (problem.head_size + problem.value_size) * size_of(form.q.dtype);
-  const int64_t most = std::max<int64_t>(cached_bytes / pair_bytes, 1);
-  plan.section = ceil_div(problem.pairs, ceil_div(problem.pairs, most));
-  choose_splits(plan, tuning, problem);
-  spec.split_kv = plan.split_count > 1;
-  if (spec.split_kv) spec.form.output = {};
   spec.lists_tiles = should_list_tiles(spec, tuning, problem);
+  if (!choose_shares(plan, tuning, problem)) {
+    choose_grid(plan, tuning, problem);
+    choose_splits(plan, tuning, problem);
+  }
   if (spec.pipeline.boxes && plan.blocks == 1) spec.cache = CacheHint::streaming;
-  const bool leaves_room =
-      2 * problem.pairs * plan.blocks * plan.split_count <= tuning.target().processors;
-  spec.triggers_pdl_early = tuning.get("attention.makes_way", leaves_room && plan.blocks == 1) != 0;
+  const bool leaves_room = 2 * plan.groups * plan.split_count <= tuning.target().processors;
+  spec.triggers_pdl_early =
+      tuning.get("attention.makes_way",
+                 spec.schedule == BlockSchedule::shares || (leaves_room && plan.blocks == 1)) != 0;
   return plan;
 }
 
@@ -190,6 +175,10 @@ void register_attention_kernels(Registry& registry) {
   registry.add(
       {"attention_merge_splits", "the merge of attention's split-KV partials", dtypes,
        [](DType dtype, const Target& /*target*/) { return merge_splits_kernel({{{dtype}}}); }});
+  registry.add(
+      {"attention_merge_pieces", "the merge of the sequences that attention's groups have shared",
+       dtypes,
+       [](DType dtype, const Target& /*target*/) { return merge_pieces_kernel({{{dtype}}}); }});
   registry.add(
       {"attention_merge_segments", "the merge of attention's partials on a CPU, segment by segment",
        dtypes,

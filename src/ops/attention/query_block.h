@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "ops/attention/masks.h"
 #include "ops/attention/output.h"
 
@@ -9,23 +11,28 @@ namespace lanewise::ops {
 /// query heads of a GQA group are packed into the rows, so that they share each KV tile: row r is
 /// query r / G of head r % G.
 ///
-/// On a GPU, KV tiles are aligned to the last key that the block sees, and are visited backwards.
-/// No tile then reaches past the sequence's length, and the causal diagonal crosses as few tiles as
-/// possible. With segments, tiles start at multiples of their size, so a key has the same place in
-/// its tile for every query block.
+/// KV tiles start at the first key that the block sees. With pages or segments they start at
+/// multiples of their size instead, so that a tile lies in one page, and a key has the same place
+/// in its tile for every query block.
 class QueryBlock {
  public:
   struct Place {
     Val sequence;
     Val kv_head;
-    Val block;
+    Val block;                      ///< It is empty if the sequence has no such block.
+    std::optional<Interval> tiles;  ///< Which to take. By default all, or those of split y.
   };
 
-  /// Returns from the kernel if the group has no rows.
+  /// It only reads and computes, so it may run before the wait for earlier launches.
   QueryBlock(Kernel& k, const AttentionSpec& spec, const AttentionInputs& inputs,
              const Place& place);
   QueryBlock(const QueryBlock&) = delete;
   QueryBlock& operator=(const QueryBlock&) = delete;
+
+  /// Asserts that the sequence's length and offsets are in range.
+  void report_faults() const { checks_.report(); }
+  /// Whether it has no rows. The rest must not be used then.
+  Val is_empty() const;
 
   const Place& place() const { return place_; }
   const KvSource& source() const { return source_; }
@@ -40,26 +47,33 @@ class QueryBlock {
   const Interval& keys() const { return keys_; }
   Val tiles() const;
   Val first_key_of(const Val& tile) const;
+  /// The position in row 0 of that tile as it is loaded, which may lie before its first key.
+  Val origin_of(const Val& first_key) const;
   Val bands_show_all_of(const Val& tile) const;
   /// The scores of a tile that are not padding.
   ScoreRegion region_of(const Val& tile) const;
   /// What `KvSource::load` takes for the tile that starts at this key.
-  Val positions_from(const Val& first_key) const;
+  KvRows rows_from(const Val& first_key) const;
 
  private:
   Val first_row() const;
   Interval band_of(const Val& row) const { return masks_.band_of(query_of(row).index); }
-  Val count_rows() const;
+  Val rows_left() const;
   Interval find_keys(Kernel& k) const;
+  std::optional<Val> find_first_page() const;
+  Val positions_from(const Val& first_key) const;
 
   const AttentionSpec& spec_;
   Place place_;
+  InputChecks checks_;
   Interval queries_;  // The sequence's rows of q.
   KvSource source_;
   Masks masks_;
   Val rows_;
   Interval keys_;
   Interval visible_to_all_;
+  /// It is loaded ahead, so that the first tile need not wait for the page table.
+  std::optional<Val> first_page_;
 };
 
 }  // namespace lanewise::ops

@@ -51,6 +51,9 @@ Parameters attention_parameters() {
       option("pages", &O::pages,
              "The page table, as i32 [sequences, pages of each]. k and v are then [pages, KV "
              "heads, page size, size]."),
+      option("finite_padding", &O::finite_padding,
+             "A promise that the slots beyond each length are finite, which speeds up the "
+             "reproducible mode."),
       argument<Tensor>("query_starts",
                        "For variable-length (varlen) sequences in a batch of 1: where the queries "
                        "of each start, as i32 [sequences + 1]."),

@@ -4,7 +4,7 @@
 
 #include <lanewise/dsl.h>
 
-#include "ops/attention/kv_source.h"
+#include "ops/attention/inputs.h"
 
 namespace lanewise::ops {
 

@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <utility>
+#include <vector>
+
 #include "base/arithmetic.h"
 #include "ops/attention/cases.h"
 
@@ -17,18 +21,62 @@ AttentionSpec row(int64_t queries, int64_t capacity, int64_t head_size = 128) {
           .v = data::device_random()};
 }
 
-/// Lengths that are spread evenly from `shortest` to `longest`, in a mixed order.
-AttentionSpec paged(int64_t sequences, int64_t shortest, int64_t longest) {
-  constexpr int64_t page_size = 16;
-  constexpr int64_t mixing_prime = 13;
-  AttentionSpec spec = row(1, round_up(longest, page_size));
-  spec.sequences = sequences;
+constexpr int64_t usual_page = 128;
+
+/// As an engine calls it: the page table's width is a power of two.
+AttentionSpec paged(int64_t queries, std::vector<int64_t> lengths, int64_t page_size = usual_page) {
+  AttentionSpec spec =
+      row(queries, ceil_power_of_two(std::max(std::ranges::max(lengths), page_size)));
+  spec.causal = true;
+  spec.sequences = std::ssize(lengths);
+  spec.lengths = std::move(lengths);
   spec.page_size = page_size;
+  spec.finite_padding = true;
+  return spec;
+}
+
+/// Lengths that are spread evenly from `shortest` to `longest`, in a mixed order.
+std::vector<int64_t> mixed(int64_t sequences, int64_t shortest, int64_t longest) {
+  constexpr int64_t mixing_prime = 13;
+  std::vector<int64_t> lengths;
   for (int64_t i = 0; i < sequences; ++i) {
     const int64_t rank = i * mixing_prime % sequences;
-    spec.lengths.push_back(shortest + (longest - shortest) * rank / (sequences - 1));
+    lengths.push_back(shortest + (longest - shortest) * rank / (sequences - 1));
   }
+  return lengths;
+}
+
+/// The last `queries` of each sequence.
+AttentionSpec chunks(const std::vector<int64_t>& queries, std::vector<int64_t> lengths,
+                     int64_t page_size = usual_page) {
+  AttentionSpec spec = paged(std::ranges::max(queries), std::move(lengths), page_size);
+  spec.packed_queries = queries;
   return spec;
+}
+
+void add_paged_rows(std::vector<Case>& cases) {
+  const Group prefill(cases, "paged-prefill", Tier::gpu_speed);
+  prefill.add(attention_case(chunks({4096, 0}, {4096, 0})));
+  prefill.add(attention_case(chunks({2000, 10, 10, 10, 0}, {6000, 900, 300, 2500, 0})));
+  prefill.add(attention_case(chunks({1000, 2700, 396}, {5000, 2700, 396})));
+
+  const Group decode(cases, "paged-decode", Tier::gpu_speed);
+  decode.add(attention_case(paged(1, mixed(32, 512, 8192))));
+  decode.add(attention_case(paged(1, mixed(100, 50, 3001))));
+  decode.add(attention_case(paged(1, mixed(256, 100, 2000))));
+  std::vector<int64_t> skewed = mixed(48, 100, 1500);
+  skewed[40] = 60000;
+  decode.add(attention_case(paged(1, skewed)));
+
+  const Group more(cases, "paged-decode-more", Tier::gpu_speed);
+  for (const int64_t length : {128, 1050, 8200, 32768})
+    more.add(attention_case(paged(1, {length})));
+  for (const int64_t count : {8, 64}) more.add(attention_case(paged(1, mixed(count, 1000, 1050))));
+  more.add(attention_case(chunks(std::vector<int64_t>(32, 5), mixed(32, 500, 2000))));
+  for (const int64_t page_size : {64, 16})
+    more.add(attention_case(paged(1, mixed(32, 512, 8192), page_size)));
+  Group(cases, "paged-prefill-more", Tier::gpu_speed)
+      .add(attention_case(chunks({4096, 0}, {4096, 0}, 64)));
 }
 
 void add_rows_without_bar(const Group& group) {
@@ -53,9 +101,7 @@ void add_gpu_rows(std::vector<Case>& cases) {
   decode.quick().add(attention_case(row(1, 32768)));
   for (const int64_t size : {30001, 40000}) decode.add(attention_case(row(1, size)));
 
-  const Group pages(cases, "attention-paged", Tier::gpu_speed);
-  pages.add(attention_case(paged(32, 512, 8192)));
-  pages.add(attention_case(paged(27, 500, 9001)));
+  add_paged_rows(cases);
 
   AttentionSpec modified = row(8192, 8192);
   modified.score_mod = ScoreModKind::alibi;

@@ -30,7 +30,8 @@ Val contents(const Val& shows, const Val& hides) {
 Val scan_tile(const AttentionSpec& s, const QueryBlock& block, const Val& tile, int lanes) {
   constexpr int rows_at_once = 8;  // Between two votes, so that their loads overlap.
   const int width = std::max(s.keys / lanes, 1);
-  const Keys keys{block.first_key_of(tile) + lane_id() % s.keys, iota(i32, width) * lanes,
+  const Val first_key = block.first_key_of(tile);
+  const Keys keys{block.origin_of(first_key) + lane_id() % s.keys, iota(i32, width) * lanes,
                   lanes == 1 ? width : 1};
   // If the heads have the same masks, one row of each query is enough.
   const int stride = s.form.masks.differ_by_head ? 1 : s.form.gqa_group;
@@ -39,7 +40,7 @@ Val scan_tile(const AttentionSpec& s, const QueryBlock& block, const Val& tile, 
     Var any = splat(false, width);
     Var all = splat(true, width);
     for (const Val i : range(rows_at_once).unrolled(lanes == 1 ? 1 : rows_at_once)) {
-      const Val shown = block.masks().shows(block.query_of(first + i * stride), keys);
+      const Val shown = block.masks().shows(block.query_of(first + i * stride), keys, first_key);
       any |= shown;
       all &= shown;
     }
@@ -67,8 +68,8 @@ Val classify(const AttentionSpec& s, const QueryBlock& block, const Val& tile, i
 }
 
 void list_tiles(Kernel& k, const AttentionSpec& s) {
-  const int lanes = s.has_segments() ? 1 : subgroup_size;
-  const int subgroups = s.has_segments() ? 1 : 16;
+  const int lanes = s.is_wide() ? 1 : subgroup_size;
+  const int subgroups = s.is_wide() ? 1 : 16;
   k.index_type(s.form.index_type);
   k.threads(subgroups * lanes);
   const AttentionInputs inputs(k, s.form);
@@ -79,6 +80,8 @@ void list_tiles(Kernel& k, const AttentionSpec& s) {
   const OutputRow number = OutputRow::numbered(lists, to_index(group_id()));
   const QueryBlock block(
       k, s, inputs, {cast(number.batch, i32), cast(number.head, i32), cast(number.query, i32)});
+  block.report_faults();
+  return_if(block.is_empty());
   const View list = number.in(lists)[group_id(1)];
 
   // The tiles that need a scan are often adjacent, so neighbours go to different subgroups.
@@ -111,7 +114,7 @@ KernelDef list_tiles_kernel(const AttentionSpec& spec) {
 
 TileList::TileList(Kernel& k, const AttentionSpec& spec, const QueryBlock& block)
     : block_(block),
-      segment_keys_(spec.segment_keys()),
+      segment_keys_(spec.segment_keys),
       list_(own_list(k, spec, block.place())),
       steps_(list_ ? list_->load(0) : block.tiles()) {}
 
