@@ -18,13 +18,46 @@ namespace {
 
 using Form = PipelinedLoop::Form;
 
+/// Holds the producer back after its first step, until the crew has started to load the operands
+/// that it keeps for the whole loop, such as attention's queries. Otherwise those would queue
+/// behind the loads of all the stages, and delay the first product.
+class HeadStart {
+ public:
+  HeadStart(const Program& program, const Plan& plan) {
+    if (!plan.pipeline.boxes) return;
+    for (const Factor& factor : plan.factors) {
+      if (factor.home == Factor::Home::loaded && program.parent(factor.site) == no_id &&
+          factor.site < plan.loops.begin()->first && (site_ == no_id || factor.site > site_))
+        site_ = factor.site;
+    }
+    if (site_ == no_id) return;
+    const PhaseBarriers& started = started_.emplace("head_start", 1);
+    when(thread_id() == 0, [&] { started.init(0, plan.threads); });
+  }
+
+  /// The crew calls it after each node.
+  void pass(Id id) const {
+    if (started_ && id == site_) started_->arrive(0);
+  }
+  /// The producer calls it before each step.
+  void await(const Val& step) const {
+    if (started_) when(step == 1, [&] { started_->wait(0, 0); });
+  }
+
+ private:
+  Id site_ = no_id;
+  std::optional<PhaseBarriers> started_;
+};
+
 /// The kernel's one pipeline, which all of its pipelined loops share.
 struct Ring {
-  explicit Ring(const Plan& plan) : pipeline(plan.pipeline) {
+  Ring(const Program& program, const Plan& plan)
+      : head_start(program, plan), pipeline(plan.pipeline) {
     for (const TileShape& shape : plan.stage_tiles)
       tiles.push_back(pipeline.tile("stage_tile", shape));
   }
 
+  HeadStart head_start;  // The pipeline's first barrier publishes its mbarrier too.
   Pipeline pipeline;
   std::vector<StagedTile> tiles;
 };
@@ -72,6 +105,7 @@ void run_job(const Replay& replay, Ring& ring, const PipelinedLoop& loop, const 
   const Val steps = replay.scalar(replay.program()[loop.range].operands[1]);
   const bool is_rotated = loop.form == Form::rotated;
   const auto fetch = [&](const Val& step, const Stage& stage) {
+    ring.head_start.await(step);
     std::vector<int> early = loop.factors;
     if (!is_rotated) return Fetch(replay, ring, loop, stage).start(step, early);
     const int late = replay.plan().products.at(loop.products.back()).right;
@@ -139,6 +173,7 @@ class Consumer final : public Replay {
       if (program_.involves_tiles(id)) workspace_.visit(id);
     }
     multiplier_.prepare_as_factor(id);
+    if (ring_ != nullptr) ring_->head_start.pass(id);
   }
 
   void multiply(const Product& product) {
@@ -248,7 +283,7 @@ ir::Function expand_tiles(const ir::Function& traced, const Extras& extras, cons
     trace.kernel().threads(plan.threads);
   } else {
     const AtLineOf line(program[plan.loops.begin()->first]);
-    ring.emplace(plan);
+    ring.emplace(program, plan);
   }
   const std::span<const Id> body = program.function().body;
   const size_t common_nodes = plan.pipeline.boxes ? plan.common_nodes : 0;
