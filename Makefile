@@ -80,7 +80,7 @@ test-metal: packages-test configure $(BUILD)/apple $(VENV)/test.stamp
 	LANEWISE_BUILD_DIR=$(abspath $(BUILD)) $(VENV)/bin/pytest tests/metal/test_apple_headers.py
 	LANEWISE_DEVICE=metal LANEWISE_METAL_QUIRKS=keeps_denormals $(CTEST) $(BUILD) \
 	  --tests-regex '^(codegen|dsl|tile|runtime)\.|TheDevice'
-	LANEWISE_DEVICE=metal $(CTEST) $(BUILD) --tests-regex '^ops\.Ops/Suite|^models\.'
+	LANEWISE_DEVICE=metal $(CTEST) $(BUILD) --tests-regex '^ops\.Ops/Suite|^engine\.(Contexts|Requests)'
 
 test-macos-build: packages-build $(VENV)/macos.stamp
 	@scripts/configure.sh $(BUILD)-macos --toolchain cmake/toolchains/arm64-macos.cmake \

@@ -2,7 +2,7 @@
 # static, for the command, the tests and the Python module, which use private headers too.
 
 lanewise_sources(library_sources
-  base ir dsl tile tiles codegen runtime autotune backends formats text models schema c_api)
+  base ir dsl tile tiles codegen runtime autotune backends formats text models engine schema c_api)
 add_library(lanewise_objects OBJECT ${library_sources} ${op_sources})
 lanewise_configure(lanewise_objects)
 lanewise_precompile_headers(lanewise_objects)

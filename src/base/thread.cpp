@@ -33,6 +33,11 @@ Thread::~Thread() {
   if (body_) pthread_join(handle_, nullptr);
 }
 
+void Thread::detach() {
+  pthread_detach(handle_);
+  forget();
+}
+
 int fork_generation() {
   static std::atomic<int> generation = 0;
   [[maybe_unused]] static const int watch = pthread_atfork(nullptr, nullptr, [] { ++generation; });

@@ -19,6 +19,8 @@ class Thread {
 
   /// For the child of a fork, which has this object but not its thread.
   void forget() { body_.reset(); }
+  /// For the thread itself, which cannot be joined. The body must not use its captures afterwards.
+  void detach();
 
  private:
   std::unique_ptr<std::function<void()>> body_;  // Null once it has been moved from.

@@ -100,7 +100,7 @@ Json describe_model(const std::filesystem::path& path, const WeightFile& file,
             {"trained_context", config.trained_context},
             {"chat_template", chat_template_of(files)},
             {"device", options.device.value().name()},
-            {"context", options.context},
+            {"context", files.context(options)},
             {"weight_bytes", need.weights},
             {"cache_bytes", need.cache},
             {"working_bytes", need.working}};

@@ -51,8 +51,10 @@ void add_model_options(CLI::App& command, ModelChoice& choice) {
       ->type_name("TYPE");
   command.add_flag("--exact-activations", choice.options.exact_activations,
                    "Do not round activations to int8 beside quantized weights");
-  add_count(command, "--context", fmt::format("In tokens (default: {})", choice.options.context), 1,
-            choice.options.context);
+  add_count(command, "--context",
+            choice.options.context ? fmt::format("In tokens (default: {})", *choice.options.context)
+                                   : "In tokens (default: the model's own, if it fits)",
+            1, choice.options.context);
 }
 
 void add_generate_options(CLI::App& command, GenerateOptions& options) {

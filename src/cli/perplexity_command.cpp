@@ -31,7 +31,7 @@ void run_perplexity(const ModelChoice& choice, const std::string& file,
                     const ProfileOptions& profile) {
   const std::string text = read_text(file);
   const Model model = load_model(choice);
-  profile.around([&] { score(model, text, choice.options.context); });
+  profile.around([&] { score(model, text, model.context()); });
 }
 
 }  // namespace

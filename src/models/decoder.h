@@ -18,7 +18,6 @@ Assembled assemble(const ModelConfig& config, Source& source, const Builder& bui
 struct Decoder {
   ModelConfig config;
   DType dtype;
-  std::vector<LayerCache> caches;
   Network network;
 
   /// Runs all layers, and gives the rows [kept, width] that the pass wants logits for.

@@ -89,8 +89,13 @@ const WeightFile& ModelFiles::weights() const { return files_->weights; }
 const Tokenizer& ModelFiles::tokenizer() const { return files_->tokenizer.get(); }
 int64_t ModelFiles::parameters() const { return files_->survey.parameters; }
 
+int64_t ModelFiles::context(const ModelOptions& options) const {
+  return models::Sizes(files_->config, files_->survey, options).context;
+}
+
 MemoryNeed ModelFiles::memory_need(const ModelOptions& options) const {
-  return models::Sizes(files_->config, files_->survey, options).need(options.context);
+  const models::Sizes sizes(files_->config, files_->survey, options);
+  return sizes.need(sizes.context);
 }
 
 Model::Model(const ModelFiles& files, const ModelOptions& options)

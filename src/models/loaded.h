@@ -15,7 +15,6 @@ struct [[gnu::visibility("hidden")]] Loaded {
   Decoder decoder;
   Sizes sizes;
   int64_t bytes_per_token;
-  int64_t context;
   std::shared_future<Tokenizer> tokenizer;  ///< Ready: it holds the tokenizer or the error.
 };
 

@@ -31,11 +31,11 @@ Decoder load_decoder(const ModelConfig& config, Source& source, const Sizes& siz
     return load_matrix(commands, stored, sizes.dtype);
   };
   const auto vector = [&](const Stored& stored) { return stored.fetch(commands)[0].at(-1, 0); };
-  auto [network, needs] =
-      assemble(config, source, {matrix, vector, sizes.device, exact_activations});
+  Network network =
+      assemble(config, source, {matrix, vector, sizes.device, exact_activations}).network;
   commands.submit().wait();
   sizes.device.trim_memory();
-  return {config, sizes.dtype, std::move(needs.caches), std::move(network)};
+  return {config, sizes.dtype, std::move(network)};
 }
 
 /// Adds the tokenizer's end-of-turn tokens, since a config often lists only the end-of-text token.
@@ -54,13 +54,13 @@ Model load(const ModelConfig& config, Source& source, const ModelOptions& option
            const std::function<Tokenizer()>& read_tokenizer) {
   const Survey survey(config, source);
   const Sizes sizes(config, survey, options);
-  sizes.expect_room(sizes.need(options.context), options.context);
+  sizes.expect_room(sizes.need(sizes.context), sizes.context);
 
   const std::shared_future<Tokenizer> tokenizer = std::async(std::launch::async, read_tokenizer);
   Decoder decoder = load_decoder(config, source, sizes, options.exact_activations);
   add_stop_tokens(tokenizer, decoder.config.stop_tokens);
   return Model(std::make_shared<const Loaded>(
-      Loaded{std::move(decoder), sizes, survey.bytes_per_token, options.context, tokenizer}));
+      Loaded{std::move(decoder), sizes, survey.bytes_per_token, tokenizer}));
 }
 
 }  // namespace models
@@ -68,7 +68,8 @@ Model load(const ModelConfig& config, Source& source, const ModelOptions& option
 const ModelConfig& Model::config() const { return loaded_->decoder.config; }
 const Device& Model::device() const { return loaded_->sizes.device; }
 DType Model::dtype() const { return loaded_->decoder.dtype; }
-MemoryNeed Model::memory_need() const { return loaded_->sizes.need(loaded_->context); }
+int64_t Model::context() const { return loaded_->sizes.context; }
+MemoryNeed Model::memory_need() const { return loaded_->sizes.need(context()); }
 const Tokenizer& Model::tokenizer() const { return loaded_->tokenizer.get(); }
 
 }  // namespace lanewise

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "models/decoder.h"
 #include "models/layers/experts.h"
+#include "runtime/device_state.h"
 
 namespace lanewise {
 namespace {
@@ -27,8 +28,17 @@ DType usual_dtype(const Device& device, const std::string& type) {
   return type == "f16" ? f16 : bf16;
 }
 
-int64_t cached_bytes_of(const ModelConfig& config, DType dtype) {
-  return 2 * config.key_heads * config.head_size * size_of(dtype);
+constexpr int64_t longest_context = 1 << 24;
+
+/// The KV cache may take half of the memory that is left, since it is copied when it grows.
+int64_t default_context(const Sizes& sizes, const ModelConfig& config) {
+  constexpr int64_t if_unknown = 4096;
+  const int64_t own =
+      std::min(config.trained_context > 0 ? config.trained_context : if_unknown, longest_context);
+  const MemoryNeed need = sizes.need(own);
+  const int64_t room = (sizes.free_bytes() - need.weights - need.working) / 2;
+  const int64_t fitting = sizes.cache.tokens_within(room, sizes.demand_of(own)) - sizes.page_size;
+  return std::min(std::max(fitting, sizes.page_size), own);
 }
 
 /// An upper bound on one token's elements in all the activations and scratch of a layer.
@@ -66,18 +76,14 @@ Survey::Survey(const ModelConfig& config, Source& source) {
   has_gates_apart = needs.has_gates_apart;
 }
 
-int64_t seen_cache_bytes(const ModelConfig& config, DType dtype, int64_t length) {
-  int64_t seen = 0;
-  for (const LayerConfig& layer : config.layers)
-    seen += std::min(length, layer.window.value_or(length));
-  return seen * cached_bytes_of(config, dtype);
-}
-
 Sizes::Sizes(const ModelConfig& config, const Survey& survey, const ModelOptions& options)
     : device(options.device ? *options.device : Device::open_default()),
       dtype(options.dtype.value_or(usual_dtype(device, survey.usual_type))),
+      cache(survey.caches, dtype),
+      // A page holds one KV tile of attention, so that a GPU can load it with TMA.
+      page_size(device.target().simt ? 128 : 64),
+      parameters(survey.parameters),
       weight_bytes(survey.bytes),
-      cached_bytes(std::ssize(config.layers) * cached_bytes_of(config, dtype)),
       working_bytes(working_elements(config) * size_of(dtype) +
                     (survey.has_gates_apart ? gate_and_up_bytes(config) : 0)) {
   if (dtype != f32 && dtype != f16 && dtype != bf16)
@@ -88,26 +94,31 @@ Sizes::Sizes(const ModelConfig& config, const Survey& survey, const ModelOptions
   chunk = std::clamp<int64_t>(std::bit_floor<uint64_t>(room / working_bytes), 16, most_tokens);
   scored_rows = std::clamp<int64_t>((32 << 20) / (config.vocabulary * size_of(f32)), 1, chunk);
   scored_bytes = scored_rows * config.vocabulary * size_of(f32);
+  context = options.context ? *options.context : default_context(*this, config);
 }
 
-MemoryNeed Sizes::need(int64_t context) const {
-  constexpr int64_t most_tokens = 1 << 24;
-  if (context < 1 || context > most_tokens)
-    refuse("the context is {} tokens, but must be from 1 to {}", context, most_tokens);
+int64_t Sizes::free_bytes() const {
+  const MemoryStats memory = device.memory_stats();
+  const std::optional<int64_t> unused = device.state().backend->free_memory();
+  return unused ? *unused + memory.pooled : memory.total - memory.in_use;
+}
+
+MemoryNeed Sizes::need(int64_t tokens) const {
+  if (tokens < 1 || tokens > longest_context)
+    refuse("the context is {} tokens, but must be from 1 to {}", tokens, longest_context);
   return {.weights = weight_bytes,
-          .cache = context * cached_bytes,
-          .working = std::min(context, chunk) * working_bytes + scored_bytes};
+          .cache = cache.bytes(demand_of(tokens)),
+          .working = std::min(tokens, chunk) * working_bytes + scored_bytes};
 }
 
-void Sizes::expect_room(const MemoryNeed& wanted, int64_t context) const {
+void Sizes::expect_room(const MemoryNeed& wanted, int64_t tokens) const {
   const MemoryStats memory = device.memory_stats();
   if (wanted.total() <= memory.total - memory.in_use) return;
   const bool weights_fit = wanted.weights < memory.total - memory.in_use;
   fail(ErrorCode::out_of_memory,
        "a context of {} tokens needs {}, but {} has {:.2f} GB, of which Lanewise holds {:.2f}; "
        "take {}",
-       context, wanted.to_string(), device.name(), gigabytes(memory.total),
-       gigabytes(memory.in_use),
+       tokens, wanted.to_string(), device.name(), gigabytes(memory.total), gigabytes(memory.in_use),
        weights_fit ? "a shorter context" : "a smaller or more quantized model");
 }
 

@@ -6,7 +6,7 @@
 
 #include <lanewise/models/model.h>
 
-#include "models/pass.h"
+#include "models/cache_layout.h"
 #include "models/source.h"
 
 // A model's memory needs on a device.
@@ -27,27 +27,31 @@ struct Survey {
   std::vector<LayerCache> caches;
 };
 
-/// The bytes of KV cache that the last of `length` tokens attends to, over all layers.
-int64_t seen_cache_bytes(const ModelConfig& config, DType dtype, int64_t length);
-
 /// A model's sizes once its device and dtype are known.
 struct Sizes {
   /// Throws `invalid_argument` for a dtype that activations cannot have.
   Sizes(const ModelConfig& config, const Survey& survey, const ModelOptions& options);
 
+  /// The device's memory that neither this program nor, as far as it can tell, another one uses.
+  int64_t free_bytes() const;
+  /// The pool of a `Context`. It has a spare page, to copy a partly reused one to.
+  PoolDemand demand_of(int64_t tokens) const { return {page_size, tokens + page_size, 1, chunk}; }
   /// Throws `invalid_argument` for a context that is out of range.
-  MemoryNeed need(int64_t context) const;
+  MemoryNeed need(int64_t tokens) const;
   /// Throws `out_of_memory` unless the device has room for `wanted` beside what it holds.
-  void expect_room(const MemoryNeed& wanted, int64_t context) const;
+  void expect_room(const MemoryNeed& wanted, int64_t tokens) const;
 
   Device device;
   DType dtype;
+  CacheLayout cache;
+  int64_t page_size;
+  int64_t parameters;
   int64_t weight_bytes;
-  int64_t cached_bytes;   ///< KV cache per token.
   int64_t working_bytes;  ///< Activations per token of a prefill chunk.
   int64_t chunk;          ///< The most tokens per prefill chunk.
   int64_t scored_rows;    ///< The most rows of logits that `log_probabilities` holds at once.
   int64_t scored_bytes;
+  int64_t context;  ///< `ModelOptions::context`, or its default.
 };
 
 }  // namespace lanewise::models

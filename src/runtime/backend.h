@@ -171,6 +171,8 @@ class Backend {
   virtual const std::string& description() const = 0;
   virtual const Target& target() const = 0;
   virtual int64_t total_memory() const = 0;
+  /// The bytes that no program uses, if the device can tell.
+  virtual std::optional<int64_t> free_memory() const { return std::nullopt; }
 
   /// Aligned to at least 64 bytes. Null if memory is short.
   virtual void* allocate(size_t bytes) = 0;

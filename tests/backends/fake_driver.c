@@ -79,6 +79,7 @@ ALLOCATES(cuMemHostAlloc)
 GIVES(cuDriverGetVersion, int, driver_version)
 GIVES(cuDeviceGetCount, int, 1)
 GIVES(cuDeviceTotalMem_v2, size_t, (size_t)80 << 30)
+GIVES(cuMemGetInfo_v2, size_t, (size_t)79 << 30)
 
 int cuDeviceGetAttribute(int* value, int which) {
   if (which == 16) *value = 132;

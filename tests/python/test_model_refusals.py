@@ -103,7 +103,7 @@ def test_the_need_is_what_is_taken_and_too_much_is_refused_with_the_numbers() ->
     folder = write_folder(config)
     need = lw.memory_need(folder, context=100, dtype="f32")
     assert need.weights == sum(array.nbytes for array in random_tensors(config).values())
-    assert need.cache == 100 * 16 * 2 * 4 * 512 * 4
+    assert need.cache == (128 + 64) * 16 * 2 * 4 * 512 * 4  # Whole pages, and a spare one.
     with pytest.raises(MemoryError, match=r"needs 4398\.\d+ GB \(weights 0\.03, KV cache 4398"):
         lw.Model(folder, context=2**24, progress=lambda done, total: pytest.fail("it loads"))
     with pytest.raises(MemoryError, match="a shorter context"):

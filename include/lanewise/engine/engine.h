@@ -83,7 +83,7 @@ class Engine {
   void close();
 
  private:
-  std::shared_ptr<engine::Thread> thread_;
+  std::shared_ptr<engine::WorkerThread> thread_;
 };
 
 /// `Engine::generate_batch` on a temporary engine, which takes only the memory that it needs.

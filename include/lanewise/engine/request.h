@@ -13,7 +13,7 @@
 namespace [[gnu::visibility("default")]] lanewise {
 
 namespace engine {
-class Thread;
+class WorkerThread;
 struct Ticket;
 }  // namespace engine
 

@@ -35,7 +35,7 @@ struct ModelOptions {
   bool exact_activations = false;  ///< As for `linear`.
   /// The most tokens in a sequence. If absent it is the length that the model was trained for, or
   /// less if the KV cache for that would take over half of the memory that the weights leave.
-  int64_t context = 4096;
+  std::optional<int64_t> context;
   LoadProgress progress;
   std::string chat_template;  ///< As for `with_chat_template`. The model's own if it is empty.
 };

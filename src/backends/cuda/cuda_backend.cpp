@@ -134,6 +134,13 @@ class CudaBackend final : public runtime::Backend {
   const std::string& description() const override { return description_; }
   const Target& target() const override { return target_; }
   int64_t total_memory() const override { return static_cast<int64_t>(total_memory_); }
+  std::optional<int64_t> free_memory() const override {
+    const Context::Scope scope(context_);
+    size_t unused = 0;
+    size_t total = 0;
+    driver_.check(driver_.memory_info(&unused, &total), "asking for the free memory");
+    return static_cast<int64_t>(unused);
+  }
   bool is_host_visible() const override { return false; }
 
   void* allocate(size_t bytes) override {

@@ -69,6 +69,7 @@ struct Driver {
   Result (*device_name)(char*, int, int) = library["cuDeviceGetName"];
   Result (*device_attribute)(int*, int, int) = library["cuDeviceGetAttribute"];
   Result (*device_memory)(size_t*, int) = library["cuDeviceTotalMem_v2"];
+  Result (*memory_info)(size_t*, size_t*) = library["cuMemGetInfo_v2"];
 
   Result (*retain_primary_context)(Handle*, int) = library["cuDevicePrimaryCtxRetain"];
   Result (*get_context)(Handle*) = library["cuCtxGetCurrent"];

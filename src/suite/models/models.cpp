@@ -107,7 +107,8 @@ Case model_case(const Work& work, DType dtype) {
           .shape = {work.tokens},
           .details = {"model=" + work.shape.name, "weights=" + work.shape.format,
                       detail_if(work.draws, "sampled")},
-          .bytes = survey.bytes_per_token + models::seen_cache_bytes(config, dtype, work.tokens),
+          .bytes = survey.bytes_per_token +
+                   models::CacheLayout(survey.caches, dtype).seen_bytes(work.tokens),
           .prepare_timer = [work](const Device& device) -> OwnTimer {
             device.reset_peak_memory();
             return [work, model = random_model(work, device)](const Tuning& tuning) {

@@ -1,53 +1,12 @@
-// The text interface of `Context`, built on its token interface.
-
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include <lanewise/models/context.h>
 
 #include "base/fail.h"
-#include "models/decode_graph.h"
-#include "text/tokenizer_parts.h"
+#include "engine/reply.h"
 
 namespace lanewise {
-namespace {
-
-std::string stream_reply(Context& context, TextStream stream, const TextSink& sink) {
-  std::string reply;
-  const auto take = [&](const TextPiece& piece) {
-    if (!piece.is_reasoning) reply += piece.text;
-    return !sink || sink(piece);
-  };
-  while (const std::optional<Token> token = context.next()) {
-    if (!take(stream.add(*token))) return reply;
-  }
-  take(stream.finish());
-  return reply;
-}
-
-}  // namespace
-
-std::string_view stop_reason_name(StopReason reason) {
-  constexpr auto names =
-      std::to_array<std::string_view>({"none", "stop_token", "max_tokens", "context_full"});
-  return names.at(static_cast<size_t>(reason));
-}
-
-std::string Context::answer(const std::vector<ChatMessage>& messages,
-                            const GenerateOptions& options, const TextSink& sink) {
-  const std::vector<Token> prompt =
-      text::prompt_to_answer(model().tokenizer(), messages, options.chat);
-  start(prompt, options);
-  return stream_reply(*this, TextStream::of_reply(model().tokenizer(), prompt), sink);
-}
-
-std::string Context::complete(std::string_view text, const GenerateOptions& options,
-                              const TextSink& sink) {
-  const std::vector<Token> prompt = model().tokenizer().encode(text);
-  start(prompt, options);
-  return stream_reply(*this, TextStream::of_continuation(model().tokenizer(), prompt), sink);
-}
 
 Perplexity perplexity(const Model& model, std::string_view text, const PerplexityOptions& options) {
   constexpr int64_t shortest = 4;
@@ -71,7 +30,7 @@ Perplexity perplexity(const Model& model, std::string_view text, const Perplexit
     if (!markers.empty() && markers[0] == tokens[0]) part[0] = markers[0];
     for (const double score : context.log_probabilities(part, window - window / 2 - 1)) {
       if (!std::isfinite(score))
-        models::fail_on_logits(model, fmt::format("in window {} of the text", i + 1));
+        throw engine::bad_logits_error(model, fmt::format("in window {} of the text", i + 1));
       sum -= score;
       squares += score * score;
       ++count;

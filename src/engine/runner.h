@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <list>
+#include <utility>
+#include <vector>
+
+#include <lanewise/runtime/graph.h>
+
+#include "engine/kernels.h"
+#include "engine/kv_pool.h"
+#include "engine/mailbox.h"
+#include "engine/plan.h"
+#include "engine/sampler.h"
+#include "engine/warm_up.h"
+
+namespace lanewise::engine {
+
+/// Runs a model's steps on its device. A step reads its inputs from one mailbox and writes its
+/// results to another, so the host never waits for the step that it has just launched. A step
+/// without prompts is one replay of a graph.
+class Runner final : public Executor {
+ public:
+  explicit Runner(Plan plan);
+
+  void launch(const Step& step) override;
+  std::vector<RowResult> finish(const Step& step) override;
+
+ private:
+  struct InFlight {
+    Submission submission;
+    std::vector<Arrangement::Place> places;
+    int turn;
+  };
+
+  Commands make_commands() const;
+  void make_room(std::span<const int64_t> pages, int64_t input_words);
+  /// Writes the step's inputs to the mailbox, and submits the preparation of its pages.
+  void send_inputs(const Step& step, const Arrangement& arrangement, const InputLayout& layout);
+  /// Records the fetch of the inputs and the forward pass, and gives the rows that it kept.
+  Tensor record_forward(const InputLayout& layout, models::Pass::Inputs pass = {});
+  void record_results(const InputLayout& layout, const Tensor& rows);
+  Submission replay(const InputLayout& layout);
+  Submission run_with_prompts(const Step& step, const Arrangement& arrangement,
+                              const InputLayout& layout);
+  /// Compiles in parallel the kernels of steps with these shapes.
+  void compile(const WarmUp& shapes);
+  void compile_if_new(const StepShape& shape);
+
+  Plan plan_;
+  const models::Decoder& decoder_;
+  const models::CacheLayout& cache_layout_;
+  Buckets buckets_;
+  Commands commands_;
+  KvPool pool_;
+  Sampler sampler_;
+  int64_t most_sampled_;
+  ResultLayout result_layout_;
+  Mailbox inputs_;
+  Mailbox results_;
+  std::vector<int32_t> host_words_;
+  Tensor device_words_;
+  Tensor sampled_;      // i32 [most_sampled_]: the latest step's tokens.
+  Tensor device_turn_;  // i32 [1]
+  int turn_ = 0;
+  std::list<std::pair<StepShape, Graph>> graphs_;  // The most recently used first.
+  std::vector<StepShape> compiled_;
+  std::deque<InFlight> in_flight_;
+};
+
+}  // namespace lanewise::engine

@@ -1,0 +1,31 @@
+#include <array>
+
+#include <lanewise/models/generation.h>
+
+#include "text/tokenizer_parts.h"
+
+namespace lanewise {
+
+Prompt Prompt::of_text(const Tokenizer& tokenizer, std::string_view text) {
+  return {tokenizer.encode(text), Kind::text};
+}
+
+Prompt Prompt::of_chat(const Tokenizer& tokenizer, const std::vector<ChatMessage>& messages,
+                       const ChatOptions& options) {
+  return {text::prompt_to_answer(tokenizer, messages, options), Kind::chat};
+}
+
+std::string_view stop_reason_name(StopReason reason) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"none", "stop_token", "max_tokens", "context_full", "stop_string", "cancelled"});
+  return names.at(static_cast<size_t>(reason));
+}
+
+void Completion::append(const ReplyPiece& piece) {
+  if (piece.token) tokens.push_back(*piece.token);
+  (piece.text.is_reasoning ? reasoning : text) += piece.text.text;
+  if (piece.logprobs) logprobs.push_back(*piece.logprobs);
+  stop_reason = piece.stop_reason;
+}
+
+}  // namespace lanewise

@@ -1,0 +1,151 @@
+// A real model gives each request the same bits in a crowd as alone, on the default device and on
+// the check device's GPUs.
+
+#include <random>
+#include <thread>
+
+#include <gmock/gmock.h>
+
+#include <lanewise/engine/engine.h>
+#include <lanewise/models/context.h>
+
+#include "engine/random_model.h"
+#include "support/kernels.h"
+#include "support/threads.h"
+
+namespace lanewise {
+namespace {
+
+struct Task {
+  std::vector<Token> prompt;
+  GenerateOptions options;
+};
+
+/// Prompts that start alike, each with settings of its own.
+std::vector<Task> random_tasks(int count, int longest, uint32_t seed) {
+  std::mt19937 random(seed);
+  const auto below = [&](int end) { return static_cast<int>(random() % end); };
+  std::vector<Task> tasks;
+  for (int i = 0; i < count; ++i) {
+    std::vector<Token> prompt = random_below(50, 1 + below(longest), below(2));
+    for (int more = below(4); more > 0; --more) prompt.push_back(below(50));
+    GenerateOptions options{
+        .max_tokens = 1 + below(longest / 2), .sampling = {.temperature = 0}, .seed = i};
+    if (below(2) == 0)
+      options.sampling = {.temperature = 0.1f, .top_k = below(2) * 5, .top_p = 1 - 0.2f * below(2)};
+    if (below(4) == 0) options.sampling.repetition_penalty = 1.5f;
+    if (below(4) == 0) options.frequency_penalty = options.presence_penalty = 0.1f;
+    if (below(4) == 0) options.logit_bias = {{below(50), 0.3f}, {below(50), -INFINITY}};
+    if (below(3) > 0) options.logprobs = below(4);
+    if (below(4) == 0) options.stop_tokens = {below(50), below(50), below(50)};
+    tasks.push_back({std::move(prompt), std::move(options)});
+  }
+  return tasks;
+}
+
+void expect_as_alone(Context& context, const Task& task, const Completion& got) {
+  context.clear();
+  context.start(task.prompt, task.options);
+  Completion alone;
+  while (const std::optional<ReplyPiece> piece = context.next_piece()) alone.append(*piece);
+  EXPECT_EQ(got.tokens, alone.tokens);
+  EXPECT_TRUE(got.logprobs == alone.logprobs);
+  EXPECT_EQ(got.stop_reason, alone.stop_reason);
+}
+
+EngineStatistics run_crowd(const Model& model, EngineOptions options,
+                           const std::vector<Task>& tasks) {
+  options.reproducible = true;
+  options.warm_up = false;
+  Engine engine(model, options);
+  std::vector<Request> requests;
+  for (const Task& task : tasks) requests.push_back(engine.submit(task.prompt, task.options));
+  Context context(model, {.reproducible = true});
+  for (size_t i = 0; i < tasks.size(); ++i) {
+    SCOPED_TRACE(testing::Message() << "task " << i);
+    expect_as_alone(context, tasks[i], requests[i].result()[0]);
+  }
+  const EngineStatistics statistics = engine.statistics();
+  EXPECT_EQ(statistics.used_tokens + statistics.running + statistics.waiting, 0);
+  return statistics;
+}
+
+TEST(Batching, ChangesNoBitWithATinyPoolChunksAndDrafts) {
+  const Model model = random_model({.context = 100});
+  const std::vector<Draft> drafts{{}, NgramDraft(), model, random_model({.context = 100}, 32)};
+  EngineStatistics total;
+  for (int seed = 0; seed < rounds(16); ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    const EngineStatistics one = run_crowd(model,
+                                           {.max_sequences = 3 + seed % 9,
+                                            .cache_tokens = 100 + seed % 3 * 40,
+                                            .draft = drafts[seed % 4],
+                                            .step_tokens = 12 + seed % 5 * 9,
+                                            .tuning = {{"engine.page", 4 << (seed % 3)},
+                                                       {"engine.overlaps", seed / 4 % 2},
+                                                       {"engine.pads", seed / 8 % 2},
+                                                       {"engine.drafts", 4}}},
+                                           random_tasks(24, 50, seed));
+    total.preemptions += one.preemptions;
+    total.cached_tokens += one.cached_tokens;
+    total.accepted_tokens += one.accepted_tokens;
+    total.draft_tokens += one.draft_tokens;
+  }
+  EXPECT_GT(total.preemptions, 0);
+  EXPECT_GT(total.cached_tokens, 0);
+  EXPECT_GT(total.accepted_tokens, 0);
+  EXPECT_GT(total.draft_tokens, total.accepted_tokens);
+}
+
+TEST(Batching, ChangesNoBitWithFullSizePagesAndAPoolThatGrows) {
+  run_crowd(random_model({.context = 2000}), {.draft = NgramDraft()}, random_tasks(12, 900, 1));
+}
+
+TEST(Batching, TakesRequestsFromManyThreads) {
+  const Model model = random_model({.context = 100});
+  Engine engine(model, {.cache_tokens = 256, .reproducible = true, .warm_up = false});
+  on_eight_threads([&](int thread) {
+    Context context(model, {.reproducible = true});
+    for (const Task& task : random_tasks(rounds(6), 50, thread)) {
+      Request dropped = engine.submit(task.prompt);
+      Request request = engine.submit(task.prompt, task.options);
+      if (task.prompt.size() % 2 == 0) dropped.cancel();
+      Completion streamed;
+      while (const std::optional<ReplyPiece> piece = request.next()) streamed.append(*piece);
+      expect_as_alone(context, task, streamed);
+    }
+  });
+  while (engine.statistics().running + engine.statistics().waiting > 0) std::this_thread::yield();
+  EXPECT_EQ(engine.statistics().used_tokens, 0);
+}
+
+class CheckedBatching : public testing::TestWithParam<const char*> {};
+
+TEST_P(CheckedBatching, ChangesNoBitInReproducibleMode) {
+  const Model model = random_model({.device = Device::open(GetParam()), .context = 40});
+  run_crowd(model,
+            {.max_sequences = 10, .cache_tokens = 384, .draft = NgramDraft(), .step_tokens = 24},
+            random_tasks(5, 16, 3));
+}
+
+INSTANTIATE_TEST_SUITE_P(Targets, CheckedBatching,
+                         testing::Values("check:sm_90a", "check:sm_80", "check:metal"));
+
+TEST(WarmUp, LeavesNoKernelForARequestToWaitFor) {
+  const Model model = random_model({.context = 1500});
+  Engine engine(
+      model,
+      {.max_sequences = 24, .cache_tokens = 4000, .draft = NgramDraft(), .step_tokens = 200});
+  const CompileStats before = model.device().compile_stats();
+  std::vector<Request> requests;
+  for (const int longest : {900, 20}) {
+    for (const Task& task : random_tasks(40, longest, 2))
+      requests.push_back(engine.submit(task.prompt, task.options));
+    for (const Request& request : requests) request.result();
+  }
+  const CompileStats after = model.device().compile_stats();
+  EXPECT_EQ(after.compiled + after.from_disk, before.compiled + before.from_disk);
+}
+
+}  // namespace
+}  // namespace lanewise

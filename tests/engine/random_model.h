@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "base/fail.h"
+#include "models/loaded.h"
+#include "suite/models/random_source.h"
+
+namespace lanewise {
+
+/// A model of three layers, of which the first and the last have a window of 12, and the second has
+/// experts. It has no tokenizer. Models of different widths are unrelated.
+inline Model random_model(const ModelOptions& options, int64_t width = 64) {
+  suite::RandomSource source([](const std::string& name) {
+    return name.find("ffn") == std::string::npos ? "bf16" : "q8_0";
+  });
+  const ModelConfig config{.architecture = "qwen3_moe",
+                           .vocabulary = 50,
+                           .width = width,
+                           .layers = {{.window = 12}, {.has_experts = true}, {.window = 12}},
+                           .heads = 2,
+                           .key_heads = 1,
+                           .head_size = 32,
+                           .rope = {.size = 32},
+                           .mlp_width = 64,
+                           .experts = 4,
+                           .active_experts = 2,
+                           .expert_width = 32};
+  return models::load(config, source, options,
+                      []() -> Tokenizer { fail(ErrorCode::unsupported, "it has no tokenizer"); });
+}
+
+}  // namespace lanewise
