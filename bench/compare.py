@@ -17,7 +17,7 @@ from typing import Any
 
 import cuda_peers
 import results
-from rows import PeerTime, Row, add_aligned_cases, rows_of
+from rows import PeerTime, Row, add_aligned_cases, add_engine_references, rows_of
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
 
@@ -114,11 +114,13 @@ def run_model_peers(rows: list[Row], device: str, threads: int) -> tuple[dict[st
 
             is_complete = add_times("llama.cpp", rows, lambda row: llama_peer.times(row, threads))
             return {"llama.cpp": llama_peer.version()}, is_complete
+        import step_peer
         import transformers_peer
     except ImportError as error:
         warn(f"the models' peer is left out: {error}")
         return {}, False
     is_complete = add_times("transformers", rows, lambda row: transformers_peer.times(row, device))
+    is_complete &= add_times("PyTorch's step", rows, lambda row: step_peer.times(row, device))
     return {"transformers": transformers_peer.version()}, is_complete
 
 
@@ -174,9 +176,11 @@ def compare(arguments: argparse.Namespace) -> bool:
     if not rows:
         raise ValueError("no row that has a peer was measured")
     add_aligned_cases(rows)
+    add_engine_references(rows)
     device = report["device"]
     versions, is_complete = run_peers(arguments, rows, device["name"], device["processors"])
-    model_rows = [row for row in rows if row.bar.reference in ("llama.cpp", "transformers")]
+    model_peers = ("llama.cpp", "transformers", "PyTorch graph")
+    model_rows = [row for row in rows if row.bar.reference in model_peers]
     if model_rows and (device["name"] == "cpu" or not arguments.no_torch):
         more_versions, did_run = run_model_peers(model_rows, device["name"], device["processors"])
         versions |= more_versions

@@ -36,6 +36,11 @@ def ceiling(kind: str, ratio: float | None = None) -> Bar:
 CUB_SORTS = ("CUB radix", "CUB merge", "CUB block radix", "CUB block merge")
 CPU_PEERS = ("NumPy", "PyTorch")
 ALIGNED = "our aligned case"
+PLAIN = "our plain row"
+PREFILL = "our prefill"
+
+#: Tokens per second on an H100 80GB HBM3, for references that do not run beside Lanewise.
+STATED = {"batch-8": 1645, "batch-64": 3175, "serve-8b": 8000}
 
 BARS = {
     "arange": ceiling("write", 0.97),
@@ -98,6 +103,13 @@ BARS = {
     "decode-more": ceiling("read"),
     "prefill-1b": against("transformers", 1.05),
     "prefill-more": against("transformers"),
+    "step-8b": against("PyTorch graph", 1.05),
+    "batch-8": against("llama.cpp, stated", 1.6),
+    "batch-64": against("llama.cpp, stated", 2.5),
+    "serve-8b": against("stated target", 1.0),
+    "serve-more": against("stated target"),
+    "verify": against(PLAIN, 0.8),
+    "reproducible": against(PLAIN, 0.85),
     "launch": against("driver launch", 0.7),
     "cpu-argmax": against("NumPy", 1.2),
     "cpu-stream": Bar("best CPU peer", CPU_PEERS, 1.1),
@@ -109,6 +121,10 @@ BARS = {
     "cpu-attention": against("PyTorch"),
     "cpu-decode": against("llama.cpp", 1.05),
     "cpu-prefill": against("llama.cpp", 1.0),
+    "cpu-step": against(PREFILL, 0.5),
+    "cpu-serve": against("stated target"),
+    "cpu-tiny": against(PLAIN),
+    "cpu-queue": against(PLAIN, 0.9),
     "cpu-more": Bar("best CPU peer", CPU_PEERS),
 }
 ONE_THREAD_BARS = {**BARS, "cpu-argmax": against("NumPy", 0.8), "cpu-sort": against("NumPy", 0.8)}
@@ -179,6 +195,21 @@ def add_aligned_cases(rows: list[Row]) -> None:
             and row.group != "views"
             and (row.op, row.dtype, row.shape) == (view.op, view.dtype, view.shape)
         ]
+
+
+def add_engine_references(rows: list[Row]) -> None:
+    """Holds the engine's rows against stated figures, and against our own other rows."""
+    for row in rows:
+        tokens = row.shape[0] if row.op == "step" else 1
+        if row.group in STATED:
+            row.peers.append(PeerTime(row.bar.reference, "H100", tokens / STATED[row.group]))
+        for other in rows:
+            if other is row or other.details[:2] != row.details[:2]:  # The model and its weights.
+                continue
+            if row.bar.reference == PLAIN and (other.shape, other.details[2:]) == (row.shape, []):
+                row.peers.append(PeerTime(PLAIN, other.name, other.seconds))
+            if row.bar.reference == PREFILL and other.op == "prefill":
+                row.peers.append(PeerTime(PREFILL, other.name, other.seconds / other.size * tokens))
 
 
 def rows_of(report: dict[str, Any]) -> list[Row]:

@@ -64,13 +64,14 @@ class RowPrinter {
   }
 
   void print(const Case& row, const suite::Measurement& found) const {
-    const bool moves_data = row.timing != suite::Timing::host;
+    const bool moves_data = row.timing != suite::Timing::host && row.bytes > 0;
     const std::string rate = fmt::format("{:.1f}", row.bytes / found.seconds * 1e-9);
     const std::string flops = fmt::format("{:.3f}", row.flops / found.seconds * 1e-12);
     print_line(row.name(),
                columns(suite::time_text(found.seconds), moves_data ? rate : "-",
                        row.flops > 0 ? flops : "-", fmt::format("{:.1f}%", 100 * found.spread),
                        suite::size_text(found.scratch_bytes)));
+    for (const auto& [name, value] : found.figures) fmt::print("    {}: {:.5g}\n", name, value);
   }
 
   void print(const Case& row, const suite::Outcome& outcome) const {

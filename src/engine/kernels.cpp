@@ -4,6 +4,7 @@
 
 #include <lanewise/dsl.h>
 
+#include "base/lasting.h"
 #include "engine/sequence.h"
 
 namespace lanewise::engine {
@@ -119,15 +120,24 @@ void report_results(Kernel& k, const DType& cache_dtype) {
 
 }  // namespace
 
-KernelDef fetch_inputs_kernel() { return define_kernel("engine_fetch_inputs", fetch_inputs); }
+KernelDef fetch_inputs_kernel() {
+  static const KernelDef& kernel = lasting(define_kernel("engine_fetch_inputs", fetch_inputs));
+  return kernel;
+}
 
 KernelDef prepare_pages_kernel(bool zeroes) {
   return define_kernel("engine_prepare_pages", prepare_pages, zeroes);
 }
 
-KernelDef edit_logits_kernel() { return define_kernel("engine_edit_logits", edit_logits); }
+KernelDef edit_logits_kernel() {
+  static const KernelDef& kernel = lasting(define_kernel("engine_edit_logits", edit_logits));
+  return kernel;
+}
 
-KernelDef gather_history_kernel() { return define_kernel("engine_gather_history", gather_history); }
+KernelDef gather_history_kernel() {
+  static const KernelDef& kernel = lasting(define_kernel("engine_gather_history", gather_history));
+  return kernel;
+}
 
 KernelDef report_results_kernel(DType cache_dtype) {
   return define_kernel("engine_report_results", report_results, cache_dtype);

@@ -71,6 +71,7 @@ Measurement Benchmark::measure(const Tuning& tuning) {
     const OwnTiming timing = own_timer_(forced);
     Measurement result = summarize(timing.seconds, 1, case_.timing);
     result.scratch_bytes = timing.scratch_bytes;
+    result.figures = timing.figures;
     return result;
   }
   const int64_t scratch_bytes = run_and_check(forced);

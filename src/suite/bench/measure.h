@@ -13,6 +13,7 @@ struct Measurement {
   int64_t scratch_bytes = 0;  ///< The allocator's peak beyond inputs and outputs.
   int sets = 1;               ///< Copies of the tensors, which the calls take in turn.
   int calls = 1;              ///< In each timed batch.
+  Figures figures;
 };
 
 /// A case with its tensors made, which can be measured under one tuning after another.

@@ -25,22 +25,24 @@ Json row_json(const MeasuredCase& row) {
   const auto& [measured, measurement] = row;
   std::vector<std::string> details = measured.details;
   std::erase(details, "");
-  return {{"name", measured.name()},
-          {"group", measured.group},
-          {"op", measured.op},
-          {"dtype", measured.dtype ? name_of(*measured.dtype) : ""},
-          {"shape", list(measured.shape)},
-          {"axes", list(measured.axes)},
-          {"details", details},
-          {"tuning", measured.tuning},
-          {"timing", timing_names.at(static_cast<size_t>(measured.timing))},
-          {"bytes", measured.bytes},
-          {"flops", measured.flops},
-          {"seconds", measurement.seconds},
-          {"spread", measurement.spread},
-          {"scratch_bytes", measurement.scratch_bytes},
-          {"sets", measurement.sets},
-          {"calls", measurement.calls}};
+  Json json{{"name", measured.name()},
+            {"group", measured.group},
+            {"op", measured.op},
+            {"dtype", measured.dtype ? name_of(*measured.dtype) : ""},
+            {"shape", list(measured.shape)},
+            {"axes", list(measured.axes)},
+            {"details", details},
+            {"tuning", measured.tuning},
+            {"timing", timing_names.at(static_cast<size_t>(measured.timing))},
+            {"bytes", measured.bytes},
+            {"flops", measured.flops},
+            {"seconds", measurement.seconds},
+            {"spread", measurement.spread},
+            {"scratch_bytes", measurement.scratch_bytes},
+            {"sets", measurement.sets},
+            {"calls", measurement.calls}};
+  for (const auto& [name, value] : measurement.figures) json["figures"][name] = value;
+  return json;
 }
 
 Timings timings_of(const Json& report, std::string_view source) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <lanewise/runtime/commands.h>
@@ -33,10 +34,14 @@ struct Job {
   Check check;
 };
 
+/// Further results by name, such as "tokens_per_second".
+using Figures = std::vector<std::pair<std::string, double>>;
+
 /// What work that is more than one call says of itself.
 struct OwnTiming {
   std::vector<double> seconds;  ///< Of one unit of the work, in each of several runs.
   int64_t scratch_bytes = 0;
+  Figures figures;
 };
 /// Checks the work and times it. Throws `Mismatch` if it is wrong.
 using OwnTimer = std::function<OwnTiming(const Tuning&)>;

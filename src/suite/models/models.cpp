@@ -1,15 +1,6 @@
 #include "suite/models/models.h"
 
-#include <algorithm>
-#include <cmath>
-#include <random>
-
-#include <lanewise/models/context.h>
-
-#include "base/fail.h"
-#include "models/loaded.h"
-#include "suite/harness/verdict.h"
-#include "suite/models/shapes.h"
+#include "suite/models/random_model.h"
 
 namespace lanewise::suite {
 namespace {
@@ -29,18 +20,6 @@ struct Work {
   int64_t context() const { return prompt_length() + timed_steps + 1; }
 };
 
-Model random_model(const Work& work, const Device& device) {
-  RandomSource source(work.shape.format_of);
-  try {
-    return models::load(
-        work.shape.config, source, {.device = device, .context = work.context()},
-        []() -> Tokenizer { fail(ErrorCode::unsupported, "random weights have no tokenizer"); });
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::out_of_memory) throw;
-    throw Skip(error.what());
-  }
-}
-
 std::vector<Token> reply_to(Context& context, const std::vector<Token>& prompt, int64_t length,
                             bool draws) {
   const Sampling sampling =
@@ -51,31 +30,10 @@ std::vector<Token> reply_to(Context& context, const std::vector<Token>& prompt, 
   return reply;
 }
 
-/// Decode and prefill use different kernels, so each checks the other. A correct greedy token is at
-/// or near the top of the prefill's logits, and a wrong one is about four standard deviations
-/// below. Some may disagree, since rounding occasionally routes a token to another expert.
-void check_steps_against_chunk(Context& context, std::vector<Token> tokens) {
-  constexpr int64_t length = 16;
-  const std::vector<Token> reply = reply_to(context, tokens, length, false);
-  tokens.insert(tokens.end(), reply.begin(), reply.end() - 1);
-  const Tensor logits = context.logits(tokens, length);
-  int64_t agreeing = 0;
-  for (int64_t i = 0; i < length; ++i) {
-    const std::vector<float> row = logits.at(0, i).to_vector<float>();
-    double squares = 0;
-    for (const double logit : row) squares += logit * logit;
-    agreeing += std::ranges::max(row) - row[reply[i]] < 0.5 * std::sqrt(squares / row.size());
-  }
-  if (4 * agreeing < 3 * length)
-    mismatch("of {} tokens that steps chose, a chunk agrees with {}", length, agreeing);
-}
-
 OwnTiming time_work(const Work& work, const Model& model, const Tuning& tuning) {
-  std::vector<Token> prompt(work.prompt_length());
-  std::minstd_rand random(static_cast<uint32_t>(work.tokens));
-  for (Token& token : prompt) token = static_cast<Token>(random() % model.config().vocabulary);
+  const std::vector<Token> prompt = random_prompt(model, work.prompt_length(), work.tokens);
   Context context(model, {.tuning = tuning});
-  check_steps_against_chunk(context, prompt);
+  check_against_prefill(context, prompt, reply_to(context, prompt, 16, false));
 
   const auto run = [&] {
     if (work.is_prefill) context.clear();
@@ -99,21 +57,16 @@ OwnTiming time_work(const Work& work, const Model& model, const Tuning& tuning) 
 }
 
 Case model_case(const Work& work, DType dtype) {
-  const ModelConfig& config = work.shape.config;
-  RandomSource source(work.shape.format_of);
-  const models::Survey survey(config, source);
   return {.op = work.is_prefill ? "prefill" : "decode",
           .dtype = dtype,
           .shape = {work.tokens},
           .details = {"model=" + work.shape.name, "weights=" + work.shape.format,
                       detail_if(work.draws, "sampled")},
-          .bytes = survey.bytes_per_token +
-                   models::CacheLayout(survey.caches, dtype).seen_bytes(work.tokens),
+          .bytes = step_bytes(work.shape, dtype, 1, work.tokens),
           .prepare_timer = [work](const Device& device) -> OwnTimer {
             device.reset_peak_memory();
-            return [work, model = random_model(work, device)](const Tuning& tuning) {
-              return time_work(work, model, tuning);
-            };
+            return [work, model = random_model(work.shape, device, work.context())](
+                       const Tuning& tuning) { return time_work(work, model, tuning); };
           }};
 }
 
@@ -128,19 +81,20 @@ std::vector<Case> model_speed_rows() {
   };
   add_for_gpu("decode-1b", {llama_1b(), 128});
   add_for_gpu("decode-long", {llama_1b(), 32768});
-  add_for_gpu("decode-8b-q4", {llama_8b(), 128});
+  add_for_gpu("decode-8b-q4", {llama_8b("q4_0"), 128});
   add_for_gpu("decode-gpt-oss", {gpt_oss_20b(), 128});
   add_for_gpu("prefill-1b", {llama_1b(), 4096, true});
   add_for_gpu("decode-more", {llama_1b(), 2000});
   add_for_gpu("decode-more", {.shape = llama_1b(), .tokens = 128, .draws = true});
   add_for_gpu("decode-more", {qwen3_30b(), 128});
-  add_for_gpu("prefill-more", {llama_8b(), 2048, true});
+  add_for_gpu("prefill-more", {llama_8b("q4_0"), 2048, true});
   add_for_gpu("prefill-more", {gpt_oss_20b(), 2048, true});
   for (const char* format : {"q8_0", "q4_0"}) {
     Group(cases, "cpu-decode", Tier::cpu_speed).add(model_case({smollm2_135m(format), 128}, f32));
     Group(cases, "cpu-prefill", Tier::cpu_speed)
         .add(model_case({smollm2_135m(format), 512, true}, f32));
   }
+  add_serving_rows(cases);
   return cases;
 }
 

@@ -11,7 +11,8 @@ namespace lanewise::suite {
 /// magnitude.
 class RandomSource : public models::Source {
  public:
-  /// Gives a matrix's format from its GGUF name: "bf16", or a format that `quantize` can write.
+  /// Gives a matrix's format from its GGUF name: "bf16", "q4_k", "q6_k", or a format that
+  /// `quantize` can write.
   using FormatOf = std::function<std::string(const std::string& name)>;
 
   explicit RandomSource(FormatOf format_of) : format_of_(std::move(format_of)) {}

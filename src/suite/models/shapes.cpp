@@ -10,6 +10,15 @@ ModelShape in_one_format(const std::string& name, const ModelConfig& config,
           }};
 }
 
+/// For 32 layers: the LM head is q6_k, and so are V and the down projection in the first and last
+/// eighth of the layers, and in every third one between.
+std::string q4_k_m_format(const std::string& tensor) {
+  if (tensor == "output.weight") return "q6_k";
+  if (!tensor.ends_with("attn_v.weight") && !tensor.ends_with("ffn_down.weight")) return "q4_k";
+  const int layer = std::stoi(tensor.substr(tensor.find('.') + 1));
+  return layer < 4 || layer >= 28 || (layer - 4) % 3 == 2 ? "q6_k" : "q4_k";
+}
+
 }  // namespace
 
 ModelShape llama_1b() {
@@ -28,18 +37,34 @@ ModelShape llama_1b() {
       "bf16");
 }
 
-ModelShape llama_8b() {
-  return in_one_format("llama-3-8b",
+ModelShape llama_8b(const std::string& format) {
+  ModelShape shape = in_one_format("llama-3-8b",
+                                   {.architecture = "llama",
+                                    .vocabulary = 128256,
+                                    .width = 4096,
+                                    .layers = std::vector<LayerConfig>(32),
+                                    .heads = 32,
+                                    .key_heads = 8,
+                                    .head_size = 128,
+                                    .rope = {.size = 128, .base = 500000},
+                                    .mlp_width = 14336},
+                                   format);
+  if (format == "q4_k_m") shape.format_of = q4_k_m_format;
+  return shape;
+}
+
+ModelShape tiny_llama() {
+  return in_one_format("tiny",
                        {.architecture = "llama",
-                        .vocabulary = 128256,
-                        .width = 4096,
-                        .layers = std::vector<LayerConfig>(32),
-                        .heads = 32,
-                        .key_heads = 8,
-                        .head_size = 128,
-                        .rope = {.size = 128, .base = 500000},
-                        .mlp_width = 14336},
-                       "q4_0");
+                        .vocabulary = 256,
+                        .width = 32,
+                        .layers = std::vector<LayerConfig>(1),
+                        .heads = 1,
+                        .key_heads = 1,
+                        .head_size = 32,
+                        .rope = {.size = 32},
+                        .mlp_width = 32},
+                       "bf16");
 }
 
 ModelShape qwen3_30b() {

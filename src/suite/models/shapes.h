@@ -17,7 +17,10 @@ struct ModelShape {
 };
 
 ModelShape llama_1b();
-ModelShape llama_8b();
+/// The format may also be "q4_k_m", which is llama.cpp's mix of q4_k and q6_k.
+ModelShape llama_8b(const std::string& format);
+/// So small that the host's work shows in its steps.
+ModelShape tiny_llama();
 ModelShape qwen3_30b();
 ModelShape gpt_oss_20b();
 /// As in llama.cpp's files, the embedding table is q8_0 whatever the format.
