@@ -16,7 +16,7 @@ struct BatchSpan {
 };
 
 /// The new tokens of many sequences, end to end. A padding token has the slot -1, and belongs to a
-/// sequence of length 0.
+/// sequence of length 0. On a GPU, the unused slots of a sequence's last page hold finite values.
 struct Batch {
   Tensor ids;                 ///< i32 [tokens]
   Tensor positions;           ///< i32 [tokens]

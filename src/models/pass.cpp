@@ -42,6 +42,7 @@ Tensor Pass::attend(int64_t layer, const Tensor& queries, AttentionOptions optio
   const Tensor heads = commands_.scratch(q.dtype(), {1, q.extent(2), q.extent(1), q.extent(3)});
   const Tensor out = heads.permuted({0, 2, 1, 3});
   options.causal = true;
+  options.finite_padding = commands_.device().target().simt;
   int64_t first = 0;
   for (const BatchSpan& span : drops_rows(layer) ? in_.batch.kept_spans : in_.batch.spans) {
     const auto rows_of = [&](const Tensor& all) {

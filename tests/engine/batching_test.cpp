@@ -2,7 +2,6 @@
 // the check device's GPUs.
 
 #include <random>
-#include <thread>
 
 #include <gmock/gmock.h>
 
@@ -115,8 +114,7 @@ TEST(Batching, TakesRequestsFromManyThreads) {
       expect_as_alone(context, task, streamed);
     }
   });
-  while (engine.statistics().running + engine.statistics().waiting > 0) std::this_thread::yield();
-  EXPECT_EQ(engine.statistics().used_tokens, 0);
+  EXPECT_EQ(statistics_once_idle(engine).used_tokens, 0);
 }
 
 class CheckedBatching : public testing::TestWithParam<const char*> {};

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <string>
+#include <thread>
+
+#include <lanewise/engine/engine.h>
 
 #include "base/fail.h"
 #include "models/loaded.h"
@@ -28,6 +31,14 @@ inline Model random_model(const ModelOptions& options, int64_t width = 64) {
                            .expert_width = 32};
   return models::load(config, source, options,
                       []() -> Tokenizer { fail(ErrorCode::unsupported, "it has no tokenizer"); });
+}
+
+/// Cancelled requests leave the engine a step later.
+inline EngineStatistics statistics_once_idle(const Engine& engine) {
+  for (;; std::this_thread::yield()) {
+    const EngineStatistics now = engine.statistics();
+    if (now.running + now.waiting == 0) return now;
+  }
 }
 
 }  // namespace lanewise

@@ -23,10 +23,7 @@ class Requests : public testing::Test {
   Engine engine{model, {.warm_up = false}};
   Tokens prompt{1, 2, 3};
 
-  void await_idle() const {
-    while (engine.statistics().running + engine.statistics().waiting > 0) std::this_thread::yield();
-    EXPECT_EQ(engine.statistics().used_tokens, 0);
-  }
+  void await_idle() const { EXPECT_EQ(statistics_once_idle(engine).used_tokens, 0); }
 };
 
 TEST_F(Requests, MayFillThePoolExactly) {
