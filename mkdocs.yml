@@ -84,6 +84,7 @@ nav:
       - reference/glossary.md
   - Internals:
       - internals/design.md
+      - internals/engine.md
       - internals/ir.md
       - internals/cuda.md
       - internals/cpu.md

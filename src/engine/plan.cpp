@@ -54,9 +54,10 @@ Plan basic_plan(const Model& model, const Draft& draft, bool is_reproducible,
   if (is_reproducible) plan.tuning["reproducible"] = 1;
   if (const auto* smaller = std::get_if<Model>(&draft)) check_draft(model, *smaller);
   if (draft.index() != 0) plan.longest_decoding = 1 + most_drafts;
+  checked("engine.drafts", plan.tuned("engine.drafts", 0), 0, most_drafts);
   const models::Sizes& sizes = model.loaded().sizes;
   plan.limits.prefill_tokens = std::max<int64_t>(plan.tuned("model.chunk", sizes.chunk), 1);
-  plan.pool.page_size = std::clamp<int64_t>(plan.tuned("engine.page", sizes.page_size), 1, 1024);
+  plan.pool.page_size = checked("engine.page", plan.tuned("engine.page", sizes.page_size), 1, 1024);
   return plan;
 }
 
@@ -119,7 +120,9 @@ Plan Plan::of(const Model& model, const EngineOptions& options) {
 
   const models::Sizes& sizes = model.loaded().sizes;
   constexpr int64_t cached_bytes = 512 << 20;
-  plan.least_cached_tokens = sizes.cache.tokens_within(cached_bytes, plan.pool);
+  plan.least_cached_tokens = options.cache_tokens
+                                 ? round_up(plan.pool.tokens, plan.pool.page_size)
+                                 : sizes.cache.tokens_within(cached_bytes, plan.pool);
   const MemoryNeed need = need_of(plan);
   if (need.total() > sizes.free_bytes()) {
     fail(ErrorCode::out_of_memory,

@@ -24,7 +24,7 @@ double row_cost(const Model& model) {
 std::unique_ptr<Speculation> Speculation::of(const Plan& plan) {
   if (plan.draft.index() == 0) return nullptr;
   const int64_t fixed = plan.tuned("engine.drafts", -1);
-  const auto fixed_drafts = fixed < 0 ? std::nullopt : std::optional(std::min(fixed, most_drafts));
+  const auto fixed_drafts = fixed < 0 ? std::nullopt : std::optional(fixed);
   DraftCosts costs{.row = row_cost(plan.model)};
   const auto* draft = std::get_if<Model>(&plan.draft);
   if (draft == nullptr)

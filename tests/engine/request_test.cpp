@@ -20,7 +20,7 @@ using Tokens = std::vector<Token>;
 class Requests : public testing::Test {
  protected:
   Model model = random_model({.context = 100'000});
-  Engine engine{model, {.warm_up = false}};
+  Engine engine{model, {.reproducible = true, .warm_up = false}};
   Tokens prompt{1, 2, 3};
 
   void await_idle() const { EXPECT_EQ(statistics_once_idle(engine).used_tokens, 0); }
@@ -62,8 +62,19 @@ TEST_F(Requests, CompletionsShareThePromptAndRepeatWithTheSeed) {
   EXPECT_NE(first[0].tokens, first[1].tokens);
   EXPECT_NE(first[1].tokens, first[2].tokens);
   const Request again = engine.submit(long_prompt, three);
-  EXPECT_EQ(again.result()[2].tokens.size(), 9);
+  for (const int i : {0, 1, 2}) EXPECT_EQ(again.result()[i].tokens, first[i].tokens);
   EXPECT_EQ(again.cached_tokens(), 149);
+}
+
+TEST_F(Requests, APoolOfAGivenSizeKeepsThatManyTokensCached) {
+  Engine sized(model, {.cache_tokens = 4096, .warm_up = false});
+  for (const int64_t cached : {0, 7}) {
+    for (Token token = 0; token < 10; ++token) {
+      const Request request = sized.submit(Tokens(8, token), {.max_tokens = 1});
+      request.result();
+      EXPECT_EQ(request.cached_tokens(), cached);
+    }
+  }
 }
 
 TEST_F(Requests, ACallbackThatThrowsFailsItsRequestAlone) {

@@ -121,6 +121,8 @@ OwnTiming time_steps(const Steps& work, const Model& model, const Tuning& tuning
   engine.close();
   if (work.verifies && 10 * statistics.accepted_tokens < 7 * Steps::reply_tokens)
     mismatch("only {} draft tokens were accepted", statistics.accepted_tokens);
+  if (statistics.cached_tokens < work.sequences * (std::ssize(crowd.prompts[0]) - 1))
+    mismatch("the prompts were not all cached, so their replies did not run together");
   if (!work.verifies) crowd.check(model);
   return timing;
 }
