@@ -143,8 +143,8 @@ Plan Plan::of(const Model& model, const ContextOptions& options) {
   plan.limits.tokens = plan.longest_decoding;
   plan.pool = {plan.pool.page_size, plan.context + plan.pool.page_size, 1,
                std::max(plan.limits.prefill_tokens, plan.limits.tokens)};
-  // Growing takes half as much again for a moment, which a pool that nearly fills a GPU lacks.
-  plan.grows = !model.device().target().simt || need.total() + need.cache / 2 < sizes.free_bytes();
+  // A GPU reserves a size that was asked for. The default one leaves room for the copies of growth.
+  plan.grows = !model.device().target().simt || (!options.size && sizes.has_default_context);
   return plan;
 }
 

@@ -94,6 +94,7 @@ Sizes::Sizes(const ModelConfig& config, const Survey& survey, const ModelOptions
   chunk = std::clamp<int64_t>(std::bit_floor<uint64_t>(room / working_bytes), 16, most_tokens);
   scored_rows = std::clamp<int64_t>((32 << 20) / (config.vocabulary * size_of(f32)), 1, chunk);
   scored_bytes = scored_rows * config.vocabulary * size_of(f32);
+  has_default_context = !options.context;
   context = options.context ? *options.context : default_context(*this, config);
 }
 

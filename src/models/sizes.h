@@ -52,6 +52,7 @@ struct Sizes {
   int64_t scored_rows;    ///< The most rows of logits that `log_probabilities` holds at once.
   int64_t scored_bytes;
   int64_t context;  ///< `ModelOptions::context`, or its default.
+  bool has_default_context;
 };
 
 }  // namespace lanewise::models
