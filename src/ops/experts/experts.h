@@ -6,8 +6,8 @@
 
 // Mixture of experts (MoE), in which each of T tokens goes to k of E experts. A layer is `route`,
 // `expert_linear` for each projection, and `combine_experts`. The routing is only read on the
-// device, so a graph of these ops can be replayed for other tokens. On a CPU, a token's results
-// have the same bits in any batch.
+// device, so a graph of these ops can be replayed for other tokens. On a CPU, or with the tuning
+// key "reproducible", a token's results have the same bits in any batch.
 
 namespace [[gnu::visibility("default")]] lanewise {
 

@@ -8,31 +8,38 @@
 namespace lanewise::ops::gemm {
 namespace {
 
-bool is_row_major(const Spec& spec) { return !spec.a.transposed && !spec.b.transposed; }
+/// Whether the skinny GEMM is faster than the GEMV and the tiled GEMM. Where the latter has TMA, it
+/// streams large weights a little faster, but it is slower to start and cannot fuse a norm.
+bool skinny_gemm_pays(const Target& target, const Problem& problem) {
+  const int64_t columns = problem.matrices * problem.n;
+  // It cannot split K between groups, which a long and narrow product needs.
+  if (columns < 1024 && problem.k > 8192) return false;
+  if (problem.m <= 2) return problem.m == 2 && problem.has_norm;
+  if (!target.has_async_units) return true;
+  if (problem.m > block_tokens) return columns * problem.k <= 12 << 20;
+  return problem.has_norm || problem.matrices > 1 || columns * problem.k <= 20 << 20;
+}
 
 bool takes_skinny_gemm(const Tuning& tuning, const Spec& spec, const Problem& problem) {
-  constexpr int most_rows = 64;
-  const DType dtype = spec.a.form.dtype;
+  constexpr int most_rows = 2 * block_tokens;
   const bool is_possible = tuning.target().matrix_atom == MatrixAtom::m16n8 &&
-                           tuning.matrix_unit(dtype, false) == MatrixUnit::mma &&
-                           spec.a.form.is_aligned && spec.b.form.is_aligned && is_row_major(spec) &&
-                           problem.k % 8 == 0 && problem.m <= most_rows;
-  // It cannot split K between groups, which a long and narrow product needs.
-  const bool is_narrow = problem.matrices * problem.n < 1024 && problem.k > 8192;
-  const bool pays = problem.m > 1 && problem.m <= 32 && !is_narrow;
-  const bool is_free = tuning.get("matvec", -1) == -1;
-  return is_possible && tuning.get("matmul.skinny", pays && is_free) != 0;
+                           tuning.matrix_unit(spec.a.form.dtype, false) == MatrixUnit::mma &&
+                           spec.a.form.is_aligned && spec.b.form.is_aligned && problem.k % 8 == 0 &&
+                           problem.m <= most_rows;
+  const bool is_default =
+      tuning.get("matvec", -1) < 0 && skinny_gemm_pays(tuning.target(), problem);
+  return is_possible && tuning.get("matmul.skinny", is_default) != 0;
 }
 
 std::optional<Plan> plan_few_rows(const Tuning& tuning, const Spec& spec, const Problem& problem) {
-  constexpr int most_gemv_rows = 8;
-  if (problem.is_reproducible) return std::nullopt;
+  if (problem.is_reproducible || spec.a.transposed || spec.b.transposed) return std::nullopt;
   if (takes_skinny_gemm(tuning, spec, problem)) return plan_skinny_gemm(tuning, spec, problem);
-  const bool is_ordered = problem.is_batch_invariant &&
-                          tuning.matrix_unit(spec.a.form.dtype, false) == MatrixUnit::wide_fma;
-  if (problem.m > most_gemv_rows || !is_row_major(spec) ||
-      tuning.get("matvec", is_ordered || problem.m <= 4) == 0)
-    return std::nullopt;
+  const MatrixUnit unit = tuning.matrix_unit(spec.a.form.dtype, problem.inputs_allow_tma);
+  const bool is_ordered = problem.is_batch_invariant && unit == MatrixUnit::wide_fma;
+  // AVX-512 has the registers for 16 rows of accumulators.
+  const int most_rows = is_ordered && tuning.target().vector_bytes == 64 ? 16 : 8;
+  const bool pays = is_ordered || problem.m <= (unit == MatrixUnit::async_mma ? 2 : 4);
+  if (problem.m > most_rows || tuning.get("matvec", pays) == 0) return std::nullopt;
   return (is_ordered ? plan_ordered_gemv : plan_gemv)(tuning, spec, problem);
 }
 
@@ -69,16 +76,18 @@ Plan plan_gemv(const Tuning& tuning, const Spec& spec, const Problem& problem) {
 Plan plan_skinny_gemm(const Tuning& tuning, const Spec& spec, const Problem& problem) {
   SkinnyGemm loop{{static_cast<int>(ceil_div(problem.m, block_tokens))}};
   SubgroupSplitK& tile = loop.tile;
-  tile.strips = tuning.size("matmul.strips", tile.blocks > 1 ? 2 : 1, 1, 4);
-  loop.loads = tuning.size("matvec.loads", tile.blocks > 2 ? 2 : 4, 1, 8);
+  // Either way a group reads 2 KiB of each row at a time, and several groups fit an SM's registers.
+  loop.loads = tuning.size("matvec.loads", 2 * tile.blocks, 1, 8);
   const int64_t steps = ceil_div(problem.k, loop.loads * SkinnyGemm::load_depth);
-  const auto subgroups = static_cast<int>(std::clamp<int64_t>(ceil_power_of_two(steps), 1, 8));
-  tile.subgroups =
-      tuning.size("matvec.threads", subgroups * subgroup_size, 32, 1024) / subgroup_size;
+  const int64_t subgroups = std::clamp<int64_t>(ceil_power_of_two(steps), 1, 16 / tile.blocks);
+  const int threads =
+      tuning.size("matvec.threads", static_cast<int>(subgroups) * subgroup_size, 32, 512);
+  tile.subgroups = threads / subgroup_size;
+  loop.resident_groups = loop.loads <= 2 ? 2 : 1;
   // The weighed x is rounded before it is normalized, when it could overflow an f16.
   return {.loop = loop,
           .shape = {problem.matrices * ceil_div(problem.n, tile.columns())},
-          .can_fuse_norm = spec.a.form.dtype == bf16 && tuning.get("x.norm", 1) != 0};
+          .can_fuse_norm = spec.a.form.dtype == bf16};
 }
 
 Plan plan_ordered_gemv(const Tuning& tuning, const Spec& spec, const Problem& problem) {

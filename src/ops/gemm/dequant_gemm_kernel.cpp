@@ -42,45 +42,76 @@ std::vector<RowPair> row_pairs_of(const Fragments& acc, const PackedView& weight
   return pairs;
 }
 
-/// A lane's codes and scales of one unit, for a pair of rows.
-struct LoadedUnit {
-  Share codes;
-  std::vector<Scaling> scalings;
-};
-
-/// What a lane loads of one block of K, at index `[pair][unit]`.
-using LoadedBlock = std::vector<std::vector<LoadedUnit>>;
-
-/// Loads one block of a K step. Past the end of K it repeats the last weights, which is harmless
-/// because x is zero-filled there.
-LoadedBlock load_block(const DequantGemm& s, const Fragments& operand_a, const PackedView& weights,
-                       const std::vector<RowPair>& pairs, const Val& step, int block) {
-  const int units = s.block_k / unit_size;
-  const int step_units = s.step_k / unit_size;
-  const Val share = operand_a.held().indices().element(0) >> 1;
-  LoadedBlock loaded;
-  for (const RowPair& pair : pairs) {
-    if (s.steps_ahead > 0 && block == 0)
-      pair.rows.prefetch((step + s.steps_ahead) * step_units, step_units, lane_id(), subgroup_size);
-    std::vector<LoadedUnit>& of_pair = loaded.emplace_back();
-    for (int unit = block * units; unit < (block + 1) * units; ++unit) {
-      const UnitPlace place = weights.place_in_step(step, step_units, unit);
-      of_pair.push_back({pair.rows.load_share(place, share), pair.rows.load_scalings(place)});
+/// A lane's weights of one block of K, on their way to operand A. Past the end of K it repeats the
+/// last weights, which is harmless because x is zero-filled there.
+class WeightBlock {
+ public:
+  /// Starts loading the codes of block `number` of a K step.
+  WeightBlock(const DequantGemm& s, Fragments& operand_a, const PackedView& weights,
+              const std::vector<RowPair>& pairs, const Val& step, int number)
+      : operand_a_(operand_a), pairs_(pairs) {
+    const int units = s.block_k / unit_size;
+    for (int i = 0; i < units; ++i)
+      places_.push_back(weights.place_in_step(step, s.step_k / unit_size, number * units + i));
+    const Val share = operand_a.held().indices().element(0) >> 1;
+    for (const RowPair& pair : pairs) {
+      for (const UnitPlace& place : places_) codes_.push_back(pair.rows.load_share(place, share));
     }
   }
-  return loaded;
-}
 
-void dequantize_block(Fragments& operand_a, const LoadedBlock& loaded) {
-  for (int slot = 0; const std::vector<LoadedUnit>& of_pair : loaded) {
-    std::array<std::vector<Val>, 2> rows;
-    for (const auto& [codes, scalings] : of_pair) {
-      for (const Val& both : codes.weights(scalings)) {
-        for (const int i : {0, 1}) rows.at(i).push_back(both.element(i));
-      }
+  /// Unpacking the scales waits for their loads, so it belongs after the start of an MMA.
+  void load_scalings() {
+    for (const RowPair& pair : pairs_) {
+      for (const UnitPlace& place : places_) scalings_.push_back(pair.rows.load_scalings(place));
     }
-    for (const std::vector<Val>& row : rows)
-      operand_a.set(operand_a.row(slot++), cast(pack(row), operand_a.dtype()));
+  }
+
+  void dequantize() const {
+    for (size_t first = 0; const RowPair& pair : pairs_) {
+      std::array<std::vector<Val>, 2> rows;
+      for (size_t unit = first; unit < first + places_.size(); ++unit) {
+        for (const Val& both : codes_[unit].weights(scalings_[unit])) {
+          for (const int i : {0, 1}) rows.at(i).push_back(both.element(i));
+        }
+      }
+      for (const int i : {0, 1})
+        operand_a_.set(operand_a_.row(pair.slot + i), cast(pack(rows.at(i)), operand_a_.dtype()));
+      first += places_.size();
+    }
+  }
+
+ private:
+  Fragments& operand_a_;
+  const std::vector<RowPair>& pairs_;
+  std::vector<UnitPlace> places_;
+  std::vector<Share> codes_;  // For each pair and each unit, as are the scalings.
+  std::vector<std::vector<Scaling>> scalings_;
+};
+
+/// The main loop, over the K steps from `first` up to `end`. While a block of K is multiplied, the
+/// next one's weights load.
+void accumulate(const DequantGemm& s, Fragments& acc, const PackedView& weights,
+                const std::vector<RowPair>& pairs, Pipeline& stages, const StagedTile& x_tile,
+                DType dtype, const Val& first, const Val& end) {
+  const int blocks = s.step_k / s.block_k;
+  const int units = s.step_k / unit_size;
+  Fragments operand_a(acc.crew(), s.rows, s.block_k, acc.crew().factor_dtype(dtype));
+  WeightBlock opening(s, operand_a, weights, pairs, first, 0);
+  opening.load_scalings();
+  opening.dequantize();
+  for (const Val step : range(first, end).unrolled(1)) {
+    for (int number = 1; number <= blocks; ++number) {
+      WeightBlock next(s, operand_a, weights, pairs, step + number / blocks, number % blocks);
+      stages.step([&](const Stage& stage) {
+        add_product(acc, operand_a, stage[x_tile]);
+        for (size_t i = 0; number == 1 && s.steps_ahead > 0 && i < pairs.size(); ++i)
+          pairs[i].rows.prefetch((step + s.steps_ahead) * units, units, lane_id(), subgroup_size);
+        next.load_scalings();
+        finish_products(acc);
+      });
+      if (number < blocks) next.dequantize();
+      if (number == blocks) when(step + 1 < end, [&] { next.dequantize(); });
+    }
   }
 }
 
@@ -177,22 +208,10 @@ void DequantGemm::trace(Kernel& k, const Spec& p) const {
     };
     stages.job(steps.count(split) * blocks, fetch, [&] {
       Fragments acc(crew, rows, tokens);
-      Fragments operand_a(crew, rows, block_k, crew.factor_dtype(x.dtype()));
       const std::vector<RowPair> pairs = row_pairs_of(acc, weights, own.matrix);
       const Val first = steps.first(split);
-      dequantize_block(operand_a, load_block(*this, operand_a, weights, pairs, first, 0));
-      for (const Val step : range(first, first + steps.count(split)).unrolled(1)) {
-        for (int next = 1; next <= blocks; ++next) {
-          LoadedBlock loaded;
-          stages.step([&](const Stage& stage) {
-            add_product(acc, operand_a, stage[x_tile]);
-            loaded =
-                load_block(*this, operand_a, weights, pairs, step + next / blocks, next % blocks);
-            finish_products(acc);
-          });
-          dequantize_block(operand_a, loaded);
-        }
-      }
+      accumulate(*this, acc, weights, pairs, stages, x_tile, x.dtype(), first,
+                 first + steps.count(split));
       for (const RowPair& pair : pairs) {
         const std::vector<TokenResult> results = results_of(acc, pair, block);
         p.split_k ? store_partials(epilogue.out(), results, pair, own, split)

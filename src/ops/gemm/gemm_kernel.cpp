@@ -27,9 +27,11 @@ void prefetch_first_wave(const TiledGemm& s, const View& b, const KSteps& steps,
   const int threads = s.pipeline.crew.threads();
   const Val groups = to_index(group_count());
   const Val rows = min(b.extent(0) * splits, groups * s.columns);
-  const Val end = select(thread_id() < threads, rows * in_row, 0);
-  const Val first = to_index(group_id()) * threads + to_index(thread_id());
-  for (const Val i : range(first, end, groups * threads).unguarded().unrolled(1)) {
+  // A loop whose length differed between threads would cost the main loop its uniform registers.
+  for (const Val first : range(to_index(group_id()) * threads, rows * in_row, groups * threads)
+                             .unguarded()
+                             .unrolled(1)) {
+    const Val i = min(first + to_index(thread_id()), rows * in_row - 1);
     const Val split = i / in_row / b.extent(0);
     const Val column = steps.first(split) * s.block_k + i % in_row * sector;
     prefetch(b[i / in_row - split * b.extent(0)], min(column, b.extent(1) - 1));

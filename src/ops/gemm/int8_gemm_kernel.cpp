@@ -132,10 +132,6 @@ void Int8Gemm::trace(Kernel& k, const Spec& p) const {
   let_later_launches_start();
   const Val own = to_index(subgroup_id());
   const std::vector<StripStep> early = load_step(*this, weights, rows, own);
-  for (int i = 1; i <= early_steps; ++i) {
-    for (const PackedRows& strip : rows)
-      strip.prefetch((own + i * tile.subgroups) * step_units, step_units, lane_id(), subgroup_size);
-  }
   wait_for_earlier_launches();
   const Val steps = ceil_div(weights.units(), step_units);
   when(own < steps, [&] { add_step(*this, acc, x_q8, weights.zero(), early, own); });

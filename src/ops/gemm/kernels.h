@@ -91,7 +91,8 @@ struct Gemv {
 struct SkinnyGemm {
   static constexpr auto name = "matmul_skinny";
   static constexpr int load_depth = 32;  ///< Four lanes load 16 bytes each of one row.
-  SubgroupSplitK tile;
+  SubgroupSplitK tile;                   ///< Of one strip.
+  int resident_groups = 1;
   int loads = 4;  ///< Loads in flight per lane, for each of its rows.
 
   void trace(Kernel& k, const Spec& p) const;
@@ -144,7 +145,6 @@ struct Int8Gemm {
   int resident_groups = 1;
   bool preloads_x = false;  ///< Whether a K step loads all its activations before the first MMA.
   bool prefetches = false;  ///< Whether a subgroup prefetches the weights of its next K step.
-  int early_steps = 0;      ///< The K steps after its first that it prefetches before the PDL wait.
 
   void trace(Kernel& k, const Spec& p) const;
   bool operator==(const Int8Gemm&) const = default;

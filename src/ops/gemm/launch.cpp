@@ -51,6 +51,7 @@ class Launcher {
                 .m = m,
                 .n = (dense_ != nullptr ? dense_->shape() : packed_->shape()).end()[-2],
                 .k = args.a.extent(-1),
+                .has_norm = args.norm_weight.defined(),
                 .allows_tf32 = args.allow_tf32,
                 .may_quantize_a = args.may_quantize_a,
                 .is_batch_invariant = args.is_batch_invariant,

@@ -13,6 +13,8 @@ constexpr int most_gemv_tokens = 8;
 /// The int8 MMA path's limit on M times the scales per 32 weights. Above it, rescaling the
 /// accumulators costs more than dequantizing the weights.
 constexpr int most_int8_rescales = 32;
+/// WGMMA makes the dequantizing GEMM faster, so it takes over sooner.
+constexpr int most_int8_tokens_beside_wgmma = 24;
 
 int scales_per_unit(const Spec& spec) {
   return spec.format.value().coding().group < unit_size ? 2 : 1;
@@ -47,8 +49,10 @@ void plan_single_thread(const Tuning& tuning, const Spec& spec, const Problem& p
   loop.tokens = std::min(loop.tokens, vector == strip_rows ? 8 : 4);
   loop.width = loop.tokens == 1 ? strip_rows : vector;
   // The hardware prefetcher stops at each page boundary, and a single stream does not saturate a
-  // core's memory bandwidth.
-  if (loop.tokens == 1) loop.strips_ahead = tuning.get("linear.strips_ahead", 2);
+  // core's memory bandwidth. With many tokens, the prefetches would cost more than they save.
+  const bool is_memory_bound = usual_tokens(spec.rows, problem) <= cached_tokens;
+  loop.strips_ahead =
+      tuning.get("linear.strips_ahead", loop.tokens == 1 ? 2 : (is_memory_bound ? 1 : 0));
   plan.shape.groups.groups[2] = token_shares(tuning.target(), spec.rows, problem, cached_tokens);
   // Convert x to f32 once, since otherwise every strip would convert it again.
   if (spec.a.form.dtype != f32) plan.staging = Staging::f32_copy;
@@ -88,8 +92,18 @@ DequantGemm choose_tile(const Tuning& tuning, MatrixUnit unit, const Spec& spec,
   const bool is_async = unit == MatrixUnit::async_mma;
   DequantGemm loop{is_async || tokens >= 64 ? 128 : 64, static_cast<int>(tokens),
                    is_fast ? 128 : 32};
+  if (is_async && tokens <= 64) {
+    // Dequantizing bounds it. Twice the subgroups take 1.7 times as long, and so can save a wave.
+    const auto waves = [&](int rows) {
+      return ceil_div(ceil_div(problem.n, rows), tuning.target().processors);
+    };
+    const bool has_registers = spec.format.value().coding().bits <= 8;
+    if (spec.rows == Rows::all && has_registers && 17 * waves(256) < 10 * waves(128))
+      loop.rows = 256;
+  }
   loop.tokens = tuning.multiple("linear.tokens", loop.tokens, 16, 16, most);
   loop.rows = tuning.size("linear.rows", loop.rows, 64, 256);
+  if (is_async && loop.tokens <= 64 && loop.rows <= 128) loop.block_k = longest_step;
   loop.block_k = tuning.size("linear.depth", loop.block_k, 32, longest_step);
   const bool has_long_blocks = spec.format.value().coding().block == longest_step;
   loop.step_k = is_fast && has_long_blocks ? longest_step : loop.block_k;
@@ -99,7 +113,6 @@ DequantGemm choose_tile(const Tuning& tuning, MatrixUnit unit, const Spec& spec,
 /// Split-K, with enough groups that each SM has several subgroups to hide latency with.
 void split_k(const Tuning& tuning, const Problem& problem, const DequantGemm& loop, int64_t groups,
              Plan& plan) {
-  constexpr int64_t least_depth = 512;
   const int processors = tuning.target().processors;
   if (problem.is_reproducible) {
     // The splits follow from the weights alone. They give a single row 8 subgroups for each SM.
@@ -110,26 +123,29 @@ void split_k(const Tuning& tuning, const Problem& problem, const DequantGemm& lo
     return;
   }
   const int64_t resident = loop.pipeline.crew.is_async() ? 1 : 4;
-  const int64_t wanted = std::min(resident * processors / groups,
-                                  problem.k / std::min<int64_t>(least_depth, 4 * loop.block_k));
+  const int least_depth = std::min(4 * loop.block_k, 512);
+  const int64_t wanted = std::min(resident * processors / groups, problem.k / least_depth);
   plan.split(ceil_div(problem.k, loop.step_k), std::max(tuning.get("linear.splits", wanted), 1));
 }
 
 Plan plan_int8_gemm(const Tuning& tuning, const Spec& spec, const Problem& problem) {
   Int8Gemm loop{{static_cast<int>(ceil_div(problem.m, block_tokens))}};
   SubgroupSplitK& tile = loop.tile;
-  // Two strips per group halve the loads of x, but only pay if every SM still gets a group or more.
-  const bool is_tall = problem.n > 2 * strip_rows * int64_t{tuning.target().processors};
+  // Two strips per group halve the loads of x, but only pay if every SM still gets enough groups.
+  const int processors = tuning.target().processors;
+  const int rescales = tile.blocks * scales_per_unit(spec);
+  const bool is_tall = problem.n > (tile.blocks == 1 ? 4 : 2) * strip_rows * int64_t{processors};
   tile.strips = tuning.size("linear.strips", is_tall ? 2 : 1, 1, 4);
+  // With little arithmetic in a step, other subgroups cannot hide its loads.
+  loop.prefetches = tile.strips == 1 || rescales == 1;
+  loop.preloads_x = rescales <= 2;  // More would spill registers.
   // Occupancy is chosen so that all groups are resident in one wave, and a thread has the registers
-  // for a whole K step. With one strip, a step is too short for other subgroups to hide its loads,
-  // so it prefetches.
-  const int resident_subgroups = tuning.get("x.resident", tile.strips == 1 ? 12 : 16);
-  loop.prefetches = tuning.get("x.prefetch", tile.strips == 1) != 0;
-  loop.early_steps = tuning.multiple("linear.ahead", 0, 1, 0, 8);
-  loop.preloads_x = tile.blocks * scales_per_unit(spec) <= 2;  // More would spill registers.
+  // for a whole K step.
   const int64_t groups = ceil_div(problem.n, tile.columns());
-  const int64_t room = resident_subgroups / ceil_div(groups, tuning.target().processors);
+  const int64_t each = ceil_div(groups, processors);
+  const int for_one_strip = tile.blocks > 1 ? 12 : (rescales == 1 && each > 2 ? 24 : 16);
+  const int resident_subgroups = tile.strips == 1 ? for_one_strip : 16;
+  const int64_t room = resident_subgroups / each;
   const auto subgroups = static_cast<int>(std::clamp<int64_t>(room, 2, 16));
   tile.subgroups =
       tuning.multiple("linear.threads", subgroups * subgroup_size, subgroup_size, 32, 512) /
@@ -139,10 +155,20 @@ Plan plan_int8_gemm(const Tuning& tuning, const Spec& spec, const Problem& probl
   return {loop, {groups}, Staging::interleaved_int8};
 }
 
-bool takes_quant_gemv(const Tuning& tuning, Rows kind, const Problem& problem) {
-  if (!tuning.simt() || kind == Rows::moe_indexed) return true;
-  return kind == Rows::all && problem.m <= most_gemv_tokens &&
-         tuning.get("matvec", problem.m <= 4) != 0;
+bool allows_int8_gemm(const Tuning& tuning, const Spec& spec, const Problem& problem) {
+  const bool beats_wgmma =
+      !tuning.target().has_async_units || problem.m <= most_int8_tokens_beside_wgmma;
+  return spec.rows == Rows::all && tuning.target().matrix_atom == MatrixAtom::m16n8 &&
+         can_quantize_x(spec, problem) && beats_wgmma &&
+         problem.m * scales_per_unit(spec) <= most_int8_rescales &&
+         tuning.get("matrix_units", 1) != 0 && tuning.get("linear.bytes", 1) != 0;
+}
+
+bool takes_quant_gemv(const Tuning& tuning, const Spec& spec, const Problem& problem) {
+  if (!tuning.simt() || spec.rows == Rows::moe_indexed) return true;
+  const int usual_most = allows_int8_gemm(tuning, spec, problem) ? 2 : 4;
+  return spec.rows == Rows::all && problem.m <= most_gemv_tokens &&
+         tuning.get("matvec", problem.m <= usual_most) != 0;
 }
 
 }  // namespace
@@ -155,12 +181,9 @@ Rows choose_expert_rows(const Tuning& tuning, const Problem& problem) {
 
 Plan plan_packed(const Tuning& tuning, const Spec& spec, const Problem& problem) {
   if (problem.is_reproducible) return plan_dequant_gemm(tuning, spec, problem);
-  if (takes_quant_gemv(tuning, spec.rows, problem)) return plan_quant_gemv(tuning, spec, problem);
-  const bool allows_int8_mma =
-      spec.rows == Rows::all && tuning.target().matrix_atom == MatrixAtom::m16n8 &&
-      can_quantize_x(spec, problem) && problem.m * scales_per_unit(spec) <= most_int8_rescales &&
-      tuning.get("matrix_units", 1) != 0 && tuning.get("linear.bytes", 1) != 0;
-  return (allows_int8_mma ? plan_int8_gemm : plan_dequant_gemm)(tuning, spec, problem);
+  if (takes_quant_gemv(tuning, spec, problem)) return plan_quant_gemv(tuning, spec, problem);
+  if (allows_int8_gemm(tuning, spec, problem)) return plan_int8_gemm(tuning, spec, problem);
+  return plan_dequant_gemm(tuning, spec, problem);
 }
 
 Plan plan_quant_gemv(const Tuning& tuning, const Spec& spec, const Problem& problem) {
@@ -182,8 +205,7 @@ Plan plan_dequant_gemm(const Tuning& tuning, const Spec& spec, const Problem& pr
       target.simt ? tuning.matrix_unit(spec.a.form.dtype, true) : MatrixUnit::fma;
   DequantGemm loop = choose_tile(tuning, unit, spec, problem);
 
-  const Crew crew{unit, std::min(loop.rows / strip_rows,
-                                 unit == MatrixUnit::async_mma ? tuning.get("x.warps", 16) : 4)};
+  const Crew crew{unit, std::min(loop.rows / strip_rows, unit == MatrixUnit::async_mma ? 16 : 4)};
   loop.pipeline = PipelineSpec::of(
       target, crew,
       SharedTile::bytes(crew, {spec.a.form.dtype, Side::right, loop.tokens, loop.block_k}));

@@ -8,7 +8,8 @@
 namespace lanewise::ops::gemm {
 
 /// Rewrites the views with as few axes and as many rows as their strides allow. Row-major order is
-/// kept, except that a dense product whose steps are all elementwise may be transposed.
+/// kept, except that a dense product whose steps are all elementwise may be transposed, if
+/// `may_transpose`.
 void simplify_layout(Args& args, bool may_transpose);
 
 /// Transposes the view if that makes its last stride 1, and cuts its broadcast batch axes to extent
@@ -23,6 +24,7 @@ struct Problem {
   int64_t k = 0;
   bool inputs_allow_tma = true;
   bool out_allows_tma = true;
+  bool has_norm = false;
   bool allows_tf32 = false;
   bool may_quantize_a = true;
   bool is_batch_invariant = false;

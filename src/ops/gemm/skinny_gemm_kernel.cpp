@@ -7,7 +7,7 @@
 // loads 16 adjacent bytes of its rows straight from global memory, and uses them as its fragments
 // of two MMAs. That permutes K, but in the same way for both operands.
 //
-// Launch: along x, a group per `tile.columns()` output columns of each matrix.
+// Launch: along x, a group per 16 output columns of each matrix.
 
 #include <deque>
 
@@ -87,10 +87,7 @@ void add_step(const SkinnyGemm& s, Sums& sums, const Runs& of_a, const StepWeigh
       const Val x =
           of_norm ? cast(NormPrologue::weigh(given, *of_norm, sums.squares[block]), given.dtype())
                   : given;
-      for (int strip = 0; strip < s.tile.strips; ++strip) {
-        Var& acc = sums.products[strip * s.tile.blocks + block];
-        acc = add_runs(acc, of_b[2 * strip], of_b[2 * strip + 1], x);
-      }
+      sums.products[block] = add_runs(sums.products[block], of_b[0], of_b[1], x);
     }
   }
 }
@@ -103,6 +100,7 @@ void SkinnyGemm::trace(Kernel& k, const Spec& p) const {
   const std::optional<NormPrologue> norm = NormPrologue::declare(k, p.norm);
   const GemmEpilogue epilogue(k, p.epilogue);
   k.threads(tile.subgroups * subgroup_size);
+  k.resident_groups(resident_groups);
   let_later_launches_start();
 
   // Rows past the end are clamped to the last one.
@@ -111,10 +109,9 @@ void SkinnyGemm::trace(Kernel& k, const Spec& p) const {
   std::vector<View> b_rows;
   for (int i = 0; i < tile.tokens(); i += block_tokens)
     a_rows.push_back(at.a[min(to_index(lane_id() / lanes_along_k + i), a.rows() - 1)]);
-  for (int i = 0; i < 2 * tile.strips; ++i) {
-    const Val row = at.column + to_index(SubgroupSplitK::weight_row(i / 2)) + i % 2;
-    b_rows.push_back(at.b[min(row, b.rows() - 1)]);
-  }
+  for (const int i : {0, 1})
+    b_rows.push_back(
+        at.b[min(at.column + to_index(SubgroupSplitK::weight_row(0)) + i, b.rows() - 1)]);
 
   Sums sums{tile.zeros()};
   for (int block = 0; block < tile.blocks; ++block) sums.squares.emplace_back(Val(0.f));

@@ -23,47 +23,63 @@ int64_t tiles_of(const Problem& problem, int rows, int columns) {
   return problem.matrices * ceil_div(problem.m, rows) * ceil_div(problem.n, columns);
 }
 
-/// A cost model: the nanoseconds that a tiling takes, less the overhead that all tilings share. The
-/// rates are an H100's.
-double estimate(const Tiling& tiling, const Problem& problem, int processors) {
+/// Up to this M, reading b bounds a product, or nearly so.
+constexpr int64_t most_memory_bound_rows = 256;
+constexpr int usual_block_k = 64;
+
+/// The nanoseconds that an SM takes for 64 along K.
+double step_time(const Tiling& tiling) {
   // A K step is bound by MMA throughput, by loads or by latency. They overlap imperfectly, so they
   // are combined by a 4-norm, which is a soft maximum.
   const double mma_time = tiling.rows * tiling.columns / 51.;
   const double load_time = (tiling.rows + tiling.columns) * 1.15;
-  constexpr double latency = 140;
+  const double latency = tiling.block_k > usual_block_k ? 100 : 140;
   const auto fourth_power = [](double x) { return x * x * x * x; };
-  const double step = std::sqrt(
+  return std::sqrt(
       std::sqrt(fourth_power(mma_time) + fourth_power(load_time) + fourth_power(latency)));
+}
 
-  constexpr double memory_bytes = 3000;  // Per nanosecond, as is `summed_bytes`.
+/// A cost model: the nanoseconds that a tiling takes, less the overhead that all tilings share. The
+/// rates are an H100's.
+double estimate(const Tiling& tiling, const Problem& problem, int processors) {
+  constexpr double memory_bytes = 3000;  // Per nanosecond, as are the next two.
   constexpr double summed_bytes = 1400;
+  constexpr double finished_elements = 5;
   constexpr double second_launch = 1500;
   constexpr int64_t steps_to_store = 2;
-  const int64_t waves =
-      ceil_div(tiles_of(problem, tiling.rows, tiling.columns) * tiling.split_count, processors);
-  const int64_t steps =
-      waves * (ceil_div(problem.k, tiling.block_k * tiling.split_count) + steps_to_store);
-  const auto inputs = static_cast<double>(problem.matrices * (problem.m + problem.n)) *
-                      static_cast<double>(problem.k);
+  const int64_t tiles = tiles_of(problem, tiling.rows, tiling.columns) * tiling.split_count;
+  const int64_t full_waves = (tiles - 1) / processors;
+  const int64_t steps = ceil_div(problem.k, usual_block_k * tiling.split_count) + steps_to_store;
+  const double tile_time = static_cast<double>(steps) * step_time(tiling);
+  const double reading = static_cast<double>(problem.matrices * (problem.m + problem.n)) *
+                         static_cast<double>(problem.k) * size_of(f16) / memory_bytes;
+  // The last wave may have too few tiles to keep memory busy, and no loads overlap its epilogue.
+  const double before_last =
+      static_cast<double>(full_waves * processors) / static_cast<double>(tiles);
+  const double epilogue = tiling.rows * tiling.columns / finished_elements;
   const auto partials =
       static_cast<double>(problem.matrices * problem.m * problem.n * tiling.split_count);
-  return std::max(static_cast<double>(steps) * step, inputs * size_of(f16) / memory_bytes) +
+  return std::max(static_cast<double>(full_waves) * tile_time, reading * before_last) +
+         std::max(tile_time, reading * (1 - before_last) + epilogue) +
          (tiling.split_count > 1 ? second_launch + partials * size_of(f32) / summed_bytes : 0);
 }
 
 Tiling choose_for_wgmma(const Target& target, bool needs_32_columns, const Problem& problem) {
-  constexpr int block_k = 64;
   constexpr int least_steps = 4;
+  const bool has_few_rows = problem.m <= most_memory_bound_rows;
+  const int64_t most_splits =
+      problem.is_reproducible ? 1
+                              : std::clamp<int64_t>(problem.k / usual_block_k / least_steps, 1, 32);
   Tiling best;
   double least = INFINITY;
   for (const int rows : {64, 128}) {
-    for (int columns = 32; columns <= 256; columns += needs_32_columns || columns < 128 ? 32 : 16) {
+    for (int columns = 32; columns <= 256;
+         columns += needs_32_columns || (columns < 128 && !has_few_rows) ? 32 : 16) {
+      // Small tiles are bound by the barriers of each stage, so their stages are twice as deep.
+      const bool is_deep = has_few_rows && rows + columns <= 128 && problem.k > 2 * usual_block_k;
       const int64_t room = target.processors / tiles_of(problem, rows, columns);
-      const int64_t most =
-          std::clamp<int64_t>(std::min(room, problem.k / block_k / least_steps), 1, 32);
-      for (const int64_t split_count : {int64_t{1}, most}) {
-        if (split_count > 1 && problem.is_reproducible) continue;
-        const Tiling tiling{rows, columns, block_k, split_count};
+      for (const int64_t split_count : {int64_t{1}, std::clamp<int64_t>(room, 1, most_splits)}) {
+        const Tiling tiling{rows, columns, usual_block_k * (is_deep ? 2 : 1), split_count};
         const double time = estimate(tiling, problem, target.processors);
         if (time < least) std::tie(least, best) = std::pair(time, tiling);
       }
@@ -116,10 +132,11 @@ MatrixUnit choose_unit(const Tuning& tuning, DType dtype, const Problem& problem
 Tiling overridden(const Tuning& tuning, MatrixUnit unit, Tiling tiling) {
   tiling.rows = tuning.size("matmul.rows", tiling.rows, 64, 128);
   tiling.split_count = std::max(tuning.get("matmul.splits", tiling.split_count), 1);
-  const int columns = tuning.multiple("matmul.columns", tiling.columns, 16, 16, 256);
+  const int columns = tuning.multiple("matmul.columns", tiling.columns, 16, 32, 256);
   if (unit == MatrixUnit::async_mma) {
     tiling.columns = columns;
-    tiling.block_k = tuning.size("matmul.depth", tiling.block_k, 64, 256);
+    const int block_k = tiling.rows + columns <= 128 ? tiling.block_k : usual_block_k;
+    tiling.block_k = tuning.size("matmul.depth", block_k, 64, 128);
     tiling.cluster = tuning.size("matmul.cluster", tiling.cluster, 1, 2);
   } else if (columns != tiling.columns) {
     tiling.columns = columns < 128 ? 64 : 128;
@@ -142,6 +159,15 @@ int edge_rows(int64_t m, int rows) {
   return edge < rows ? edge : 0;
 }
 
+/// Each group prefetches about what memory delivers to an SM in the gap between two launches.
+int early_depth(const Tuning& tuning, const Spec& spec, const Problem& problem,
+                const Tiling& tiling) {
+  if (problem.matrices > 1 || spec.b.transposed) return 0;
+  const int kib = tuning.multiple("matmul.early_kib", problem.m <= 128 ? 48 : 0, 1, 0, 1024);
+  const int depth = kib * 1024 / size_of(spec.b.form.dtype) / tiling.columns;
+  return depth - depth % usual_block_k;
+}
+
 }  // namespace
 
 Plan plan_tiled_gemm(const Tuning& tuning, const Spec& spec, const Problem& problem) {
@@ -155,23 +181,18 @@ Plan plan_tiled_gemm(const Tuning& tuning, const Spec& spec, const Problem& prob
   plan.split(std::max<int64_t>(ceil_div(problem.k, tiling.block_k), 1), tiling.split_count);
 
   TiledGemm loop{tiling.rows, tiling.columns, tiling.block_k};
-  const bool stores_with_tma = crew.is_async() && problem.out_allows_tma && plan.split_count == 1 &&
-                               tuning.get("x.store", 1) != 0;
+  const bool stores_with_tma = crew.is_async() && problem.out_allows_tma && plan.split_count == 1;
   loop.out_buffers = stores_with_tma ? 2 : 0;
   const int stage_bytes =
       SharedTile::bytes(crew, {dtype, Side::left, tiling.rows + tiling.columns, tiling.block_k});
   loop.pipeline =
       PipelineSpec::of(target, crew, stage_bytes, TileWriter::bytes(crew, loop.out_buffers));
   loop.pipeline.cluster = tiling.cluster;
-  loop.pipeline.stages =
-      std::min(loop.pipeline.stages, std::max(2, tuning.get("x.smem", 999) * 1024 / stage_bytes));
+
   if (loop.pipeline.boxes) loop.edge_rows = edge_rows(problem.m, tiling.rows);
   const bool reads_b_once = problem.m <= loop.cluster_rows();
   if (crew.is_async() && reads_b_once) loop.b_cache = CacheHint::streaming;
-  if (loop.pipeline.boxes && problem.m <= 256 && problem.matrices == 1 && !spec.b.transposed) {
-    const int bytes = tuning.multiple("matmul.early_kib", 48, 1, 0, 1024) * 1024;
-    loop.early_depth = bytes / size_of(dtype) / tiling.columns / 64 * 64;
-  }
+  if (loop.pipeline.boxes) loop.early_depth = early_depth(tuning, spec, problem, tiling);
 
   // With TMA the kernel is persistent: a group per SM loops over tiles, so the producer warp loads
   // the next tile during this one's epilogue.

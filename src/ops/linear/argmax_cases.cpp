@@ -55,7 +55,7 @@ void add_argmax_forms(const Group& group) {
     group.standard_if(one.is_dense).add(argmax_case(biased(many), i32, true));
     full.tuned({{"linear_argmax.fused", 0}}).add(argmax_case(many));
     many.k = 2048;  // It takes split-K.
-    full.add(argmax_case(many));
+    full.tuned({{"linear_argmax.fused", 1}}).add(argmax_case(many));
   }
   full.add(argmax_case({"q8_0", 1, 70001, 32}));
   full.add(argmax_case(dense({"", 1, 70001, 32, f32})));

@@ -75,9 +75,16 @@ void check_norm(const Checks& checks, std::string_view name, const RmsNorm& norm
 gemm::Args checked_args(Commands& commands, const Checks& checks, const Tensor& x,
                         const Weights& weights, const Dims& sums, const Tensor& out,
                         const LinearOptions& options) {
+  const Tensor result = gemm::checked_result(commands, checks, out, sums, options.epilogue);
+  gemm::Args args = checked_inputs(checks, x, weights, sums, out, options);
+  args.out = result;
+  return args;
+}
+
+gemm::Args checked_inputs(const Checks& checks, const Tensor& x, const Weights& weights,
+                          const Dims& sums, const Tensor& out, const LinearOptions& options) {
   gemm::Args args{.a = x,
                   .b = weights,
-                  .out = gemm::checked_result(commands, checks, out, sums, options.epilogue),
                   .norm_weight = options.norm.weight,
                   .norm_eps = options.norm.eps,
                   .may_quantize_a = !options.exact_activations,

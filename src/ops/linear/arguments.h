@@ -20,6 +20,9 @@ Dims with_width(const Checks& checks, Dims leading, const Dims& weights,
 void check_norm(const Checks& checks, std::string_view name, const RmsNorm& norm, int64_t width,
                 const Tensor& out);
 
+/// `checked_args` without its result. `out` may be undefined, and is only checked for overlap.
+gemm::Args checked_inputs(const Checks& checks, const Tensor& x, const Weights& weights,
+                          const Dims& sums, const Tensor& out, const LinearOptions& options);
 /// Checks K, the options and `out`, and gathers the arguments. `sums` is the shape before
 /// `options.epilogue`. The caller must have checked the other axes. It may take scratch.
 gemm::Args checked_args(Commands& commands, const Checks& checks, const Tensor& x,

@@ -94,6 +94,7 @@ void add_norms_and_tensors(const Group& group) {
   }
   group.add(linear_case(dense({"", 2, 37, 301, f32})));
   group.add(linear_case(dense({"", 1, 37, 4128, f32})));
+  full.add(linear_case(dense({"", 13, 37, 301, f32})));
   for (const int64_t m : {1, 4, 7}) full.add(linear_case(dense({"", m, 37, 301, f16, f32})));
   full.add(linear_case(dense(fused({"", 300, 1030, 96}))));
   full.add(linear_case(dense(fused({"", 433, 1542, 160}))));
@@ -137,14 +138,14 @@ void add_variants(const Group& gpu) {
 void add_small_batches(const Group& group) {
   const Group full = group.standard_if(false);
   group.add(linear_case(dense(normed(fused({"", 5, 70, 1312})))));
-  group.add(linear_case(dense(normed({"", 19, 37, 160, f16, f32}))));
-  group.add(linear_case(dense({"", 19, 37, 136, f16, f32})));
-  for (const int64_t m : {2, 8, 9, 17, 32}) {
+  group.add(linear_case(dense(normed({"", 13, 37, 160, f16, f32}))));
+  group.add(linear_case(dense({"", 13, 37, 136, f16, f32})));
+  for (const int64_t m : {2, 3, 8, 9, 16}) {
     full.add(linear_case(dense(normed({"", m, 67, 2080, bf16, f32}))));
     full.add(linear_case(dense(fused({"", m, 2, 8}))));
   }
-  full.tuned({{"matmul.skinny", 1}, {"matmul.strips", 4}, {"matvec.threads", 32}})
-      .add(linear_case(dense(normed(fused({"", 61, 134, 544})))));
+  full.tuned({{"matmul.skinny", 1}, {"matvec.loads", 8}, {"matvec.threads", 32}})
+      .add(linear_case(dense(normed(fused({"", 15, 134, 544})))));
   for (const char* format : {"q4_k", "q6_k"}) {
     group.standard_if(format == std::string("q4_k"))
         .add(linear_case(normed(fused({format, 7, 70, 4352}))));

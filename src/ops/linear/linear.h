@@ -16,11 +16,12 @@
 //
 // - If the format's levels are integers, a CPU, and a GPU with few rows, quantizes the activations
 //   to int8. Each 32 share the scale max|x| / 127, so each moves by at most max|x| / 254. "Few" is
-//   up to 32 rows on an NVIDIA GPU, and up to 4 on an Apple GPU.
+//   up to 24 or 32 rows on an NVIDIA GPU, and up to 4 on an Apple GPU.
 // - Otherwise a GPU may round the weights to the activations' dtype, as `dequantize` does.
 //
 // On a CPU, a row's result has the same bits for any number of rows and of threads (batch
-// invariance). On a GPU, the number of rows chooses the kernel, and so can change the bits.
+// invariance). On a GPU, the number of rows chooses the kernel, and so can change the bits. The
+// tuning key "reproducible" gives a GPU batch invariance too. It then never quantizes x.
 
 namespace [[gnu::visibility("default")]] lanewise {
 
@@ -63,8 +64,8 @@ Tensor linear(Commands& commands, const Tensor& x, const Weights& weights,
 void linear(Commands& commands, const Tensor& x, const Weights& weights, const Tensor& out,
             const LinearOptions& options = {});
 
-/// The `argmax` along the last axis of `linear`'s f32 result, as i64. For one row, a GPU can fuse
-/// it into the GEMV, and so never stores the logits.
+/// The `argmax` along the last axis of `linear`'s f32 result, as i64. A GPU can fuse
+/// it into the product, and so never stores the logits.
 Tensor linear_argmax(Commands& commands, const Tensor& x, const Weights& weights,
                      const LinearOptions& options = {});
 /// `out` may also be u32 or i32, if the indices fit.

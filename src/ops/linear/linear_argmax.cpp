@@ -84,10 +84,14 @@ void launch_fused_argmax(Commands& commands, gemm::Args args, const ArgmaxResult
                   {{"slots", slots}, {"out", indices}, {"value", values}});
 }
 
-bool fuses_argmax(const ops::Tuning& tuning, const Dims& logits) {
-  const int64_t rows = logits.product() / logits.back();
+bool fuses_argmax(const ops::Tuning& tuning, const Weights& weights, const Dims& logits) {
+  // The dequantizing GEMM has sites of two columns, and so would take too many atomics.
+  constexpr int64_t most_quantized_rows = 16;
+  const bool takes_few_atomics =
+      std::holds_alternative<Tensor>(weights) ||
+      (logits.product() / logits.back() <= most_quantized_rows && !gemm::is_reproducible(tuning));
   return tuning.simt() && tuning.target().has_64_bit_atomics && logits.back() <= UINT32_MAX &&
-         tuning.get("linear_argmax.fused", rows <= 256) != 0;
+         tuning.get("linear_argmax.fused", takes_few_atomics) != 0;
 }
 
 Dims without_last(const Dims& shape) { return shape.without(shape.size() - 1); }
@@ -118,14 +122,15 @@ void linear_argmax(Commands& commands, const Tensor& x, const Weights& weights,
   if (out.values.defined()) checks.output({"values", out.values}, f32, without_last(shape));
   checks.apart({"out", out.indices}, {"values", out.values});
 
-  const bool is_fused = fuses_argmax(ops::Tuning(commands), shape);
+  const bool is_fused = fuses_argmax(ops::Tuning(commands), weights, shape);
   const runtime::OpCost cost = ops::linear_cost(commands, weights, x);
   commands.all_or_nothing([&] {
-    const Tensor results = commands.scratch(f32, shape);
-    gemm::Args args = ops::checked_args(commands, checks, x, weights, sums, results, options);
+    gemm::Args args = ops::checked_inputs(checks, x, weights, sums, {}, options);
+    const Tensor logits = commands.scratch(f32, is_fused ? Dims{} : shape).broadcast_to(shape);
+    args.out = logits;
     if (is_fused) return launch_fused_argmax(commands, std::move(args), out);
     gemm::launch(commands, std::move(args));
-    argmax(commands, results, out, {.axis = -1});
+    argmax(commands, logits, out, {.axis = -1});
   });
 }
 

@@ -193,16 +193,18 @@ void add_forms(const Group& group) {
     for (const int64_t m : {7, 42}) {
       LinearSpec batch = biased(normed(one));
       batch.m = m;
-      group.standard_if(one.is_dense == (m > 7))
+      const Group fusing = group.tuned({{"project_qkv.fused", 1}});
+      fusing.standard_if(one.is_dense == (m > 7))
           .add(qkv_case({.product = batch,
                          .size = 48,
                          .rotated = 20,
                          .cache = Cache::paged,
                          .is_cut = true}));
-      full.add(qkv_case({.product = batch, .cache = Cache::ring, .sequences = 7}));
+      fusing.standard_if(false).add(
+          qkv_case({.product = batch, .cache = Cache::ring, .sequences = 7}));
       full.tuned({{"project_qkv.fused", 0}}).add(qkv_case({.product = batch, .sequences = 7}));
       batch.k = 2048;  // It takes split-K.
-      full.add(qkv_case({.product = batch, .cache = Cache::paged}));
+      fusing.standard_if(false).add(qkv_case({.product = batch, .cache = Cache::paged}));
     }
     group.standard_if(one.is_dense)
         .add(qkv_case({.product = normed(many),

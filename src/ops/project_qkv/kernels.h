@@ -19,13 +19,16 @@ struct NormRopeSpec {
   ViewForm queries;
   std::optional<ViewForm> query_norm;
   std::optional<ViewForm> key_norm;
-  int threads = 1;  ///< 1 on a CPU, and one subgroup on a GPU.
+  int lanes = 1;  ///< The threads that hold a head: 1 on a CPU, and a subgroup on a GPU.
   DType index_type = i32;
+
+  int subgroups() const { return lanes == 1 ? 1 : 4; }
+  /// The heads that a GPU's subgroup loads together.
+  int heads() const { return lanes == 1 ? 0 : 4; }
 
   bool operator==(const NormRopeSpec&) const = default;
 };
 
-/// Launch a group per token of the batch along x. Any number along y share a token's heads.
 KernelDef norm_rope_kernel(const NormRopeSpec& spec);
 
 /// Where the tokens' Q, K and V go.

@@ -1,9 +1,11 @@
 // QK-norm, RoPE with interleaved pairs, and the KV cache append, in one launch after the QKV GEMM.
-// A group computes its token's sines and cosines once. It then loops over heads: it holds one in
+// A subgroup computes its token's sines and cosines once, for several heads. It holds each head in
 // registers, normalizes and rotates it, and stores it to the queries or the cache. Values are only
-// copied.
+// copied. On a GPU, the heads are loaded first, so that their latency overlaps that of the angles.
 //
-// Launch: along x, a group per token. Along y, any number of groups, which share the token's heads.
+// Launch: along x, a group per token. On a GPU, along y, a group per `subgroups() * heads()` heads.
+
+#include <fmt/format.h>
 
 #include <lanewise/dsl.h>
 
@@ -17,9 +19,9 @@ namespace {
 class HeadShare {
  public:
   explicit HeadShare(const NormRopeSpec& s)
-      : size_(s.size), width_(s.threads == 1 ? 32 : (s.size > 64 && s.size % 4 == 0 ? 4 : 2)) {
-    for (int first = 0; first < s.size; first += s.threads * width_)
-      starts_.push_back(to_index(thread_id() * width_ + first));
+      : size_(s.size), width_(s.lanes == 1 ? 32 : (s.size > 64 && s.size % 4 == 0 ? 4 : 2)) {
+    for (int first = 0; first < s.size; first += s.lanes * width_)
+      starts_.push_back(to_index(lane_id() * width_ + first));
   }
 
   const std::vector<Val>& starts() const { return starts_; }
@@ -67,7 +69,7 @@ std::vector<Val> normalized(const NormRopeSpec& s, const std::vector<Val>& runs,
   if (!norm) return runs;
   Var own = Val(0.f);
   for (const Val& run : runs) own += sum(run * run);
-  const Val squares = s.threads == 1 ? own.get() : subgroup_reduce(own, Combine::add);
+  const Val squares = s.lanes == 1 ? own.get() : subgroup_reduce(own, Combine::add);
   const Val factor = rsqrt(squares / s.size + norm->eps);
   std::vector<Val> scaled;
   for (size_t i = 0; i < runs.size(); ++i) scaled.push_back(runs[i] * factor * norm->weights[i]);
@@ -111,14 +113,21 @@ void norm_rope(Kernel& k, const NormRopeSpec& s) {
   const View queries = k.out("queries", s.dtype, s.queries.spec(4));
   const View keys = k.inout("keys", s.keys.dtype, s.keys.spec(4));
   const View values = k.inout("values", s.values.dtype, s.values.spec(4));
-  k.threads(s.threads);
-  k.describe_launch("Along x, a group for each token. Along y, any number, which share its heads.");
+  k.threads(s.lanes * s.subgroups());
+  k.describe_launch("Along x, a group for each token.");
+  if (s.heads() > 0)
+    k.describe_launch(fmt::format("Along y, one for each {} heads.", s.subgroups() * s.heads()));
   let_later_launches_start();
   wait_for_earlier_launches();
 
   const Val sequence = to_index(group_id()) / all.extent(1);
   const Val token = to_index(group_id()) - sequence * all.extent(1);
   const HeadShare share(s);
+  const View heads = all[sequence][token];
+  const Val first = to_index(group_id(1) * s.subgroups() + subgroup_id()) * s.heads();
+  std::vector<std::vector<Val>> loaded;
+  for (int i = 0; i < s.heads(); ++i)
+    loaded.push_back(share.load(heads[min(first + i, heads.extent(0) - 1)]));
   const std::optional<HeadNorm> query_norm = load_norm(k, "query_norm", s.query_norm, share);
   const std::optional<HeadNorm> key_norm = load_norm(k, "key_norm", s.key_norm, share);
   const HeadRotation rotated(share, turns, positions[sequence].load(token),
@@ -127,9 +136,7 @@ void norm_rope(Kernel& k, const NormRopeSpec& s) {
       find_cache_place(s.form, keys, places[sequence].load(token), sequence, all.extent(1) - token,
                        (thread_id() == 0) & (group_id(1) == 0));
 
-  for (const Val number :
-       range(to_index(group_id(1)), all.extent(2), to_index(group_count(1))).unrolled(1)) {
-    const std::vector<Val> head = share.load(all[sequence][token][number]);
+  const auto finish = [&](const Val& number, const std::vector<Val>& head) {
     const Val key = number - queries.extent(1);
     const Val value = key - keys.extent(1);
     when(key < 0, [&] {
@@ -138,9 +145,13 @@ void norm_rope(Kernel& k, const NormRopeSpec& s) {
     when((key >= 0) & (value < 0) & place.is_written, [&] {
       share.store(keys[place.page][key][place.slot], rotated(normalized(s, head, key_norm)));
     });
-    when((value >= 0) & place.is_written,
+    when((value >= 0) & (value < keys.extent(1)) & place.is_written,
          [&] { share.store(values[place.page][value][place.slot], head); });
-  }
+  };
+  for (int i = 0; i < s.heads(); ++i) finish(first + i, loaded[i]);
+  if (s.heads() > 0) return;
+  for (const Val number : range(heads.extent(0)).unrolled(1))
+    finish(number, share.load(heads[number]));
 }
 
 }  // namespace

@@ -179,7 +179,8 @@ class QkvLauncher {
                             .queries = ViewForm::of(out_),
                             .query_norm = form_of(o_.query_norm),
                             .key_norm = form_of(o_.key_norm),
-                            .threads = tuning.simt() ? subgroup_size : 1,
+                            .lanes = tuning.simt() ? subgroup_size : 1,
+
                             .index_type = tuning.index_type_of(tensors)};
     std::vector<Argument> arguments{{"all", all_},
                                     {"positions", positions},
@@ -193,15 +194,19 @@ class QkvLauncher {
                                     {"key_norm", o_.key_norm.weight}};
     if (spec.query_norm) arguments.emplace_back("query_norm_eps", o_.query_norm.eps);
     if (spec.key_norm) arguments.emplace_back("key_norm_eps", o_.key_norm.eps);
-    // A group stalls on the load of each head, so a GPU needs many groups to hide that latency.
-    const int64_t wanted = tuning.target().simt ? 128 * tuning.target().processors : 1;
-    const int64_t shares = std::min(ceil_div(wanted, positions.size()), all_.extent(2));
+    const int64_t shares =
+        tuning.simt() ? ceil_div(all_.extent(2), spec.subgroups() * spec.heads()) : 1;
     commands_.launch(norm_rope_kernel(spec), {{positions.size(), shares}}, arguments);
   }
 
-  /// With many tokens, computing the angles again for each head costs more than a second launch.
+  /// An epilogue computes the angles again for each head. That beats a second launch only where
+  /// many threads share it: in the kernels for few tokens, and in the reduction of split-K, which
+  /// quantized weights usually take.
   bool can_fuse(const Rotation& rotation) const {
-    constexpr int64_t most_tokens = 256;
+    const auto is_dense = [](const Weights& matrix) {
+      return std::holds_alternative<Tensor>(matrix);
+    };
+    const int64_t most_tokens = std::ranges::any_of(weights_, is_dense) ? 16 : 128;
     const Tuning tuning(commands_);
     const auto has_whole_runs = [](const Weights& matrix) {
       return shape_of(matrix)[0] % gemm::longest_run == 0;

@@ -9,11 +9,11 @@
 // The fused QKV projection, which is all that precedes `attention` in a decoder layer: `linear`, an
 // optional RMSNorm of each head (QK-norm), `rope` on the queries and keys, and `append_kv`.
 //
-// With interleaved RoPE pairs and no sections, the steps after the GEMM take one launch. For one
-// token on a GPU they are fused into the GEMV's epilogue, if the head size is a multiple of 16 and
-// there is no QK-norm. A model with half-split pairs can take these paths by reordering the weight
-// rows of each query and key head, which changes no attention score. On a CPU, a token's results
-// have the same bits in any batch.
+// With interleaved RoPE pairs and no sections, the steps after the GEMM take one launch. For a
+// small batch on a GPU they are fused into the GEMM's epilogue, if the head size is a multiple of
+// 16 and there is no QK-norm. A model with half-split pairs can take these paths by reordering the
+// weight rows of each query and key head, which changes no attention score. On a CPU, or with the
+// tuning key "reproducible", a token's results have the same bits in any batch.
 
 namespace [[gnu::visibility("default")]] lanewise {
 
