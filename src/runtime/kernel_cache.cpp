@@ -1,7 +1,6 @@
 #include "runtime/kernel_cache.h"
 
 #include <algorithm>
-#include <chrono>
 #include <set>
 
 #include <lanewise/base/error.h>
@@ -12,23 +11,6 @@
 
 namespace lanewise::runtime {
 namespace {
-
-/// Adds the seconds between its construction and its destruction to `total`.
-class Stopwatch {
- public:
-  Stopwatch(double& total, std::mutex& mutex) : total_(total), mutex_(mutex) {}
-  Stopwatch(const Stopwatch&) = delete;
-  Stopwatch& operator=(const Stopwatch&) = delete;
-  ~Stopwatch() {
-    const std::lock_guard lock(mutex_);
-    total_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
-
- private:
-  double& total_;
-  std::mutex& mutex_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
 
 /// Loads a cached binary, or returns null if the back end refuses it. A valid checksum proves only
 /// that the file is intact, not that it will load.
@@ -53,7 +35,7 @@ std::shared_ptr<TracedKernel> KernelCache::trace(const KernelDef& kernel) {
   std::shared_ptr<TracedKernel> traced = table_.find(kernel);
   const std::lock_guard lock(traced->mutex);
   if (!traced->prepared) {
-    const Stopwatch stopwatch(stats_.seconds, mutex_);
+    const BusyClock::Work timed(clock_);
     const DefaultFloatMode float_mode;  // Constants are folded in the host's arithmetic.
     traced->prepared =
         pipeline_.prepare(kernel.body()->trace(backend_.target()), backend_.target());
@@ -66,7 +48,7 @@ const Program& KernelCache::compile(TracedKernel& kernel, const std::vector<int>
   if (const auto found = kernel.programs.find(loaded_scalars); found != kernel.programs.end()) {
     return found->second;
   }
-  const Stopwatch stopwatch(stats_.seconds, mutex_);
+  const BusyClock::Work timed(clock_);
   const DefaultFloatMode float_mode;
   const ir::Function lowered =
       pipeline_.lower(loaded_scalars.empty() ? *kernel.prepared
@@ -155,7 +137,7 @@ void KernelCache::count(int64_t CompileStats::* counter) {
 
 CompileStats KernelCache::stats() const {
   const std::lock_guard lock(mutex_);
-  return stats_;
+  return {stats_.compiled, stats_.from_disk, clock_.seconds()};
 }
 
 }  // namespace lanewise::runtime

@@ -12,6 +12,7 @@
 #include <lanewise/ir/kernel_def.h>
 #include <lanewise/runtime/device.h>
 
+#include "base/busy_clock.h"
 #include "ir/analysis/interface.h"
 #include "ir/analysis/traffic.h"
 #include "runtime/backend.h"
@@ -111,6 +112,7 @@ class KernelCache {
   std::unordered_map<std::string, std::shared_ptr<Code>> binaries_;
   int64_t wanted_ = 0;
   CompileStats stats_;
+  BusyClock clock_;
 };
 
 }  // namespace lanewise::runtime

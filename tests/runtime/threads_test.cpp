@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <barrier>
+#include <chrono>
 
 #include <lanewise/runtime/graph.h>
 
@@ -35,6 +36,7 @@ TEST_P(EightThreads, CompileEachKernelOnceWhetherTheyShareItOrNot) {
       x.store(thread_id(), x.load(thread_id()) + amount);
     });
   };
+  const auto start = std::chrono::steady_clock::now();
   const CompileStats before = device().compile_stats();
   const KernelDef shared = adding(100);
   on_eight_threads([&](int thread) {
@@ -47,6 +49,8 @@ TEST_P(EightThreads, CompileEachKernelOnceWhetherTheyShareItOrNot) {
     EXPECT_EQ(values(x), counting(5, 101 + thread));
   });
   const CompileStats after = device().compile_stats();
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  EXPECT_LE(after.seconds - before.seconds, elapsed.count());
   EXPECT_EQ(traces, 1 + stress_threads);
   EXPECT_EQ(after.compiled + after.from_disk - before.compiled - before.from_disk, traces);
 }

@@ -26,7 +26,7 @@ struct MemoryStats {
 struct CompileStats {
   int64_t compiled = 0;   ///< Kernels that went through the compiler.
   int64_t from_disk = 0;  ///< Kernels that came from the disk cache.
-  double seconds = 0;     ///< Total time for both, including tracing.
+  double seconds = 0;     ///< The time for both, including tracing. Parallel work counts once.
 };
 
 /// A processor with its memory and one in-order queue of work (a stream, on CUDA). Copies refer to
