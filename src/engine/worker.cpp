@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/fork_delay.h"
 #include "base/lasting.h"
 
 namespace lanewise::engine {
@@ -124,15 +125,20 @@ void Worker::deliver() {
 
 void Worker::run() {
   while (take_messages()) {
-    loop_->step();
+    {
+      const ForkDelay delay;
+      loop_->step();
+    }
     deliver();
   }
+  const ForkDelay delay;
   loop_.reset();
   const std::lock_guard lock(mutex_);
   statistics_.running = statistics_.waiting = statistics_.used_tokens = 0;
 }
 
 WorkerThread::WorkerThread(Plan plan) : worker_(std::make_shared<Worker>(std::move(plan))) {
+  const ForkDelay delay;  // The first one installs its handlers, which must precede any fork.
   thread_.emplace([this] {
     // The last reference to this object may be dropped on this very thread, by a callback.
     const std::shared_ptr<Worker> worker = worker_;
