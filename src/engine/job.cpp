@@ -18,6 +18,7 @@ ReplyEvent Job::pass_to_callback(ReplyEvent event) {
   if (!has_callback_ || piece == nullptr) return event;
   std::unique_lock lock(mutex_);
   const std::shared_ptr<const PieceCallback> callback = on_piece_;
+  if (callback) called_back_.push_back(*piece);
   lock.unlock();
   try {
     if (callback) (*callback)(*piece);
@@ -43,6 +44,7 @@ bool Job::add(ReplyEvent event, int64_t cached_tokens) {
   if (has_ended()) return true;
   if (pieces_.empty()) cached_tokens_ = cached_tokens;
   if (auto* piece = std::get_if<ReplyPiece>(&event)) {
+    if (!called_back_.empty()) called_back_.pop_front();
     append(std::move(*piece));
   } else {
     error_ = std::get<std::exception_ptr>(event);
@@ -69,6 +71,7 @@ void Job::announce(std::unique_lock<std::mutex> lock) {
 bool Job::cancel() {
   std::unique_lock lock(mutex_);
   if (has_ended()) return false;
+  for (ReplyPiece& piece : called_back_) append(std::move(piece));
   for (int64_t index = 0; index < std::ssize(reasons_); ++index) {
     if (reasons_[index] == StopReason::none)
       append({.index = index, .stop_reason = StopReason::cancelled});

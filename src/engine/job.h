@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <deque>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -66,6 +67,8 @@ class Job {
       on_piece_;  // Dropped at the end, since it may hold the request.
   std::vector<std::pair<Event, std::function<void()>>> wakers_;
   std::vector<ReplyPiece> pieces_;
+  // What the callback has had, and `add` has not. A cancelled result includes these too.
+  std::deque<ReplyPiece> called_back_;
   size_t taken_ = 0;
   std::vector<StopReason> reasons_;
   int64_t unfinished_;
