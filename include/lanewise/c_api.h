@@ -29,6 +29,9 @@ typedef struct lanewise_packed_weights lanewise_packed_weights;
 typedef struct lanewise_tokenizer lanewise_tokenizer;
 typedef struct lanewise_model lanewise_model;
 typedef struct lanewise_context lanewise_context;
+typedef struct lanewise_engine lanewise_engine;
+typedef struct lanewise_request lanewise_request;
+typedef struct lanewise_completions lanewise_completions;
 
 /// After any but LANEWISE_DEVICE_FAILED, the device works on. Later releases may add to them.
 typedef int32_t lanewise_status;
@@ -326,12 +329,44 @@ lanewise_status lanewise_model_tokenizer(const lanewise_model* model,
 lanewise_status lanewise_model_perplexity(const lanewise_model* model, const char* text,
                                           size_t bytes, int64_t window, double* perplexity);
 
-// Contexts: the KV cache of one sequence. A reply's arguments are "max_tokens", "temperature",
-// "top_k", "top_p", "min_p", "repetition_penalty", "seed" and "stop_tokens".
+// Replies. Their arguments are "max_tokens", "temperature", "top_k", "top_p", "min_p",
+// "repetition_penalty", "presence_penalty", "frequency_penalty", "seed", "stop_tokens", and these:
+//   "stop"        A text, or a list of texts.
+//   "logit_bias"  A list of numbers: a token, its bias, the next token, and so on.
+//   "logprobs"    Asks for log-probabilities, with this many of the most likely tokens.
+//   "n"           The number of completions. Only an engine takes more than 1.
+
+enum { LANEWISE_MOST_LOGPROBS = 20 };
+
+typedef struct lanewise_logprobs {
+  float logprob;  ///< Of the token that was chosen.
+  int32_t top_count;
+  int32_t top_tokens[LANEWISE_MOST_LOGPROBS];  ///< The most likely first.
+  float top_logprobs[LANEWISE_MOST_LOGPROBS];
+} lanewise_logprobs;
+
+/// Each token of a completion has a piece. One more piece ends it, with any text that was held
+/// back. Later releases may add fields at the end.
+typedef struct lanewise_piece {
+  int64_t index;     ///< Which of the "n" completions it belongs to.
+  int32_t token;     ///< -1 in the last piece.
+  const char* text;  ///< Whole characters, or none, and then a zero.
+  size_t bytes;
+  bool is_reasoning;
+  const lanewise_logprobs* logprobs;  ///< NULL unless they were asked for.
+  const char* stop_reason;            ///< "none" before the last piece.
+} lanewise_piece;
+
+// Contexts: the KV cache of one sequence.
 
 /// A `size` of 0 means the model's "context".
 lanewise_status lanewise_context_create(const lanewise_model* model, int64_t size,
                                         lanewise_context** context);
+/// The same with an engine's `draft`, and its arguments "draft" and "reproducible".
+lanewise_status lanewise_context_create_with(const lanewise_model* model, int64_t size,
+                                             const lanewise_model* draft,
+                                             const lanewise_argument* arguments, size_t count,
+                                             lanewise_context** context);
 void lanewise_context_release(lanewise_context* context);
 
 /// Takes the next whole characters of a reply, which may be none, and says whether to go on.
@@ -351,7 +386,11 @@ lanewise_status lanewise_context_start(lanewise_context* context, const int32_t*
                                        size_t token_count, const lanewise_argument* arguments,
                                        size_t count);
 lanewise_status lanewise_context_next(lanewise_context* context, int32_t* token);
-/// "stop_token", "max_tokens" or "context_full" once a reply has run to its end, and else "none".
+/// The same as a piece, and at last NULL. It lasts until this thread next takes a piece.
+lanewise_status lanewise_context_next_piece(lanewise_context* context,
+                                            const lanewise_piece** piece);
+/// "stop_token", "stop_string", "max_tokens" or "context_full" once a reply has run to its end, and
+/// else "none".
 const char* lanewise_context_stop_reason(const lanewise_context* context);
 
 /// Of the latest reply. All are 0 for NULL.
@@ -373,6 +412,115 @@ lanewise_status lanewise_context_logits(lanewise_context* context, const int32_t
 lanewise_status lanewise_context_log_probabilities(lanewise_context* context, const int32_t* tokens,
                                                    size_t token_count, int64_t last,
                                                    float* results);
+
+// Engines: continuous batching, on a thread of the engine's own. Their arguments are
+// "max_sequences", "cache_tokens", "step_tokens", "reproducible", "warm_up", and "draft", which may
+// be "ngram".
+
+/// `draft` is a smaller model for speculative decoding, or NULL.
+lanewise_status lanewise_engine_create(const lanewise_model* model, const lanewise_model* draft,
+                                       const lanewise_argument* arguments, size_t count,
+                                       lanewise_engine** engine);
+/// Cancels every request and frees the KV cache. No sink is called once it has returned.
+lanewise_status lanewise_engine_close(lanewise_engine* engine);
+/// The engine runs on until it is closed, or until its requests have been released too.
+void lanewise_engine_release(lanewise_engine* engine);
+
+/// Those from `requests` on are totals. Later releases may add fields at its end.
+typedef struct lanewise_engine_counts {
+  int64_t context;  ///< The most tokens in a prompt and its reply.
+  int64_t running;
+  int64_t waiting;
+  int64_t cache_tokens;
+  int64_t used_tokens;
+  int64_t requests;
+  int64_t steps;
+  int64_t prompt_tokens;
+  int64_t cached_tokens;
+  int64_t generated_tokens;
+  int64_t draft_tokens;
+  int64_t accepted_tokens;
+  int64_t preemptions;
+} lanewise_engine_counts;
+/// They last until this thread's next such call.
+lanewise_status lanewise_engine_statistics(const lanewise_engine* engine,
+                                           const lanewise_engine_counts** counts);
+
+/// Exactly one of the pointers is set.
+typedef struct lanewise_prompt {
+  const lanewise_message* messages;  ///< A chat to answer, which takes a chat's arguments too.
+  const char* text;                  ///< A text to continue.
+  const int32_t* tokens;             ///< Tokens to continue. Their reply has no text.
+  size_t count;                      ///< Of the messages, the bytes or the tokens.
+} lanewise_prompt;
+
+/// Takes a piece, which lasts for the call, and says whether to go on. It runs on the engine's
+/// thread, so it must be quick, and must not wait for a request.
+typedef bool (*lanewise_piece_sink)(void* user, const lanewise_piece* piece);
+
+/// Queues a request with a reply's arguments, and returns at once. `sink` may be NULL.
+lanewise_status lanewise_engine_submit(lanewise_engine* engine, lanewise_prompt prompt,
+                                       const lanewise_argument* arguments, size_t count,
+                                       lanewise_piece_sink sink, void* user,
+                                       lanewise_request** request);
+/// It cancels the request, unless that has a sink.
+void lanewise_request_release(lanewise_request* request);
+
+/// Waits for the next piece of any completion, and gives NULL after the last. The piece lasts until
+/// this thread next takes one. If the request has failed, so does this.
+lanewise_status lanewise_request_next(lanewise_request* request, const lanewise_piece** piece);
+/// Waits for the end, and gives the "n" completions. If the request has failed, so does this.
+lanewise_status lanewise_request_result(const lanewise_request* request,
+                                        lanewise_completions** completions);
+
+typedef int32_t lanewise_event;
+enum {
+  LANEWISE_EVENT_PIECE = 0,  ///< `lanewise_request_next` would not wait.
+  LANEWISE_EVENT_END = 1,    ///< `lanewise_request_result` would not wait.
+};
+/// Waits for the event for at most `seconds`, which may be 0.
+lanewise_status lanewise_request_wait(const lanewise_request* request, lanewise_event event,
+                                      double seconds, bool* has_happened);
+/// For event loops: calls `wake` once the event has happened, at once or on the engine's thread.
+lanewise_status lanewise_request_notify(const lanewise_request* request, lanewise_event event,
+                                        void (*wake)(void* user), void* user);
+/// Returns at once. Completions that had not ended get the stop reason "cancelled".
+lanewise_status lanewise_request_cancel(lanewise_request* request);
+
+/// Each submits all the prompts and waits. Completion i of prompt p is at p * "n" + i. If a prompt
+/// is refused or fails, the error names it. The second makes a temporary engine.
+lanewise_status lanewise_engine_generate_batch(lanewise_engine* engine,
+                                               const lanewise_prompt* prompts, size_t prompt_count,
+                                               const lanewise_argument* arguments, size_t count,
+                                               lanewise_completions** completions);
+lanewise_status lanewise_model_generate_batch(const lanewise_model* model,
+                                              const lanewise_prompt* prompts, size_t prompt_count,
+                                              const lanewise_argument* arguments, size_t count,
+                                              lanewise_completions** completions);
+
+/// The tokens of a request's prompt, and how many of them were found in the KV cache. The second is
+/// 0 until the first piece.
+lanewise_status lanewise_request_prompt_tokens(const lanewise_request* request, int64_t* all,
+                                               int64_t* cached);
+
+/// Both texts end in a zero. Later releases may add fields at its end.
+typedef struct lanewise_completion {
+  const int32_t* tokens;
+  size_t token_count;
+  const char* text;  ///< Without the reasoning.
+  size_t bytes;
+  const char* reasoning;
+  size_t reasoning_bytes;
+  const lanewise_logprobs* logprobs;  ///< One for each token, or NULL.
+  const char* stop_reason;
+} lanewise_completion;
+
+/// Their number, or 0 for NULL.
+size_t lanewise_completions_count(const lanewise_completions* completions);
+/// It lasts as long as the handle, and is NULL for a position past the last.
+const lanewise_completion* lanewise_completions_at(const lanewise_completions* completions,
+                                                   size_t position);
+void lanewise_completions_release(lanewise_completions* completions);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

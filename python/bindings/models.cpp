@@ -6,7 +6,9 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/arguments.h"
+#include "bindings/generation.h"
 #include "bindings/unlocked.h"
+#include "engine/named_options.h"
 #include "models/named_options.h"
 
 namespace lanewise::python {
@@ -54,6 +56,7 @@ void bind_model(nb::module_& core) {
   nb::class_<Model>(core, "Model")
       .def("config", [](const Model& self) { return summary_of(self.config()); })
       .def("dtype", &Model::dtype)
+      .def("context_size", &Model::context)
       .def("tokenizer", [](const Model& self) { return self.tokenizer(); })
       .def("perplexity",
            [](const Model& self, std::string_view text, int64_t window) {
@@ -62,11 +65,16 @@ void bind_model(nb::module_& core) {
            })
       .def(
           "context",
-          [](const Model& self, std::optional<int64_t> size) {
+          [](const Model& self, std::optional<int64_t> size, const Model* draft,
+             const nb::dict& keywords) {
+            ContextOptions options = engine::context_options(
+                CallArguments("Context", keywords, self.device()).named_values(), draft);
+            options.size = size;
+            options.progress = check_signals;
             const Unlocked unlocked(self.device());
-            return Context(self, {size, check_signals});
+            return Context(self, options);
           },
-          "size"_a.none());
+          "size"_a.none(), "draft"_a.none(), "arguments"_a);
 }
 
 void bind_context(nb::module_& core) {
@@ -74,17 +82,18 @@ void bind_context(nb::module_& core) {
       .def("size", &Context::size)
       .def("clear", &Context::clear)
       .def("start",
-           [](Context& self, const Tokens& prompt, const nb::dict& keywords) {
-             const Device& device = self.model().device();
-             const GenerateOptions options = models::generate_options(
-                 CallArguments("generate", keywords, device).named_values());
-             const Unlocked unlocked(device);
-             self.start(prompt, options);
+           [](Context& self, const Prompt& prompt, const nb::dict& keywords) {
+             const GenerateOptions options = generate_options_of(self.model(), keywords);
+             const Unlocked unlocked(self.model().device());
+             self.start_reply(prompt, options);
            })
       .def("next",
            [](Context& self) {
-             const Unlocked unlocked(self.model().device());
-             return self.next();
+             const std::optional<ReplyPiece> piece = [&] {
+               const Unlocked unlocked(self.model().device());
+               return self.next_piece();
+             }();
+             return piece ? tuple_of(*piece) : nb::none();
            })
       .def("stop_reason", [](const Context& self) { return stop_reason_name(self.stop_reason()); })
       .def("statistics",

@@ -77,4 +77,5 @@ NB_MODULE(_core, core) {  // NOLINT: the macro's own names and parameters
   bind_weights(core);
   bind_tokenizer(core);
   bind_models(core);
+  bind_engine(core);
 }

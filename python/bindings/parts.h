@@ -18,6 +18,7 @@ void bind_profiler(nb::module_& core);
 void bind_weights(nb::module_& core);
 void bind_tokenizer(nb::module_& core);
 void bind_models(nb::module_& core);
+void bind_engine(nb::module_& core);
 void bind_definitions(nb::module_& core);
 
 // `lanewise.dsl`

@@ -4,10 +4,10 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <lanewise/models/generation.h>
 #include <lanewise/models/model.h>
 
 #include "bindings/unlocked.h"
-#include "text/tokenizer_parts.h"
 
 namespace lanewise::python {
 namespace {
@@ -50,6 +50,7 @@ void bind_tokenizer(nb::module_& core) {
   nb::class_<Chat>(core, "Chat")
       .def(nb::init<const std::vector<std::pair<std::string, std::string>>&, std::string, bool,
                     std::string>());
+  nb::class_<Prompt>(core, "Prompt").def(nb::init<std::vector<Token>>());
   nb::class_<Tokenizer>(core, "Tokenizer")
       .def("size", &Tokenizer::size)
       .def("find", &Tokenizer::find)
@@ -77,10 +78,11 @@ void bind_tokenizer(nb::module_& core) {
             return self.encode_chat(chat.messages, chat.options);
           },
           unlocked)
+      .def("text_prompt", &Prompt::of_text, unlocked)
       .def(
-          "prompt_to_answer",
+          "chat_prompt",
           [](const Tokenizer& self, const Chat& chat) {
-            return text::prompt_to_answer(self, chat.messages, chat.options);
+            return Prompt::of_chat(self, chat.messages, chat.options);
           },
           unlocked)
       .def(

@@ -30,6 +30,7 @@ from lanewise._devices import (
     list_devices as list_devices,
     use_device as use_device,
 )
+from lanewise._engine import Engine as Engine, EngineStatistics as EngineStatistics
 from lanewise._errors import (
     InvalidKernelError as InvalidKernelError,
     KernelFaultError as KernelFaultError,
@@ -42,6 +43,12 @@ from lanewise._files import (
     load as load,
     save as save,
 )
+from lanewise._generation import (
+    Completion as Completion,
+    GenerateOptions as GenerateOptions,
+    ReplyPiece as ReplyPiece,
+    TokenLogprobs as TokenLogprobs,
+)
 from lanewise._graph import Graph as Graph
 from lanewise._jit.kernel import JitKernel as JitKernel, jit as jit, static_range as static_range
 from lanewise._jit.parameters import Const as Const, In as In, InOut as InOut, Out as Out
@@ -53,7 +60,6 @@ from lanewise._kernels import (
 )
 from lanewise._models import (
     Context as Context,
-    GenerateOptions as GenerateOptions,
     MemoryNeed as MemoryNeed,
     Model as Model,
     ModelConfig as ModelConfig,
@@ -67,6 +73,7 @@ from lanewise._profile import (
     ProfiledLaunch as ProfiledLaunch,
     profile as profile,
 )
+from lanewise._request import Request as Request
 from lanewise._text import TextPiece as TextPiece, Tokenizer as Tokenizer
 from lanewise._types import Array as Array
 from lanewise._weights import pack_weights as pack_weights, weight_formats as weight_formats

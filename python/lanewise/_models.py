@@ -3,25 +3,29 @@
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, overload
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from lanewise import _core
 from lanewise._core import Tensor, as_dtype
 from lanewise._devices import as_device
+from lanewise._engine import Engine, draft_of
+from lanewise._generation import (
+    GenerateOptions,
+    Prompt,
+    ReplyPiece,
+    TokenLogprobs,
+    as_piece,
+    as_reply,
+    is_text,
+    named_options,
+    text_prompt,
+    token_prompt,
+    wants_logprobs,
+)
 from lanewise._kinds import kind_of
 from lanewise._ops import concat
-from lanewise._text import (
-    Ids,
-    Messages,
-    Source,
-    TextPiece,
-    Tokenizer,
-    Tools,
-    as_chat,
-    as_text,
-    as_tokens,
-)
+from lanewise._text import Ids, Messages, Source, TextPiece, Tokenizer, as_text, as_tokens
 from lanewise._types import DeviceLike, DTypeLike
 
 if TYPE_CHECKING:
@@ -63,29 +67,12 @@ class ReplyStatistics(NamedTuple):
     step_bytes: int
 
 
-class GenerateOptions(TypedDict, total=False):
-    """What `generate` and `stream` take. Where one is left out, the model's own setting stands."""
-
-    max_tokens: int | None
-    temperature: float | None
-    top_k: int | None
-    top_p: float | None
-    min_p: float | None
-    repetition_penalty: float | None
-    seed: int | None
-    stop_tokens: Sequence[int] | None
-    raw: bool  #: Continues a str, and does not take it as a user's message.
-    system: str | None
-    tools: Tools | None  #: For the chat template. The reply's calls come back as its text.
-    chat_template_kwargs: Mapping[str, Any] | None  #: Such as {"enable_thinking": False}.
-
-
 def memory_need(
     source: Source,
     *,
     device: DeviceLike | None = None,
     dtype: DTypeLike = None,
-    context: int = 4096,
+    context: int | None = None,
 ) -> MemoryNeed:
     """What `Model` would take. It checks the files, and loads nothing."""
     options = {"dtype": None if dtype is None else as_dtype(dtype), "context": context}
@@ -134,55 +121,41 @@ class _Generator:
     def generate(self, prompt: str | Messages, **options: "Unpack[GenerateOptions]") -> str: ...
     @overload
     def generate(self, prompt: Ids, **options: "Unpack[GenerateOptions]") -> list[int]: ...
+    @overload
+    def generate(
+        self, prompt: Prompt, *, n: int | None, **options: "Unpack[GenerateOptions]"
+    ) -> Any: ...  # noqa: ANN401
     def generate(self, prompt: Any, **options: Any) -> Any:
         """The answer to a str or to messages, without the reasoning; or the ids that follow ids.
 
-        A str is a user's message, unless `raw` is set or the model has no chat template.
+        A str is a user's message, unless `raw` is set or the model has no chat template. With
+        `logprobs`, the result has that attribute. A model also takes `n`, and if that is more than
+        1 gives a list of so many replies.
         """
-        with self._context()._lock:
-            if not isinstance(prompt, str) and not _holds_messages(prompt):
-                return list(self.stream_ids(prompt, **options))
-            pieces = self.stream(prompt, **options)
-            return "".join(piece.text for piece in pieces if not piece.is_reasoning)
+        if isinstance(self, Model) and options.get("n") not in (None, 1):
+            return self.generate_batch([prompt], **options)[0]
+        context = self._context()
+        with context._lock:
+            reply: str | list[int]
+            if is_text(prompt):
+                pieces = self.stream(prompt, **options)
+                reply = "".join(piece.text for piece in pieces if not piece.is_reasoning)
+            else:
+                reply = list(self.stream_ids(prompt, **options))
+            return as_reply(reply, context.logprobs)
 
     def stream(
         self, prompt: str | Messages, **options: "Unpack[GenerateOptions]"
     ) -> Iterator[TextPiece]:
         """The same as it comes, with the reasoning."""
-        is_raw, system = options.pop("raw", False), options.pop("system", None)
-        variables = options.pop("chat_template_kwargs", None) or {}
-        tools = options.pop("tools", None)
-        wants_chat = system is not None or bool(variables or tools) or not isinstance(prompt, str)
-        if is_raw and wants_chat:
-            raise ValueError("a raw prompt is a str, with no system message, tools or variables")
-        tokenizer = self.tokenizer
-        is_chat = wants_chat or (not is_raw and tokenizer.chat_template is not None)
-        if is_chat:
-            opening = [] if system is None else [{"role": "system", "content": system}]
-            rest = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-            chat = as_chat([*opening, *rest], tools, True, variables)
-            ids = tokenizer._own.prompt_to_answer(chat)
-        else:
-            ids = tokenizer.encode(as_text(prompt))
-        reply = self.stream_ids(ids, **options)
-        return tokenizer.decode_stream(reply, is_reply=is_chat, prompt=ids)
+        rest = dict(options)
+        pieces = self._context()._start(text_prompt(self._model, prompt, rest), rest)
+        return (TextPiece(piece.text, piece.is_reasoning) for piece in pieces if piece.text)
 
     def stream_ids(self, prompt: Ids, **options: "Unpack[GenerateOptions]") -> Iterator[int]:
         """Reads the prompt at once, and then gives each id that follows as it comes."""
-        context, turn = self._context(), object()
-        with context._lock:
-            context._own.start(as_tokens(prompt), dict(options))
-            context._turn = turn
-
-        def next_token() -> int | None:
-            with context._lock:
-                if context._turn is not turn:
-                    raise RuntimeError(
-                        "the context has gone on to another sequence since this reply began"
-                    )
-                return context._own.next()
-
-        return iter(next_token, None)
+        pieces = self._context()._start(token_prompt(prompt), dict(options))
+        return (piece.token for piece in pieces if piece.token is not None)
 
 
 _generators: "weakref.WeakSet[_Generator]" = weakref.WeakSet()
@@ -197,12 +170,6 @@ def _renew_locks() -> None:
 os.register_at_fork(after_in_child=_renew_locks)
 
 
-def _holds_messages(prompt: object) -> bool:
-    if isinstance(prompt, Mapping):
-        raise TypeError("messages come in a list, even if there is one")
-    return isinstance(prompt, Sequence) and any(isinstance(item, Mapping) for item in prompt)
-
-
 class Model(_Generator):
     """A Hugging Face folder, a GGUF file or a hub name, loaded on a device.
 
@@ -211,7 +178,8 @@ class Model(_Generator):
     Args:
         dtype: Of the activations and the KV cache. f32 on a CPU, and on a GPU that of the weights.
         exact_activations: Forbids rounding them to int8 beside quantized weights.
-        context: The tokens that a context holds.
+        context: The most tokens in a prompt and its reply. By default it is the length that the
+            model was trained for, or less if memory is short.
         chat_template: In place of the model's own, as for `Tokenizer`.
         progress: Is told the bytes that have been loaded, and their total.
     """
@@ -223,7 +191,7 @@ class Model(_Generator):
         device: DeviceLike | None = None,
         dtype: DTypeLike = None,
         exact_activations: bool = False,
-        context: int = 4096,
+        context: int | None = None,
         chat_template: Source | None = None,
         progress: Callable[[int, int], object] | None = None,
     ) -> None:
@@ -239,6 +207,7 @@ class Model(_Generator):
         self._model = _core.load_model(os.fspath(source), self.device, options, progress)
         self.config = ModelConfig(*self._model.config())
         self.dtype = self._model.dtype()
+        self.context = self._model.context_size()
 
     @property
     def default_context(self) -> "Context":
@@ -250,6 +219,17 @@ class Model(_Generator):
     def _context(self) -> "Context":
         return self.default_context
 
+    def generate_batch(
+        self,
+        prompts: Iterable[Prompt],
+        *,
+        n: int | None = None,
+        **options: "Unpack[GenerateOptions]",
+    ) -> list[Any]:
+        """What `generate` gives for each prompt, from a temporary `Engine` that batches them."""
+        with Engine(self, warm_up=False) as engine:
+            return engine.generate_batch(prompts, n=n, **options)
+
     def perplexity(self, text: str, *, window: int = 512) -> float:
         """By llama.cpp's method: the second half of each whole window of the text is scored."""
         return self._model.perplexity(as_text(text), window)
@@ -258,13 +238,25 @@ class Model(_Generator):
 class Context(_Generator):
     """The KV cache of one sequence, of `size` tokens.
 
-    Each call takes the whole sequence, and computes only what it does not share with the last.
+    Each call takes the whole sequence, and computes only what follows its longest cached prefix.
+    `draft` and `reproducible` are as for an `Engine`.
     """
 
-    def __init__(self, model: Model, size: int | None = None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        size: int | None = None,
+        *,
+        draft: str | Model | None = None,
+        reproducible: bool | None = None,
+    ) -> None:
         super().__init__()
         self._model = model._model
-        self._own = self._model.context(size)
+        draft_model, draft_name = draft_of(draft)
+        options = {"draft": draft_name, "reproducible": reproducible}
+        self._own = self._model.context(size, draft_model, options)
+        #: Those of the latest reply's tokens so far, if it asked for them.
+        self.logprobs: list[TokenLogprobs] | None = None
         self._turn = object()  # Stands for the latest sequence.
 
     @property
@@ -273,7 +265,7 @@ class Context(_Generator):
 
     @property
     def stop_reason(self) -> str | None:
-        """Why the latest reply ended: "stop_token", "max_tokens" or "context_full"."""
+        """Why the latest reply ended, as for a `Request`."""
         reason = self._own.stop_reason()
         return None if reason == "none" else reason
 
@@ -290,3 +282,26 @@ class Context(_Generator):
 
     def _context(self) -> "Context":
         return self
+
+    def _start(self, prompt: _core.Prompt, options: dict[str, Any]) -> Iterator[ReplyPiece]:
+        turn = object()
+        logprobs: list[TokenLogprobs] = []
+        with self._lock:
+            self._own.start(prompt, named_options(options))
+            self._turn = turn
+            self.logprobs = logprobs if wants_logprobs(options) else None
+
+        def next_piece() -> ReplyPiece | None:
+            with self._lock:
+                if self._turn is not turn:
+                    raise RuntimeError(
+                        "the context has gone on to another sequence since this reply began"
+                    )
+                if (taken := self._own.next()) is None:
+                    return None
+            piece = as_piece(taken)
+            if piece.logprobs is not None:
+                logprobs.append(piece.logprobs)
+            return piece
+
+        return iter(next_piece, None)

@@ -3,8 +3,10 @@
 #include <memory>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include <lanewise/c_api.h>
+#include <lanewise/engine/engine.h>
 #include <lanewise/formats/weight_file.h>
 #include <lanewise/models/context.h>
 #include <lanewise/ops/rope.h>
@@ -47,6 +49,17 @@ struct lanewise_model {
 };
 struct lanewise_context {
   lanewise::Context value;
+};
+struct lanewise_engine {
+  lanewise::Engine value;
+};
+struct lanewise_request {
+  lanewise::Request value;
+};
+struct lanewise_completions {
+  std::vector<lanewise::Completion> value;
+  std::vector<std::vector<lanewise_logprobs>> logprobs;
+  std::vector<lanewise_completion> views;  ///< They point into the other two.
 };
 // NOLINTEND(readability-identifier-naming)
 

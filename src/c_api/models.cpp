@@ -2,25 +2,15 @@
 
 #include "c_api/arguments.h"
 #include "c_api/handles.h"
+#include "c_api/replies.h"
 #include "c_api/status.h"
+#include "engine/named_options.h"
 #include "models/named_options.h"
 
 using namespace lanewise;
 using namespace lanewise::c_api;
 
 namespace {
-
-std::string_view text_of(const char* call, const char* text, size_t bytes) {
-  return {required_list(call, "text", text, bytes).data(), bytes};
-}
-
-std::vector<ChatMessage> messages_of(const char* call, const lanewise_message* messages,
-                                     size_t count) {
-  std::vector<ChatMessage> all;
-  for (const auto& [role, content] : required_list(call, "messages", messages, count))
-    all.push_back({&required(call, "role", role), &required(call, "content", content)});
-  return all;
-}
 
 template <class Results, class Item>
 void write_up_to(const char* call, const Results& results, Item* first, size_t capacity,
@@ -44,7 +34,10 @@ lanewise_model_config summary_of(const ModelConfig& config) {
           .stop_token_count = config.stop_tokens.size()};
 }
 
-TextSink sink_of(const char* call, lanewise_text_sink sink, void* user) {
+TextSink sink_of(const char* call, const GenerateOptions& options, lanewise_text_sink sink,
+                 void* user) {
+  if (options.logprobs)
+    refuse("{}: a text sink cannot take 'logprobs'; lanewise_context_next_piece gives them", call);
   if (sink == nullptr) refuse("{}: 'sink' is NULL", call);
   return [=](const TextPiece& piece) {
     return sink(user, piece.text.c_str(), piece.text.size(), piece.is_reasoning);
@@ -181,9 +174,17 @@ lanewise_status lanewise_model_perplexity(const lanewise_model* model, const cha
 
 lanewise_status lanewise_context_create(const lanewise_model* model, int64_t size,
                                         lanewise_context** context) {
+  return lanewise_context_create_with(model, size, nullptr, nullptr, 0, context);
+}
+
+lanewise_status lanewise_context_create_with(const lanewise_model* model, int64_t size,
+                                             const lanewise_model* draft,
+                                             const lanewise_argument* arguments, size_t count,
+                                             lanewise_context** context) {
   return guarded([&](const char* call) {
     lanewise_context*& result = cleared(call, "context", context);
-    ContextOptions options;
+    ContextOptions options = engine::context_options(values_of(call, arguments, count),
+                                                     draft != nullptr ? &draft->value : nullptr);
     if (size != 0) options.size = size;
     hand_over(result, Context(required(call, "model", model).value, options));
   });
@@ -197,7 +198,8 @@ lanewise_status lanewise_context_answer(lanewise_context* context, const lanewis
   return guarded([&](const char* call) {
     std::vector<ChatMessage> chat = messages_of(call, messages, message_count);
     const GenerateOptions options = models::answer_options(values_of(call, arguments, count), chat);
-    required(call, "context", context).value.answer(chat, options, sink_of(call, sink, user));
+    required(call, "context", context)
+        .value.answer(chat, options, sink_of(call, options, sink, user));
   });
 }
 
@@ -205,10 +207,9 @@ lanewise_status lanewise_context_complete(lanewise_context* context, const char*
                                           const lanewise_argument* arguments, size_t count,
                                           lanewise_text_sink sink, void* user) {
   return guarded([&](const char* call) {
+    const GenerateOptions options = models::generate_options(values_of(call, arguments, count));
     required(call, "context", context)
-        .value.complete(text_of(call, text, bytes),
-                        models::generate_options(values_of(call, arguments, count)),
-                        sink_of(call, sink, user));
+        .value.complete(text_of(call, text, bytes), options, sink_of(call, options, sink, user));
   });
 }
 
@@ -229,10 +230,16 @@ lanewise_status lanewise_context_next(lanewise_context* context, int32_t* token)
   });
 }
 
+lanewise_status lanewise_context_next_piece(lanewise_context* context,
+                                            const lanewise_piece** piece) {
+  return guarded([&](const char* call) {
+    const lanewise_piece*& result = cleared(call, "piece", piece);
+    result = kept_for_thread(required(call, "context", context).value.next_piece());
+  });
+}
+
 const char* lanewise_context_stop_reason(const lanewise_context* context) {
-  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): each name is a literal
-  return stop_reason_name(context != nullptr ? context->value.stop_reason() : StopReason::none)
-      .data();
+  return name_of(context != nullptr ? context->value.stop_reason() : StopReason::none);
 }
 
 lanewise_reply_statistics lanewise_context_statistics(const lanewise_context* context) {

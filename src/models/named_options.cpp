@@ -1,7 +1,11 @@
 #include "models/named_options.h"
 
+#include <cmath>
+#include <map>
+#include <optional>
+#include <string>
+
 #include "base/fail.h"
-#include "schema/arguments.h"
 
 namespace lanewise::models {
 namespace {
@@ -23,20 +27,58 @@ void read_chat(Arguments& arguments, std::vector<ChatMessage>& messages, ChatOpt
   for (size_t i = 0; i < members.size(); ++i) messages[i].members = members[i];
 }
 
-GenerateOptions read_generation(Arguments& arguments) {
-  GenerateOptions options;
+/// One text counts as a list of one.
+std::vector<std::string> stop_strings(const schema::Given& given) {
+  if (const auto* one = given.get_if<std::string_view>()) return {std::string(*one)};
+  std::vector<std::string> all;
+  for (const schema::Value& item : given.held<schema::Value::List>("text or a list"))
+    all.emplace_back(schema::convert<std::string_view>(given.item(item)));
+  return all;
+}
+
+/// A flag asks for the chosen tokens' log-probabilities alone, or for none.
+std::optional<int64_t> logprob_count(const schema::Given& given) {
+  const bool* flag = given.get_if<bool>();
+  if (flag == nullptr) return schema::convert<int64_t>(given);
+  return *flag ? std::optional<int64_t>(0) : std::nullopt;
+}
+
+/// The list is a token, its bias, the next token, and so on.
+std::map<Token, float> token_biases(const schema::Given& given) {
+  const auto& items = given.held<schema::Value::List>("a list");
+  if (items.size() % 2 != 0) {
+    refuse("{}: '{}' has {} numbers, but must have pairs of a token and its bias", given.call,
+           given.name, items.size());
+  }
+  std::map<Token, float> biases;
+  for (size_t i = 0; i < items.size(); i += 2) {
+    const Scalar token = given.item(items[i]).number();
+    const double id = token.to_double();
+    if (id != std::floor(id) || std::abs(id) > INT32_MAX)
+      refuse("{}: '{}' has the token {}, which is no token id", given.call, given.name, token);
+    biases[static_cast<Token>(id)] = schema::convert<float>(given.item(items[i + 1]));
+  }
+  return biases;
+}
+
+}  // namespace
+
+void read_generation(Arguments& arguments, GenerateOptions& options) {
   arguments.read("max_tokens", options.max_tokens);
   arguments.read("temperature", options.sampling.temperature);
   arguments.read("top_k", options.sampling.top_k);
   arguments.read("top_p", options.sampling.top_p);
   arguments.read("min_p", options.sampling.min_p);
   arguments.read("repetition_penalty", options.sampling.repetition_penalty);
+  arguments.read("presence_penalty", options.presence_penalty);
+  arguments.read("frequency_penalty", options.frequency_penalty);
+  arguments.read("logit_bias", options.logit_bias, token_biases);
   arguments.read("seed", options.seed);
+  arguments.read("stop", options.stop, stop_strings);
   arguments.read("stop_tokens", options.stop_tokens);
-  return options;
+  arguments.read("logprobs", options.logprobs, logprob_count);
+  arguments.read("n", options.n);
 }
-
-}  // namespace
 
 ModelOptions model_options(const Device& device, std::span<const schema::NamedValue> given) {
   Arguments arguments("Model", given);
@@ -51,7 +93,8 @@ ModelOptions model_options(const Device& device, std::span<const schema::NamedVa
 
 GenerateOptions generate_options(std::span<const schema::NamedValue> given) {
   Arguments arguments("generate", given);
-  GenerateOptions options = read_generation(arguments);
+  GenerateOptions options;
+  read_generation(arguments, options);
   arguments.check_all_known();
   return options;
 }
@@ -68,7 +111,8 @@ ChatOptions chat_options(std::span<const schema::NamedValue> given,
 GenerateOptions answer_options(std::span<const schema::NamedValue> given,
                                std::vector<ChatMessage>& messages) {
   Arguments arguments("generate", given);
-  GenerateOptions options = read_generation(arguments);
+  GenerateOptions options;
+  read_generation(arguments, options);
   read_chat(arguments, messages, options.chat);
   arguments.check_all_known();
   return options;

@@ -5,7 +5,7 @@
 
 #include <lanewise/models/context.h>
 
-#include "schema/value.h"
+#include "schema/arguments.h"
 
 // The options of models as named arguments. Each call refuses a name that it does not know.
 
@@ -13,6 +13,8 @@ namespace lanewise::models {
 
 ModelOptions model_options(const Device& device, std::span<const schema::NamedValue> given);
 GenerateOptions generate_options(std::span<const schema::NamedValue> given);
+/// Changes those of the options that are among the arguments, and leaves other names unchecked.
+void read_generation(schema::Arguments& arguments, GenerateOptions& options);
 
 // These two also give the messages their "members".
 ChatOptions chat_options(std::span<const schema::NamedValue> given,

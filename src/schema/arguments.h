@@ -28,6 +28,12 @@ class Arguments {
     if (has(name)) option = get<T>(name);
   }
 
+  /// The same with a function of the caller's, which converts a `Given`.
+  template <class T, class Convert>
+  void read(std::string_view name, T& option, const Convert& from) {
+    if (const Value* value = find(name)) option = from(Given{call_, name, *value});
+  }
+
   /// Refuses any argument whose name was never passed to `has`, `get` or `read`.
   void check_all_known() const { check_names(call_, given_, asked_); }
 
