@@ -75,7 +75,7 @@ foreach(source ${examples})
   lanewise_enable_warnings(${name}_example)
   target_link_libraries(${name}_example PRIVATE lanewise::lanewise)
   add_dependencies(test_programs ${name}_example)
-  if(name STREQUAL generate)  # It needs a model, which tests/cli gives it.
+  if(name MATCHES ^generate)  # It needs a model, which tests/cli gives it.
     continue()
   endif()
   add_test(NAME examples.${name} COMMAND ${name}_example)

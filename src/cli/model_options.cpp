@@ -1,6 +1,8 @@
 #include "cli/model_options.h"
 
+#include <cmath>
 #include <cstdio>
+#include <map>
 
 #include <unistd.h>
 
@@ -18,13 +20,16 @@ namespace lanewise::cli {
 namespace {
 
 template <class Setting>
-void add_count(CLI::App& command, const std::string& flag, const std::string& help, int64_t least,
-               Setting& setting) {
-  add_parsed_option(command, flag, help, [least, &setting](const std::string& text) {
-    const auto count = parse_integer<int64_t>(text);
-    if (count < least) refuse("it is {}, but must be at least {}", count, least);
-    setting = count;
-  })->type_name("N");
+CLI::Option* add_count(CLI::App& command, const std::string& flag, const std::string& help,
+                       int64_t least, Setting& setting) {
+  return add_parsed_option(command, flag, help,
+                           [least, &setting](const std::string& text) {
+                             const auto count = parse_integer<int64_t>(text);
+                             if (count < least)
+                               refuse("it is {}, but must be at least {}", count, least);
+                             setting = count;
+                           })
+      ->type_name("N");
 }
 
 void add_number(CLI::App& command, const std::string& flag, const std::string& help, float most,
@@ -34,6 +39,35 @@ void add_number(CLI::App& command, const std::string& flag, const std::string& h
     if (setting >= 0 && setting <= most) return;
     refuse("it is {}, but must be from 0 to {}", text, most);
   })->type_name("X");
+}
+
+void add_penalty(CLI::App& command, const std::string& flag, const std::string& help,
+                 float& setting) {
+  add_parsed_option(command, flag, help, [&setting](const std::string& text) {
+    setting = parse_f32(text);
+    if (!std::isfinite(setting)) refuse("it is {}, but must be finite", text);
+  })->type_name("X");
+}
+
+void add_stop_option(CLI::App& command, std::vector<std::string>& stop) {
+  add_parsed_option(command, "--stop", "End the reply before this text; may be repeated",
+                    [&stop](const std::string& text) {
+                      if (text.empty()) refuse("it is empty");
+                      stop.push_back(text);
+                    })
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->type_name("TEXT");
+}
+
+void add_bias_option(CLI::App& command, std::map<Token, float>& biases) {
+  add_list_option(command, "--logit-bias", "Add X to a token's logit; -inf bans the token",
+                  [&biases](const std::string& text) {
+                    const size_t equals = text.find('=');
+                    if (equals == std::string::npos) refuse("'{}' is not TOKEN=X", text);
+                    biases[parse_integer<Token>(text.substr(0, equals))] =
+                        parse_f32(text.substr(equals + 1));
+                  })
+      ->type_name("TOKEN=X,...");
 }
 
 }  // namespace
@@ -70,9 +104,21 @@ void add_generate_options(CLI::App& command, GenerateOptions& options) {
              sampling.min_p);
   add_number(command, "--repetition-penalty", "Above 1, it holds back tokens that have appeared",
              huge, sampling.repetition_penalty);
+  add_penalty(command, "--presence-penalty", "Lowers the logit of each token in the reply",
+              options.presence_penalty);
+  add_penalty(command, "--frequency-penalty", "Lowers it for each time that the token occurs",
+              options.frequency_penalty);
+  add_bias_option(command, options.logit_bias);
+  add_stop_option(command, options.stop);
   add_parsed_option(command, "--seed", "Repeats the draws (default: a random one)",
                     [&](const std::string& text) { options.seed = parse_integer<uint64_t>(text); })
       ->type_name("N");
+}
+
+void add_json_options(CLI::App& command, GenerateOptions& options) {
+  add_count(command, "--logprobs", "Give log-probabilities, with the N likeliest tokens, as JSON",
+            0, options.logprobs);
+  add_count(command, "--completions", "Give N replies to each prompt, as JSON", 1, options.n);
 }
 
 std::vector<CLI::Option*> add_chat_options(CLI::App& command, std::string& chat_template,
@@ -104,13 +150,44 @@ Model load_model(const ModelChoice& choice) {
   return Model(files, options);
 }
 
-void TextChoice::add_to(CLI::App& command) {
+void EngineChoice::add_to(CLI::App& command) {
+  add_parsed_option(command, "--draft", "Speculate with 'ngram', or with a smaller model",
+                    [this](const std::string& value) { draft = value; })
+      ->type_name("DRAFT");
+  command.add_flag("--reproducible", options.reproducible,
+                   "Give the same reply in any batch on a GPU, as a CPU always does");
+}
+
+std::vector<CLI::Option*> EngineChoice::add_sizes_to(CLI::App& command) {
+  return {
+      add_count(command, "--max-sequences", "The most replies that run at once", 1,
+                options.max_sequences),
+      add_count(command, "--cache-tokens", "The KV cache of all replies together", 1,
+                options.cache_tokens),
+      add_count(command, "--step-tokens", "The token budget of a step", 1, options.step_tokens)};
+}
+
+EngineOptions EngineChoice::load(const ModelChoice& choice, const Model& model) const {
+  EngineOptions loaded = options;
+  if (draft == "ngram") {
+    loaded.draft = NgramDraft{};
+  } else if (draft) {
+    loaded.draft = load_model({*draft,
+                               choice.device,
+                               {.dtype = choice.options.dtype,
+                                .exact_activations = choice.options.exact_activations,
+                                .context = model.context()}});
+  }
+  return loaded;
+}
+
+std::vector<CLI::Option*> TextChoice::add_to(CLI::App& command) {
   CLI::Option* given = add_parsed_option(command, "-p,--prompt", "The text",
                                          [this](const std::string& value) { text = value; });
-  add_parsed_option(command, "-f,--file", "A file with the text, or - for standard input",
-                    [this](const std::string& value) { file = value; })
-      ->type_name("FILE")
-      ->excludes(given->type_name("TEXT"));
+  CLI::Option* filed =
+      add_parsed_option(command, "-f,--file", "A file with the text, or - for standard input",
+                        [this](const std::string& value) { file = value; });
+  return {given->type_name("TEXT"), filed->type_name("FILE")->excludes(given)};
 }
 
 std::string TextChoice::read() const {

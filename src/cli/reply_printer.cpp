@@ -1,49 +1,30 @@
 #include "cli/reply_printer.h"
 
-#include <atomic>
-#include <csignal>
 #include <utility>
 
 #include <fmt/format.h>
 
+#include "cli/interrupt.h"
 #include "cli/output.h"
 
 namespace lanewise::cli {
 namespace {
 
-// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): a handler reaches no other
-std::atomic<bool> is_interrupted;
-
-/// While it exists, the first Ctrl-C only sets `is_interrupted`. A second one ends the program as
-/// usual.
-class InterruptCatcher {
- public:
-  InterruptCatcher() {
-    is_interrupted = false;
-    struct sigaction action{};
-    action.sa_handler = [](int) { is_interrupted = true; };
-    action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
-    sigaction(SIGINT, &action, &before_);
-  }
-  InterruptCatcher(const InterruptCatcher&) = delete;
-  InterruptCatcher& operator=(const InterruptCatcher&) = delete;
-  ~InterruptCatcher() { sigaction(SIGINT, &before_, nullptr); }
-
- private:
-  struct sigaction before_{};
-};
-
 struct PromptInterrupted {};
 
 }  // namespace
 
-ReplyPrinter::ReplyPrinter(const Model& model, GenerateOptions options)
+ReplyPrinter::ReplyPrinter(const Model& model, GenerateOptions options, const EngineOptions& engine)
     : options_(std::move(options)),
-      context_(model, {.progress = [this](int64_t done, int64_t total) {
-                 if (is_interrupted) throw PromptInterrupted();
-                 if (progress_)
-                   progress_->show(fmt::format("reading: {} of {} tokens", done, total));
-               }}) {}
+      context_(model,
+               {.progress = [this](int64_t done, int64_t total) { show_prefill(done, total); },
+                .draft = engine.draft,
+                .reproducible = engine.reproducible}) {}
+
+void ReplyPrinter::show_prefill(int64_t done, int64_t total) {
+  if (InterruptCatcher::was_pressed()) throw PromptInterrupted();
+  if (progress_) progress_->show(fmt::format("reading: {} of {} tokens", done, total));
+}
 
 std::string ReplyPrinter::answer(const std::vector<ChatMessage>& messages) {
   return print_reply(
@@ -68,7 +49,7 @@ std::string ReplyPrinter::print_reply(const std::function<std::string(const Text
   }
   progress_.reset();
   end_line();
-  was_interrupted_ = is_interrupted;
+  was_interrupted_ = InterruptCatcher::was_pressed();
   report();
   return reply;
 }
@@ -82,7 +63,7 @@ bool ReplyPrinter::show(const TextPiece& piece) {
     write(piece.text);
     if (!piece.text.ends_with('\n')) open_line_ = write;
   }
-  return !is_interrupted;
+  return !InterruptCatcher::was_pressed();
 }
 
 void ReplyPrinter::end_line() {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <lanewise/engine/engine.h>
 #include <lanewise/models/context.h>
 
 #include "cli/progress.h"
@@ -16,7 +17,7 @@ namespace lanewise::cli {
 /// the speed to standard error. During a reply, Ctrl-C ends the reply and not the program.
 class ReplyPrinter {
  public:
-  ReplyPrinter(const Model& model, GenerateOptions options);
+  ReplyPrinter(const Model& model, GenerateOptions options, const EngineOptions& engine);
 
   /// Each returns the part of the answer that was printed.
   std::string answer(const std::vector<ChatMessage>& messages);
@@ -28,6 +29,7 @@ class ReplyPrinter {
   using Writer = void (*)(std::string_view);
 
   std::string print_reply(const std::function<std::string(const TextSink&)>& generate);
+  void show_prefill(int64_t done, int64_t total);
   bool show(const TextPiece& piece);
   void end_line();
   void report() const;

@@ -5,6 +5,7 @@
 #include <system_error>
 #include <utility>
 
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -42,6 +43,15 @@ std::string InputFile::read(size_t count) {
     bytes.resize(held + read(std::as_writable_bytes(std::span(bytes)).subspan(held)));
   }
   return bytes;
+}
+
+std::optional<size_t> InputFile::read_if_ready(std::span<std::byte> bytes) {
+  pollfd input{.fd = fileno(file_.get()), .events = POLLIN};
+  if (poll(&input, 1, 0) <= 0) return std::nullopt;
+  const ssize_t count = ::read(input.fd, bytes.data(), bytes.size());
+  if (count < 0) fail_with_errno();
+  position_ += count;
+  return count;
 }
 
 std::optional<size_t> InputFile::remaining() const {

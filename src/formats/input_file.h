@@ -19,6 +19,9 @@ class InputFile {
   size_t read(std::span<std::byte> bytes);
   /// At most `count` bytes. Memory grows with what arrives, so the count need not be trusted.
   std::string read(size_t count);
+  /// Reads what has arrived, without waiting: nothing if a pipe is silent, and 0 at the end. It
+  /// bypasses the buffer of the other two, so do not mix it with them.
+  std::optional<size_t> read_if_ready(std::span<std::byte> bytes);
 
   /// The bytes that are still to come. A pipe does not know.
   std::optional<size_t> remaining() const;

@@ -37,7 +37,7 @@ def test_the_answer_goes_to_standard_output_and_the_rest_to_standard_error(model
     out, notes = speak("generate model -p Hi -n 12 --system Brief")
     assert out == as_line(model.generate("Hi", max_tokens=12, system="Brief"))
     assert re.fullmatch(
-        r"qwen2 with .* needs [\d.]+ GB \(weights .*\)\nit was trained on 256 tokens.*\n"
+        r"qwen2 with .* needs [\d.]+ GB \(weights .*\)\n"
         r"prompt: \d+ tokens at \d+ tokens/s; reply: 12 tokens at [\d.]+ tokens/s, [\d.]+ GB/s\n",
         notes,
     )
@@ -74,6 +74,8 @@ def test_a_tokenizer_is_refused_before_anything_loads() -> None:
 
 
 def test_a_full_context_gives_a_clear_stop() -> None:
+    assert "context of 256 tokens is full" in speak("generate model -p Hi --logit-bias 0=99")[1]
+    assert "trained on 256 tokens" in speak("generate model -p Hi -n 1 --context 257")[1]
     assert (
         "stopped: the context of 9 tokens is full"
         in speak("generate model -p Hi --raw --context 9")[1]
@@ -194,4 +196,6 @@ def test_the_examples_run() -> None:
     assert start_python(ROOT / "examples/generate.py", "model").stdout
     assert start_python(ROOT / "examples/chat.py", "model").stdout
     assert "<|im_start|>" in start_python(ROOT / "examples/chat_prompt.py", "model").stdout
-    subprocess.run([BUILD / "bin/generate_example", "model"], check=True, capture_output=True)
+    assert start_python(ROOT / "examples/engine.py", "model").stdout
+    for name in ("generate_example", "generate_batch_example"):
+        subprocess.run([BUILD / "bin" / name, "model"], check=True, capture_output=True)
