@@ -43,6 +43,7 @@ nav:
       - getting-started/first-model.md
   - Guides:
       - guides/run-a-model.md
+      - guides/many-requests.md
       - guides/pytorch.md
       - guides/weights.md
       - guides/embed.md
@@ -73,6 +74,7 @@ nav:
           - reference/autotuning.md
       - Models:
           - reference/models.md
+          - reference/engine.md
           - reference/text.md
       - Interfaces:
           - reference/python.md
