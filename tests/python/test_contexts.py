@@ -22,7 +22,7 @@ PROMPT = random_ids(30)
 
 @pytest.fixture
 def model() -> lw.Model:
-    return lw.Model(write_tokenizer(write_folder(CONFIG)))
+    return lw.Model(write_tokenizer(write_folder(CONFIG)), context=4096)
 
 
 def test_only_what_differs_from_the_last_sequence_is_read(model: lw.Model) -> None:

@@ -43,7 +43,7 @@ def expect_invariance(model: lw.Model) -> None:
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_each_architecture(architecture: str) -> None:
     config = config_of(architecture, sliding_window=100, **SIZES)
-    expect_invariance(lw.Model(write_folder(config), device="cpu"))
+    expect_invariance(lw.Model(write_folder(config), device="cpu", context=4096))
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,9 @@ def test_each_architecture(architecture: str) -> None:
 def test_each_dtype(stored: Any, dtype: str) -> None:
     config = config_of("llama", **SIZES)
     tensors = {name: array.astype(stored) for name, array in random_tensors(config).items()}
-    expect_invariance(lw.Model(write_folder(config, tensors), device="cpu", dtype=dtype))
+    expect_invariance(
+        lw.Model(write_folder(config, tensors), device="cpu", context=4096, dtype=dtype)
+    )
 
 
 @pytest.mark.parametrize("exact", [False, True])
@@ -62,13 +64,13 @@ def test_quantized_weights(exact: bool) -> None:
 
     config = config_of("gpt_oss", hidden_size=160)
     path = write_model("m.gguf", config, random_tensors(config), kind_of)
-    expect_invariance(lw.Model(path, device="cpu", exact_activations=exact))
+    expect_invariance(lw.Model(path, device="cpu", context=4096, exact_activations=exact))
 
 
 def test_a_seeded_reply_does_not_depend_on_the_cache() -> None:
     config = config_of("llama")
     path = write_model("m.gguf", config, random_tensors(config), lambda name: Kind.Q8_0)
-    model, ids = lw.Model(path, device="cpu"), random_ids(300)
+    model, ids = lw.Model(path, device="cpu", context=4096), random_ids(300)
     reply = model.generate(ids, max_tokens=60, seed=1)
     for kept in (1, 29):
         again = lw.Context(model).generate(ids + reply[:kept], max_tokens=60 - kept, seed=1)
