@@ -65,8 +65,16 @@ void Workspace::for_each_patch(Id id, const std::function<void(const Patch&, con
 
 void Workspace::assign(Storage& storage, DType dtype, Shape shape, Id value) {
   if (storage_of(value).get() == &storage) return;
+  const ir::Node& choice = program_[value];
+  // `x = select(condition, y, x)` with one condition for each row skips the rows where it is false.
+  const bool is_conditional = choice.op == Op::select && storage_of(value) == nullptr &&
+                              shape.columns > 1 &&
+                              program_[choice.operands[0]].shape.columns == 1 &&
+                              storage_of(choice.operands[2]).get() == &storage;
   distribution_->for_each_patch(shape, [&](const Patch& patch) {
-    storage.set(patch, cast(Evaluator(replay_, &storages_, patch)(value), dtype));
+    Evaluator evaluate(replay_, &storages_, patch);
+    if (!is_conditional) return storage.set(patch, cast(evaluate(value), dtype));
+    when(evaluate(choice.operands[0]), [&] { storage.set(patch, evaluate(choice.operands[1])); });
   });
 }
 
@@ -108,19 +116,8 @@ void Workspace::declare(Id variable) {
 
 void Workspace::write(Id id) {
   const ir::Node& node = program_[id];
-  Storage& storage = *storages_.at(node.operands[0]);
   const Id value = node.operands[1];
-  const ir::Node& choice = program_[value];
-  // `x = select(condition, y, x)` with one condition for each row skips the rows where it is false.
-  const bool is_conditional = choice.op == Op::select && storage_of(value) == nullptr &&
-                              node.shape.columns > 1 &&
-                              program_[choice.operands[0]].shape.columns == 1 &&
-                              storage_of(choice.operands[2]).get() == &storage;
-  if (!is_conditional) return assign(storage, choice.type.dtype, node.shape, value);
-  distribution_->for_each_patch(node.shape, [&](const Patch& patch) {
-    Evaluator evaluate(replay_, &storages_, patch);
-    when(evaluate(choice.operands[0]), [&] { storage.set(patch, evaluate(choice.operands[1])); });
-  });
+  assign(*storages_.at(node.operands[0]), program_[value].type.dtype, node.shape, value);
 }
 
 void Workspace::compute(Id id) {

@@ -45,8 +45,7 @@ void attend(Kernel& k, const AttentionSpec& s, const AttentionInputs& inputs,
   source.check_pages(block.keys());
   const ScoreFunction score = scoring.of(query);
   const auto [key_base, key_offsets] = tiles::split_column_index(s.keys);
-  OnlineSoftmax softmax({s.rows, s.columns}, scoring.late_scale(),
-                        s.pipeline.crew.factor_dtype(s.form.q.dtype));
+  OnlineSoftmax softmax(s, scoring.late_scale());
   BlockResults results(k, s, place, column, piece);
 
   for (const Val step : tiles::pipeline(list.steps(), 1)) {

@@ -12,6 +12,9 @@ namespace {
 
 /// A split or a share of fewer keys would not repay its merge.
 constexpr int64_t least_part_keys = 256;
+/// With TMA, one group can read three times its share of the bandwidth, and takes 13 us for these
+/// keys. Up to there, neither idle processors nor uneven lengths cost as much as a merge.
+constexpr int64_t short_keys = 2048;
 
 int64_t resident_groups(const AttentionSpec& spec, const Target& target) {
   return int64_t{target.processors} *
@@ -64,11 +67,9 @@ bool may_be_uneven(const AttentionPlan& plan, const Target& target,
   if (!plan.spec.form.kv.has_lengths || plan.blocks > 1) return false;
   const int64_t at_once = resident_groups(plan.spec, target);
   if (!plan.spec.pipeline.boxes) return problem.pairs * 8 > at_once;
-  // With TMA, one group reads three times its share of the bandwidth, so the last ones catch up.
-  // These keys take it 13 us, and a tail matters less the more waves there are.
-  constexpr int64_t short_keys = 2048;
   const int64_t splits = std::max<int64_t>(at_once / problem.pairs, 1);
-  const int64_t tolerated = short_keys * std::max<int64_t>(problem.pairs / (3 * at_once), 1);
+  // After many waves, a tail is a smaller part of the time.
+  const int64_t tolerated = short_keys * (problem.pairs < 6 * at_once ? 1 : 2);
   return problem.pairs > problem.kv_heads && problem.keys / splits > tolerated;
 }
 
@@ -84,9 +85,12 @@ void choose_splits(AttentionPlan& plan, const Tuning& tuning, const AttentionPro
   const int64_t busy = busy_blocks(plan, problem);
   const int64_t room = is_uneven ? std::max(8 * at_once / busy, problem.keys / longest_uneven_split)
                                  : at_once / busy;
+  const bool is_brief =
+      spec.pipeline.boxes && plan.blocks == 1 && problem.keys <= short_keys && room < 3;
   const int64_t most_partials = most_scratch / std::max<int64_t>(problem.results, 1);
-  const int64_t wanted = tuning.get(
-      "attention.splits", std::min({room, problem.keys / least_part_keys, most_partials}));
+  const int64_t wanted =
+      tuning.get("attention.splits",
+                 is_brief ? 1 : std::min({room, problem.keys / least_part_keys, most_partials}));
   const int64_t seen = most_keys_of_block(spec, problem);
   const int grain = spec.split_grain();
   const auto cut_into = [&](int64_t split_count) {

@@ -63,8 +63,8 @@ Val QueryBlock::first_key_of(const Val& tile) const {
 
 /// A tile that would reach past the sequence's length is moved back to end there, since TMA loads
 /// all of its rows, and the slots beyond may hold NaN. The rows in front are masked. They are
-/// earlier keys, or else lie outside the page, and TMA fills them with zeros. Segments cannot move
-/// a key within its tile.
+/// earlier keys, or else lie outside the page or the cache, and TMA fills them with zeros. Segments
+/// cannot move a key within its tile.
 Val QueryBlock::origin_of(const Val& first_key) const {
   if (spec_.has_segments() || !spec_.form.kv.has_lengths) return first_key;
   return min(first_key, source_.positions().end - spec_.keys);

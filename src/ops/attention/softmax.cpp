@@ -18,6 +18,12 @@ void RunningPartial::set(const Partial& partial) {
   row_max = partial.stats.row_max;
 }
 
+OnlineSoftmax::OnlineSoftmax(const AttentionSpec& spec, const Val& scale)
+    : scale_(scale),
+      factor_dtype_(spec.pipeline.crew.factor_dtype(spec.form.q.dtype)),
+      skips_rescaling_(spec.pipeline.crew.is_async() && spec.rows > 64),
+      so_far_({spec.rows, spec.columns}) {}
+
 void OnlineSoftmax::add(Var& scores, const Val& values) {
   const Val factor = scale_ * std::numbers::log2e;
   const Val before = so_far_.row_max;
@@ -33,7 +39,9 @@ void OnlineSoftmax::add(Var& scores, const Val& values) {
 
   so_far_.row_max = row_max;
   so_far_.row_sum = fma(so_far_.row_sum, rescale, tiles::reduce(scores, Combine::add, 1));
-  so_far_.acc = so_far_.acc * rescale + tiles::dot(cast(scores, factor_dtype_), values);
+  const Val acc = so_far_.acc;
+  const Val rescaled = skips_rescaling_ ? select(rescale != 1, acc * rescale, acc) : acc * rescale;
+  so_far_.acc = rescaled + tiles::dot(cast(scores, factor_dtype_), values);
 }
 
 Partial OnlineSoftmax::result() const {

@@ -21,10 +21,8 @@ struct RunningPartial {
 /// max - new max).
 class OnlineSoftmax {
  public:
-  /// `scale` is a positive factor that has not been applied to the scores yet. The matrix unit
-  /// takes the probabilities as `factor_dtype`.
-  OnlineSoftmax(tiles::Shape shape, const Val& scale, DType factor_dtype)
-      : scale_(scale), factor_dtype_(factor_dtype), so_far_(shape) {}
+  /// `scale` is a positive factor that has not been applied to the scores yet.
+  OnlineSoftmax(const AttentionSpec& spec, const Val& scale);
 
   /// Adds a tile of keys. It turns the scores into unnormalized probabilities, in place.
   void add(Var& scores, const Val& values);
@@ -33,7 +31,10 @@ class OnlineSoftmax {
 
  private:
   Val scale_;
-  DType factor_dtype_;
+  DType factor_dtype_;  // That in which the matrix unit takes the probabilities.
+  /// Once a row has seen many keys, its max seldom grows, and the rescale factor is 1. Skipping the
+  /// multiplication then pays in a prefill by WGMMA, which runs at the power limit.
+  bool skips_rescaling_;
   RunningPartial so_far_;
 };
 
