@@ -208,8 +208,9 @@ TEST_P(AttentionServing, SharesTheLengthsOfEachReplay) {
     const Bits results = out.viewed_as(u16).to_vector<uint16_t>();
     for (int64_t i = 0; i < std::ssize(results); ++i) {
       const int32_t keys = given[i / (heads * size)];
-      double mean = 0;
-      for (int32_t key = 0; key < keys; ++key) mean += (1 + key / page_size) * 1.0 / keys;
+      int32_t total = 0;
+      for (int32_t key = 0; key < keys; ++key) total += 1 + key / page_size;
+      const double mean = static_cast<double>(total) / std::max(keys, 1);
       ASSERT_NEAR(decode_float(dtype, results[i]), mean, mean / 256) << keys << " keys";
     }
   };
