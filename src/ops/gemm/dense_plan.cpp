@@ -17,7 +17,9 @@ bool skinny_gemm_pays(const Target& target, const Problem& problem) {
   if (problem.m <= 2) return problem.m == 2 && problem.has_norm;
   if (!target.has_async_units) return true;
   if (problem.m > block_tokens) return columns * problem.k <= 12 << 20;
-  return problem.has_norm || problem.matrices > 1 || columns * problem.k <= 20 << 20;
+  // Two groups of 16 columns fit an SM, and a second wave of them may leave most SMs idle.
+  const bool is_one_wave = columns <= int64_t{32} * target.processors;
+  return problem.has_norm || problem.matrices > 1 || is_one_wave || columns * problem.k <= 20 << 20;
 }
 
 bool takes_skinny_gemm(const Tuning& tuning, const Spec& spec, const Problem& problem) {

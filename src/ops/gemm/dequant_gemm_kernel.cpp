@@ -1,4 +1,4 @@
-// Quantized GEMM for prefill, which dequantizes the weights in registers and multiplies on tensor
+// Quantized GEMM for many rows, which dequantizes the weights in registers and multiplies on tensor
 // cores. It computes out^T = W x^T: the weights are operand A, which MMA and WGMMA can take from
 // registers. Each lane loads its own codes straight from global memory and dequantizes them into
 // its fragment, so only x goes through the shared-memory pipeline. The codes of the next block of K

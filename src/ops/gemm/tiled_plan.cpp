@@ -1,3 +1,5 @@
+// Plans the tiled GEMM: its tile shape, split-K factor, pipeline and grid.
+
 #include <algorithm>
 #include <cmath>
 #include <tuple>
