@@ -1,5 +1,6 @@
 #include "cli/query.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <utility>
@@ -26,13 +27,15 @@ Json parse_line(std::string_view line) {
       if (depth > deepest) refuse("its JSON is past the limit of {} levels of nesting", deepest);
       return true;
     });
-  } catch (const Json::exception& error) {
+  } catch (const Json::parse_error& error) {
     std::string_view reason = error.what();
     reason = reason.substr(0, reason.find("; last read"));
-    const size_t column = reason.find("column");
-    refuse(
-        "it is not one whole JSON value: {}",
-        excerpt(reason.substr(column != std::string::npos ? column : reason.find(']') + 2), 200));
+    reason = reason.substr(reason.find(": ") + 2);
+    const size_t shown = std::clamp<size_t>(error.byte, 12, line.size() + 12) - 12;
+    refuse("it is not one whole JSON value: at column {}, near '{}': {}", error.byte,
+           excerpt(line.substr(shown)), excerpt(reason, 200));
+  } catch (const Json::out_of_range&) {
+    refuse("its JSON has a number that is too large");
   }
 }
 

@@ -81,7 +81,9 @@ def test_tools_and_variables_reach_the_template(model: lw.Model) -> None:
 
 
 BAD_LINES = {
-    b"Hi": "not one whole JSON value: column 1",
+    b"Hi": "not one whole JSON value: at column 1, near 'Hi': syntax error",
+    b'{"prompt": "a", "seed": NaN}': '"seed": NaN}',
+    b'{"prompt": "a", "seed": 1e999}': "a number that is too large",
     b'{"prompt": "Hi"} "Ho"': "not one whole JSON value",
     b'["Hi"]': "it is a JSON array",
     b"{}": "has neither",
