@@ -166,10 +166,7 @@ void bind_engine(nb::module_& core) {
       .def("submit", submit_request, "prompt"_a, "arguments"_a, "callback"_a.none())
       .def("close", [](const OwnEngine& self) {
         refuse_in_callback("close an engine");
-        // A fork must not wait for this, since the callback that this waits for may wait for the
-        // fork.
-        stop_rather_than_unwind();
-        const nb::gil_scoped_release released;
+        const Unlocked unlocked;
         self->close();
       });
 }

@@ -63,6 +63,7 @@ WORK = {
     "loading a model": "repeat(lambda _: lw.Model('m'))",
     "loading tensors": "repeat(lambda _: lw.load('m'))",
     "generating": "repeat(lambda n, m=lw.Model('m'): m.generate([n % 9], max_tokens=20))",
+    "batching": "repeat(lambda n, m=lw.Model('m'): m.generate_batch([[n % 9]], max_tokens=20))",
 }
 
 

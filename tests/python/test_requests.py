@@ -242,3 +242,23 @@ for _ in range(8):
 assert engine.submit([3], max_tokens=4).result() == expected
 """
     assert run_python(START + code) == ""
+
+
+def test_forks_amid_callbacks_and_closing_engines(model: lw.Model) -> None:
+    code = """
+def churn():
+    while not has_forked.is_set():
+        with lw.Engine(model, warm_up=False) as own:
+            next(iter(own.submit([1], stop_tokens=[], callback=lambda _: lw.arange(2))))
+
+has_forked = threading.Event()
+threading.Thread(target=churn).start()
+running = engine.submit([1], stop_tokens=[], n=8, callback=repr)
+for _ in range(int(os.environ["FORKS"])):
+    if (child := os.fork()) == 0:
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
+has_forked.set()
+"""
+    forks = 3000 if os.environ.get("LANEWISE_TEST_FULL") else 100
+    assert run_python(START + code, FORKS=str(forks)) == ""
