@@ -70,7 +70,7 @@ def test_each_decode_step_is_seen_and_the_reply_is_the_same() -> None:
     expected = model.generate("Hi", max_tokens=3, temperature=0)
     with lw.profile() as profile:
         assert model.generate("Hi", max_tokens=3, temperature=0) == expected
-    assert {each.name: each.launches for each in profile.totals}["append_token"] >= 3
+    assert {each.name: each.launches for each in profile.totals}["engine_report_results"] >= 3
 
 
 def test_products_count_their_flops() -> None:
