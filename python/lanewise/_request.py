@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Coroutine, Generator
 from typing import Any, Generic, TypeVar
 
 from lanewise import _core
@@ -30,7 +30,13 @@ def guarded(
 
     def call(piece: "_core._Piece") -> bool:
         try:
-            function(as_piece(piece))
+            if isinstance(returned := function(as_piece(piece)), Coroutine):
+                returned.close()
+                raise TypeError("a callback cannot be async; use `async for` on the request")
+        except (StopIteration, StopAsyncIteration) as error:
+            # A loop over the request would take these for the end of the reply.
+            errors.append(RuntimeError(f"the callback raised {type(error).__name__}"))
+            errors[-1].__cause__ = error
         except BaseException as error:
             errors.append(error)
         return not errors

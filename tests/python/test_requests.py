@@ -130,6 +130,13 @@ def test_a_callback_that_raises_fails_its_own_request(engine: lw.Engine) -> None
     wait_until_idle(engine)
 
 
+def test_no_fault_of_a_callback_passes_for_a_whole_reply(engine: lw.Engine) -> None:
+    with pytest.raises(RuntimeError, match="the callback raised StopIteration"):
+        list(engine.submit([1], max_tokens=3, callback=lambda _: next(iter([]))))
+    with pytest.raises(TypeError, match="a callback cannot be async"):
+        engine.submit([1], max_tokens=3, callback=lambda _: asyncio.sleep(0)).result()
+
+
 def test_a_callback_may_submit_and_cancel_but_not_wait(engine: lw.Engine) -> None:
     later = []
 
