@@ -48,17 +48,14 @@ Value number_value(const Json& number) {
   return {is_whole ? Scalar(static_cast<int64_t>(real)) : Scalar(real)};
 }
 
-/// An object becomes the list of its keys and values.
+/// An object becomes the list of its values, so the members that take lists must refuse it.
 Value json_value(const Json& json) {
   if (json.is_null()) return {};
   if (json.is_boolean()) return {json.get<bool>()};
   if (json.is_number()) return number_value(json);
   if (json.is_string()) return {std::string_view(json.get_ref<const std::string&>())};
   Value::List items;
-  for (auto item = json.begin(); item != json.end(); ++item) {
-    if (json.is_object()) items.push_back({std::string_view(item.key())});
-    items.push_back(json_value(*item));
-  }
+  for (const Json& item : json) items.push_back(json_value(item));
   return {std::move(items)};
 }
 
@@ -96,7 +93,20 @@ decltype(Query::prompt) text_or_tokens(const schema::Given& given) {
   return schema::convert<std::vector<Token>>(given);
 }
 
+/// As JSON text. An empty list or object is the same as none.
+std::string text_unless_empty(const Json& json) { return json.empty() ? "" : json.dump(); }
+
+/// The parser rounds an integer past 64 bits to a double, which would be another line's id.
+void check_id(const Json& json) {
+  if (json.is_number_float() && std::abs(json.get<double>()) >= 0x1p63)
+    refuse("'id' has a number that is too large to be copied exactly; write it as a string");
+  if (json.is_structured()) std::for_each(json.begin(), json.end(), check_id);
+}
+
 void read_members(const Json& object, Query& query) {
+  for (const char* name : {"prompt", "stop", "stop_tokens"}) {
+    if (object.contains(name) && object[name].is_object()) refuse("'{}' cannot be an object", name);
+  }
   std::vector<schema::NamedValue> values;
   for (auto item = object.begin(); item != object.end(); ++item) {
     const bool is_bias = item.key() == "logit_bias" && !item->is_null();
@@ -111,8 +121,9 @@ void read_members(const Json& object, Query& query) {
   arguments.read("raw", query.is_raw);
   if (arguments.has("system")) query.system = arguments.get<std::string_view>("system");
   ChatOptions& chat = query.options.chat;
-  if (arguments.has("tools")) chat.tools = object["tools"].dump();
-  if (arguments.has("chat_template_kwargs")) chat.variables = object["chat_template_kwargs"].dump();
+  if (arguments.has("tools")) chat.tools = text_unless_empty(object["tools"]);
+  if (arguments.has("chat_template_kwargs"))
+    chat.variables = text_unless_empty(object["chat_template_kwargs"]);
   models::read_generation(arguments, query.options);
   arguments.check_all_known();
   if (has_prompt == has_messages)
@@ -150,7 +161,10 @@ void read_query(std::string_view line, Query& query, std::string& id) {
   if (json.is_string()) {
     query.prompt = json.get<std::string>();
   } else if (json.is_object()) {
-    if (json.contains("id")) id = json["id"].dump();
+    if (json.contains("id")) {
+      check_id(json["id"]);
+      id = json["id"].dump();
+    }
     read_members(json, query);
   } else {
     refuse("it is a JSON {}, but each line must be one string or one object", json.type_name());

@@ -50,9 +50,9 @@ def test_each_line_has_its_own_options_over_the_flags(model: lw.Model) -> None:
         as_lines(
             "Hi",
             {"id": "a", "messages": CHAT},
-            {"id": {"row": 3}, "prompt": "Hi", "raw": True, **own},
+            {"id": {"row": 3}, "prompt": "Hi", "raw": True, "tools": [], **own},
             {"prompt": "Größe?", "system": "Be brief.", "seed": None, "max_tokens": 5.0},
-            {"prompt": [1, 2]},
+            {"id": 2**64 - 1, "prompt": [1, 2], "chat_template_kwargs": {}},
         )
     )
     ids = model.tokenizer.encode_chat([{"role": "user", "content": "Hi"}])
@@ -66,7 +66,7 @@ def test_each_line_has_its_own_options_over_the_flags(model: lw.Model) -> None:
         "cached_tokens": 0,
         "tokens": model.generate(ids, max_tokens=5),
     }
-    assert [each.get("id") for each in found] == [None, "a", {"row": 3}, None, None]
+    assert [each.get("id") for each in found] == [None, "a", {"row": 3}, None, 2**64 - 1]
     assert found[1]["text"] == found[3]["text"] == model.generate(CHAT, max_tokens=5)
     assert found[2]["text"] == model.generate("Hi", raw=True, **own)
     assert found[4]["tokens"] == model.generate([1, 2], max_tokens=5)
@@ -98,6 +98,8 @@ BAD_LINES = {
     b'{"prompt": "a", "top_p": 2}': "'top_p' is 2",
     b'{"prompt": "a", "logit_bias": {"yes": 1}}': "has the key 'yes'",
     b'{"prompt": "a", "logit_bias": [1, 2]}': "must be an object",
+    b'{"prompt": "a", "stop": {"a": "b"}}': "'stop' cannot be an object",
+    as_lines({"prompt": "a", "id": [2**64]}).strip(): "too large to be copied exactly",
     b'"\\ud800"': "surrogate",
     b'"n\xe9"': "not UTF-8",
     b"[" * 100_000: "100 levels of nesting",
