@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <set>
 #include <utility>
 
 #include "base/fail.h"
@@ -55,6 +56,16 @@ Penalties penalties_of(const GenerateOptions& options, const Sampling& recommend
   return penalties;
 }
 
+/// Every edit applies to a reply's first token.
+bool bans_every_token(std::span<const LogitEdit> edits, int64_t vocabulary) {
+  if (std::ssize(edits) < vocabulary) return false;
+  std::set<Token> banned;
+  for (const LogitEdit& edit : edits) {
+    if (edit.bias == -INFINITY) banned.insert(edit.token);
+  }
+  return std::ssize(banned) == vocabulary;
+}
+
 /// Suppressed tokens get a logit of -infinity, as they do in transformers.
 std::vector<LogitEdit> edits_of(const ModelConfig& config, const GenerateOptions& options,
                                 std::span<const Token> stop_tokens, int64_t length) {
@@ -77,6 +88,8 @@ std::vector<LogitEdit> edits_of(const ModelConfig& config, const GenerateOptions
   hold_back(config.suppressed_tokens, INT32_MAX);
   hold_back(config.suppressed_first_tokens, 1);
   hold_back(stop_tokens, std::max(config.min_new_tokens, config.min_length - length));
+  if (!options.logit_bias.empty() && bans_every_token(edits, config.vocabulary))
+    refuse("'logit_bias' leaves none of the model's {} tokens to choose", config.vocabulary);
   return edits;
 }
 

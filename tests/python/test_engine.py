@@ -177,6 +177,14 @@ def test_nan_fails_one_request_and_reaches_no_other() -> None:
     wait_until_idle(engine)
 
 
+def test_a_bias_that_bans_every_token_is_refused_at_once(model: lw.Model) -> None:
+    engine = lw.Engine(model, warm_up=False)
+    all_but_one = dict.fromkeys(range(1, model.config.vocabulary), -np.inf)
+    assert engine.submit([1], max_tokens=2, logit_bias=all_but_one | {0: 1}).result() == [0, 0]
+    with pytest.raises(ValueError, match="leaves none of the model's 600 tokens"):
+        engine.submit([1], logit_bias=all_but_one | {0: -np.inf})
+
+
 def test_a_batch_takes_every_kind_of_prompt(model: lw.Model) -> None:
     prompts = ["Hi", [{"role": "user", "content": "Ho"}], [1, 2], np.array([3, 4])]
     expected = [alone(model, prompt, max_tokens=5) for prompt in prompts]
