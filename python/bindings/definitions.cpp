@@ -209,6 +209,7 @@ void bind_definitions(nb::module_& core) {
              std::construct_at(self, define_python_kernel(name, function));
            })
       .def("ir", &inspect<kernel_ir>)
+      .def("resources", &inspect<kernel_resources>)
       .def("source", &inspect<kernel_source>);
   nb::class_<Formula>(core, "Formula")
       .def(

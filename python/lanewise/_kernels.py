@@ -111,6 +111,10 @@ class KernelDef(Traced[_core.KernelDef]):
         """The kernel as it is traced for a target."""
         return self._native().ir(target)
 
+    def resources(self, target: str) -> str:
+        """The registers, spills and occupancy on a CUDA target, which needs NVRTC but no GPU."""
+        return self._native().resources(target)
+
 
 def define_kernel(function: Callable[[dsl.Kernel], object], name: str | None = None) -> KernelDef:
     """The kernel that a function builds by running. It is a decorator.

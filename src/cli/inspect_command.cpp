@@ -1,3 +1,4 @@
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,9 +15,10 @@
 #include "base/join.h"
 #include "base/table.h"
 #include "cli/commands.h"
-#include "cli/kernel_resources.h"
 #include "cli/output.h"
 #include "cli/parsed_option.h"
+#include "codegen/source.h"
+#include "ir/passes/passes.h"
 
 namespace lanewise::cli {
 namespace {
@@ -87,6 +89,25 @@ std::string describe_op_counts(const KernelInfo& info) {
   return table.to_string();
 }
 
+/// The time that the trace, each pass and the emitter take.
+std::string describe_pass_times(const KernelDef& kernel, const Target& target) {
+  Table table({{"step"}, {"time (ms)", Align::right}});
+  const auto timed = [&](std::string_view name, const auto& step) {
+    const auto start = std::chrono::steady_clock::now();
+    auto result = step();
+    const std::chrono::duration<double, std::milli> taken =
+        std::chrono::steady_clock::now() - start;
+    table.add_row({std::string(name), fmt::format("{:.2f}", taken.count())});
+    return result;
+  };
+  ir::Function function = timed("trace", [&] { return kernel.body()->trace(target); });
+  function = timed("verify", [&] { return ir::prepare(function, target); });
+  for (const ir::Pass& pass : ir::lowering_passes(target))
+    function = timed(pass.name, [&] { return pass.run(function, target); });
+  timed("emit", [&] { return codegen::emit(function, target); });
+  return table.to_string();
+}
+
 std::string describe(const KernelDef& kernel, const Target& target) {
   const KernelInfo info = kernel_info(kernel, target);
   std::string text = fmt::format("{} on {}\n", info.entry, target.name);
@@ -96,7 +117,7 @@ std::string describe(const KernelDef& kernel, const Target& target) {
   text += fmt::format("shared memory: {} bytes{}\n", info.shared_bytes,
                       info.has_dynamic_shared ? ", and what the launch adds" : "");
   text += fmt::format("private memory: {} bytes a thread\n", info.private_bytes);
-  text += describe_resources(kernel, info, target);
+  text += kernel_resources(kernel, target);
   text += fmt::format("index type: {}\n", info.index_type);
   text += fmt::format("passes: {}\n", join(pass_names(target), ", "));
   for (const RequirementInfo& requirement : info.requirements) {

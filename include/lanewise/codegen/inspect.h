@@ -28,6 +28,11 @@ std::string kernel_ir_after(const KernelDef& kernel, const Target& target, std::
 /// CUDA C++, Metal Shading Language or LLVM IR, which needs no header of ours.
 std::string kernel_source(const KernelDef& kernel, const Target& target);
 
+/// Lines with the registers, spills and occupancy on a CUDA target, and a line that starts with
+/// "WGMMAs: serialized" if ptxas keeps them from overlapping. Without NVRTC, it says that they are
+/// unknown. Empty for other targets.
+std::string kernel_resources(const KernelDef& kernel, const Target& target);
+
 /// One parameter that the kernel's author declared.
 struct ParameterInfo {
   std::string name;

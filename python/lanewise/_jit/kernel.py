@@ -136,6 +136,10 @@ class JitKernel:
         """The kernel as it is traced for a target and such arguments."""
         return self._specialize(self._bind(arguments, keywords), threads).ir(target)
 
+    def resources(self, target: str, /, *arguments: Any, threads: int = 0, **keywords: Any) -> str:
+        """The registers, spills and occupancy on a CUDA target, which needs NVRTC but no GPU."""
+        return self._specialize(self._bind(arguments, keywords), threads).resources(target)
+
     def __call__(self, *arguments: object, **keywords: object) -> NoReturn:
         raise TypeError(
             f"{self.name} is a kernel: run it with {self.name}.launch(..., groups=, threads=). A "

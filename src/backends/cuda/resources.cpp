@@ -1,24 +1,22 @@
-#include "cli/kernel_resources.h"
+// `kernel_resources`: what ptxas makes of a kernel.
 
 #include <algorithm>
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
+#include <lanewise/codegen/inspect.h>
+
 #include "backends/cuda/nvrtc.h"
 #include "base/arithmetic.h"
 #include "base/fail.h"
-#include "base/table.h"
-#include "codegen/source.h"
-#include "ir/passes/passes.h"
 
-namespace lanewise::cli {
+namespace lanewise {
 namespace {
 
 /// The number in ptxas's report that stands before `words`, as in "168 registers".
 std::optional<int> number_before(const std::string& report, std::string_view words) {
-  const size_t end = report.find(words);
+  const size_t end = report.rfind(words);  // Warnings, which come first, may have them too.
   if (end == std::string::npos || end == 0) return std::nullopt;
   const size_t start = report.find_last_not_of("0123456789", end - 1) + 1;
   if (start == end) return std::nullopt;
@@ -53,10 +51,21 @@ std::string describe_occupancy(const KernelInfo& info, const Target& target, int
                      info.has_dynamic_shared ? ", before the launch adds shared memory" : "");
 }
 
+/// If ptxas cannot prove that WGMMAs may overlap, it waits for each one, which costs a fifth of the
+/// speed of a GEMM or of attention.
+std::string describe_serialization(const std::string& report) {
+  constexpr std::string_view words = "instructions are serialized ";
+  const size_t found = report.find(words);
+  if (found == std::string::npos) return "";
+  const size_t start = found + words.size();
+  const size_t end = std::min(report.find(" '", start), report.find('\n', start));
+  return fmt::format("WGMMAs: serialized {}\n", report.substr(start, end - start));
+}
+
 }  // namespace
 
-std::string describe_resources(const KernelDef& kernel, const KernelInfo& info,
-                               const Target& target) {
+std::string kernel_resources(const KernelDef& kernel, const Target& target) {
+  const KernelInfo info = kernel_info(kernel, target);
   if (target.language != SourceLanguage::cuda) return "";
   std::string report;
   try {
@@ -70,26 +79,9 @@ std::string describe_resources(const KernelDef& kernel, const KernelInfo& info,
   const std::optional<int> stores = number_before(report, " bytes spill stores");
   const std::optional<int> loads = number_before(report, " bytes spill loads");
   if (!registers || !stores || !loads) return "registers: unknown, because ptxas did not say\n";
-  return fmt::format("registers: {} a thread\nspills: {} bytes of stores, {} bytes of loads\n{}",
-                     *registers, *stores, *loads, describe_occupancy(info, target, *registers));
+  return fmt::format("registers: {} a thread\nspills: {} bytes of stores, {} bytes of loads\n{}{}",
+                     *registers, *stores, *loads, describe_occupancy(info, target, *registers),
+                     describe_serialization(report));
 }
 
-std::string describe_pass_times(const KernelDef& kernel, const Target& target) {
-  Table table({{"step"}, {"time (ms)", Align::right}});
-  const auto timed = [&](std::string_view name, const auto& step) {
-    const auto start = std::chrono::steady_clock::now();
-    auto result = step();
-    const std::chrono::duration<double, std::milli> taken =
-        std::chrono::steady_clock::now() - start;
-    table.add_row({std::string(name), fmt::format("{:.2f}", taken.count())});
-    return result;
-  };
-  ir::Function function = timed("trace", [&] { return kernel.body()->trace(target); });
-  function = timed("verify", [&] { return ir::prepare(function, target); });
-  for (const ir::Pass& pass : ir::lowering_passes(target))
-    function = timed(pass.name, [&] { return pass.run(function, target); });
-  timed("emit", [&] { return codegen::emit(function, target); });
-  return table.to_string();
-}
-
-}  // namespace lanewise::cli
+}  // namespace lanewise
