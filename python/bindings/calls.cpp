@@ -124,7 +124,7 @@ void launch_with(CallArguments& given, const PythonKernel& kernel, const LaunchS
   const auto record = [&](Commands& commands) -> const PythonKernel& {
     commands.launch(kernel.definition, shape,
                     kernel_arguments(kernel.definition.name(), given, is_left_out));
-    return kernel;
+    return kernel;  // NOLINT(bugprone-return-const-ref-from-parameter): it is used within this call
   };
   run_launch(given, std::ref(record));
 }

@@ -24,7 +24,7 @@ struct LoopRecipe {
 
   /// `make` gives a `Range` or a `tiles::Loop`, and `to_python` converts what that yields.
   template <class Make, class ToPython>
-  static LoopRecipe of(Make make, ToPython to_python) {
+  static LoopRecipe of(const Make& make, ToPython to_python) {
     struct State {
       explicit State(const Make& maker) : loop(maker()) {}
 

@@ -74,7 +74,7 @@ class [[gnu::visibility("hidden")]] Trace {
   /// The view must be as it was declared.
   int symbol_of_whole(const View& view);
   /// The whole of a declared view or array.
-  View view_of(int symbol);
+  View view_of(int number);
   /// The declared view or array that a view is part of, and the indices that select that part.
   std::pair<int, std::vector<Val>> locate(const View& view) const;
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include <lanewise/base/dtype.h>
 #include <lanewise/ir/kernel_def.h>
 
 // The small kernels around a step's forward pass. `mailbox` is a `Mailbox`'s tensor, and `turn`

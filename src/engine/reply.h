@@ -7,6 +7,7 @@
 #include <string_view>
 #include <variant>
 
+#include <lanewise/base/error.h>
 #include <lanewise/models/model.h>
 
 #include "engine/sequence.h"

@@ -43,7 +43,7 @@ void add_penalties(Commands& commands, const DeviceInputs& in, SampleOptions& op
 SampleOptions options_of(Commands& commands, const DeviceInputs& in) {
   const InputLayout& l = in.layout;
   const Filters constant = l.shape.sampler.constant.value_or(Filters());
-  const auto setting = [&](const Field& field, DType dtype, SampleSetting otherwise) {
+  const auto setting = [&](const Field& field, DType dtype, const SampleSetting& otherwise) {
     return field.size > 0 ? SampleSetting(field.in(in.words).viewed_as(dtype)) : otherwise;
   };
   // The position is the random generator's counter, so no draw depends on the batch or the cache.

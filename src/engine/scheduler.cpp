@@ -91,14 +91,15 @@ Step Scheduler::schedule() {
 
 bool Scheduler::add_decoding_rows(Step& step) {
   const int64_t preemptions = totals_.preemptions;
-  for (auto place = running_.begin(); place != running_.end(); ++place) {
-    Sequence& sequence = **place;
+  // Preemption unlinks only later sequences, or else this one, which ends the loop.
+  for (const std::shared_ptr<Sequence>& each : running_) {
+    Sequence& sequence = *each;
     if (!sequence.is_decoding()) continue;
     while (!cache_.reserve(sequence.table, sequence.scheduled + 1)) {
       preempt_newest();
       if (sequence.state != State::running) return true;
     }
-    StepRow& row = step.rows.emplace_back(empty_row(*place));
+    StepRow& row = step.rows.emplace_back(empty_row(each));
     ++row.end;
     row.samples = true;
     if (row.start < sequence.prompt_length) ++totals_.prompt_tokens;

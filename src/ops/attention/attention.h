@@ -55,7 +55,8 @@ class ScoreMod : public AttentionMod {
 
   ScoreMod() = default;
   template <std::convertible_to<Function> F>
-  ScoreMod(F function) : AttentionMod(trace(function)) {}  // NOLINT(google-explicit-constructor)
+  ScoreMod(const F& function)
+      : AttentionMod(trace(function)) {}  // NOLINT(google-explicit-constructor)
 
  private:
   static AttentionMod trace(const Function& function);
@@ -69,7 +70,8 @@ class MaskMod : public AttentionMod {
 
   MaskMod() = default;
   template <std::convertible_to<Function> F>
-  MaskMod(F function) : AttentionMod(trace(function)) {}  // NOLINT(google-explicit-constructor)
+  MaskMod(const F& function)
+      : AttentionMod(trace(function)) {}  // NOLINT(google-explicit-constructor)
 
  private:
   static AttentionMod trace(const Function& function);
