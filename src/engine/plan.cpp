@@ -61,18 +61,32 @@ Plan basic_plan(const Model& model, const Draft& draft, bool is_reproducible,
   return plan;
 }
 
+/// Each running sequence holds a page of its own.
+int64_t most_running(const Plan& plan) {
+  return std::min(plan.limits.sequences, ceil_div(plan.pool.tokens, plan.pool.page_size));
+}
+
 /// The bytes of the KV caches, the draft model's included.
 int64_t pool_bytes(const Plan& plan) {
   const int64_t own = plan.model.loaded().sizes.cache.bytes(plan.pool);
   return std::holds_alternative<Model>(plan.draft) ? own + pool_bytes(plan.for_drafting()) : own;
 }
 
+/// The bytes of the activations for so many tokens, the draft model's included.
+int64_t working_bytes(const Plan& plan, int64_t tokens) {
+  const auto* draft = std::get_if<Model>(&plan.draft);
+  return tokens * (plan.model.loaded().sizes.working_bytes +
+                   (draft != nullptr ? draft->loaded().sizes.working_bytes : 0));
+}
+
 MemoryNeed need_of(const Plan& plan) {
-  const models::Sizes& sizes = plan.model.loaded().sizes;
-  const int64_t rows = std::min(plan.limits.sequences * plan.longest_decoding, plan.limits.tokens);
-  const int64_t logits = rows * plan.model.config().vocabulary * size_of(f32);
-  const int64_t tokens = std::min(plan.pool.step_tokens, plan.pool.tokens);
-  return {.cache = pool_bytes(plan), .working = tokens * sizes.working_bytes + logits};
+  const int64_t rows = std::min(most_running(plan) * plan.longest_decoding, plan.limits.tokens);
+  // The logits, their log-softmax, the sampler's scores, and its smaller buffers.
+  constexpr int64_t copies_of_logits = 4;
+  const int64_t sampler = copies_of_logits * rows * plan.model.config().vocabulary * size_of(f32);
+  const int64_t activations =
+      working_bytes(plan, rows + std::min(plan.pool.step_tokens, plan.pool.tokens));
+  return {.cache = pool_bytes(plan), .working = activations + sampler};
 }
 
 /// A pool that grows is copied each time, so it may take only half of the free memory.
@@ -82,11 +96,11 @@ int64_t default_pool_tokens(Plan plan) {
   // Room for every sequence at its longest, and as much again for cached prefixes, is plenty.
   const int64_t plenty = 2 * plan.limits.sequences * round_up(plan.model.context(), page_size);
   plan.pool.tokens = std::min(plenty, most_pool_tokens);
-  const int64_t room = sizes.free_bytes() / 10 * (plan.grows ? 5 : 9) - need_of(plan).working;
+  const int64_t room = sizes.free_bytes() / 10 * (plan.grows ? 5 : 9);
   return std::max(models::most_tokens_within(room, plan.pool.tokens, page_size,
                                              [&](int64_t tokens) {
                                                plan.pool.tokens = tokens;
-                                               return pool_bytes(plan);
+                                               return need_of(plan).total();
                                              }),
                   page_size);
 }
@@ -110,7 +124,7 @@ Plan Plan::of(const Model& model, const EngineOptions& options) {
   limits.prefill_tokens =
       options.step_tokens ? limits.tokens : std::max(limits.prefill_tokens, limits.tokens);
   plan.warms_up = options.warm_up;
-  plan.grows = !is_gpu || !options.warm_up;
+  plan.grows = !is_gpu || (!options.warm_up && !options.cache_tokens);
   plan.pool.sequences = limits.sequences;
   plan.pool.step_tokens = limits.prefill_tokens;
   plan.pool.tokens = options.cache_tokens
@@ -126,7 +140,8 @@ Plan Plan::of(const Model& model, const EngineOptions& options) {
   const MemoryNeed need = need_of(plan);
   if (need.total() > sizes.free_bytes()) {
     fail(ErrorCode::out_of_memory,
-         "Engine: a pool of {} tokens needs {}, but {} has {:.2f} GB free; lower 'cache_tokens'",
+         "Engine: a pool of {} tokens needs {}, but {} has {:.2f} GB free; lower 'cache_tokens' or "
+         "'max_sequences'",
          plan.pool.tokens, need.to_string(), model.device().name(),
          static_cast<double>(sizes.free_bytes()) * 1e-9);
   }
@@ -137,14 +152,16 @@ Plan Plan::of(const Model& model, const ContextOptions& options) {
   const models::Sizes& sizes = model.loaded().sizes;
   Plan plan = basic_plan(model, options.draft, options.reproducible, options.tuning);
   plan.context = options.size.value_or(model.context());
-  MemoryNeed need = sizes.need(plan.context);
-  need.weights = 0;
-  sizes.expect_room(need, plan.context);
   plan.limits.tokens = plan.longest_decoding;
   plan.pool = {plan.pool.page_size, plan.context + plan.pool.page_size, 1,
                std::max(plan.limits.prefill_tokens, plan.limits.tokens)};
   // A GPU reserves a size that was asked for. The default one leaves room for the copies of growth.
   plan.grows = !model.device().target().simt || (!options.size && sizes.has_default_context);
+  if (options.size || !plan.grows) {
+    MemoryNeed need = sizes.need(plan.context);
+    need.weights = 0;
+    sizes.expect_room(need, plan.context);
+  }
   return plan;
 }
 
@@ -157,8 +174,8 @@ Plan Plan::for_drafting() const {
   // If all its drafts were accepted, it has still to take in the last of them, and the next token.
   plan.longest_decoding = 2;
   plan.limits.tokens = std::max(limits.tokens, 2 * limits.sequences);
-  // Each round of drafting leaves a partly filled page behind.
-  plan.pool.tokens += 2 * limits.sequences * pool.page_size;
+  // Each round of drafting starts with a copy of each sequence's partly filled page.
+  plan.pool.tokens += (most_running(*this) + 1) * pool.page_size;
   return plan;
 }
 

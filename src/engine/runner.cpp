@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 #include "base/arithmetic.h"
 #include "models/loaded.h"
@@ -23,6 +24,7 @@ Runner::Runner(Plan plan)
       decoder_(plan_.model.loaded().decoder),
       cache_layout_(plan_.model.loaded().sizes.cache),
       buckets_(plan_.buckets()),
+      scratch_(plan_.model.device()),
       commands_(make_commands()),
       pool_(cache_layout_, plan_.pool),
       sampler_(decoder_),
@@ -40,8 +42,8 @@ Runner::Runner(Plan plan)
   if (plan_.warms_up) compile(shapes_to_warm_up(plan_.limits, buckets_));
 }
 
-Commands Runner::make_commands() const {
-  Commands commands(plan_.model.device());
+Commands Runner::make_commands() {
+  Commands commands(plan_.model.device(), scratch_.allocators());
   for (const auto& [name, value] : plan_.tuning) commands.set_tuning(name, value);
   return commands;
 }
@@ -50,6 +52,10 @@ void Runner::make_room(std::span<const int64_t> pages, int64_t input_words) {
   if (pool_.grow_to(commands_, pages)) {
     graphs_.clear();
     if (plan_.grows) commands_.device().trim_memory();
+  }
+  if (scratch_.is_short()) {
+    graphs_.clear();
+    scratch_.grow();
   }
   if (input_words <= inputs_.capacity()) return;
   const int64_t capacity = ceil_power_of_two(input_words);
@@ -129,13 +135,13 @@ void Runner::record_results(const InputLayout& layout, const Tensor& rows) {
 }
 
 Submission Runner::replay(const InputLayout& layout) {
-  constexpr size_t most_graphs = 12;  // Each holds its own activations.
+  constexpr size_t most_graphs = 12;
   const auto found = std::ranges::find(graphs_, layout.shape, &std::pair<StepShape, Graph>::first);
   if (found != graphs_.end()) {
     graphs_.splice(graphs_.begin(), graphs_, found);
   } else {
     if (graphs_.size() == most_graphs) graphs_.pop_back();
-    record_results(layout, record_forward(layout));
+    scratch_.lend_to([&] { record_results(layout, record_forward(layout)); });
     graphs_.emplace_front(layout.shape, Graph(commands_));
   }
   return graphs_.front().second.replay();
@@ -162,7 +168,7 @@ Submission Runner::run_with_prompts(const Step& step, const Arrangement& arrange
                                   rows.slice(0, place.first_kept, place.first_kept + place.kept),
                                   row.end - place.kept);
   }
-  record_results(layout, rows);
+  scratch_.lend_to([&] { record_results(layout, rows); });
   return submit(std::ssize(cache_layout_.layers));
 }
 
@@ -182,11 +188,12 @@ void Runner::compile(const WarmUp& shapes) {
     for (size_t group = 0; group < groups; ++group)
       pool_.prepare_pages(commands_, group,
                           inputs_.tensor().at(0, 0).slice(0, 0, 3).reshaped({1, 3}));
-    for (const StepShape& shape : shapes.whole) {
+    // The largest shapes come last. They go first here, so that the others reuse their scratch.
+    for (const StepShape& shape : shapes.whole | std::views::reverse) {
       const InputLayout layout(shape, groups);
       record_results(layout, record_forward(layout));
     }
-    for (const StepShape& shape : shapes.for_sampler) {
+    for (const StepShape& shape : shapes.for_sampler | std::views::reverse) {
       record_results(InputLayout(shape, groups),
                      commands_.scratch(decoder_.dtype, {shape.sampled, decoder_.config.width}));
     }

@@ -13,6 +13,7 @@
 #include "engine/mailbox.h"
 #include "engine/plan.h"
 #include "engine/sampler.h"
+#include "engine/shared_scratch.h"
 #include "engine/warm_up.h"
 
 namespace lanewise::engine {
@@ -34,7 +35,7 @@ class Runner final : public Executor {
     int turn;
   };
 
-  Commands make_commands() const;
+  Commands make_commands();
   void make_room(std::span<const int64_t> pages, int64_t input_words);
   /// Writes the step's inputs to the mailbox, and submits the preparation of its pages.
   void send_inputs(const Step& step, const Arrangement& arrangement, const InputLayout& layout);
@@ -52,6 +53,7 @@ class Runner final : public Executor {
   const models::Decoder& decoder_;
   const models::CacheLayout& cache_layout_;
   Buckets buckets_;
+  SharedScratch scratch_;
   Commands commands_;
   KvPool pool_;
   Sampler sampler_;

@@ -61,14 +61,8 @@ SampleOptions options_of(Commands& commands, const DeviceInputs& in) {
 
 int64_t Sampler::top() const { return std::min(most_top_logprobs, decoder_.config.vocabulary); }
 
-Tensor Sampler::logits_for(const Device& device, int64_t rows) {
-  if (!logits_.defined() || logits_.extent(0) < rows)
-    logits_ = Tensor::empty(device, f32, {ceil_power_of_two(rows), decoder_.config.vocabulary});
-  return logits_.slice(0, 0, rows);
-}
-
 SamplerOutputs Sampler::record(Commands& commands, const DeviceInputs& inputs, const Tensor& rows,
-                               const Tensor& tokens) {
+                               const Tensor& tokens) const {
   const SamplerForm& form = inputs.layout.shape.sampler;
   const int64_t count = rows.extent(0);
   const bool takes_best = !form.draws && !form.penalizes;
@@ -77,7 +71,7 @@ SamplerOutputs Sampler::record(Commands& commands, const DeviceInputs& inputs, c
     decoder_.lm_head_argmax(commands, rows, {tokens, out.best});
     return out;
   }
-  const Tensor logits = logits_for(commands.device(), count);
+  const Tensor logits = commands.scratch(f32, {count, decoder_.config.vocabulary});
   decoder_.lm_head(commands, rows, logits);
   const Tensor logprobs = form.logprobs ? commands.scratch(f32, logits.shape()) : Tensor();
   if (form.logprobs) log_softmax(commands, logits, logprobs);

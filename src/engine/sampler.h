@@ -32,13 +32,10 @@ class Sampler {
   int64_t top() const;
   /// `rows` is the last layer's output. `tokens` is i32 [rows], and always gets valid ids.
   SamplerOutputs record(Commands& commands, const DeviceInputs& inputs, const Tensor& rows,
-                        const Tensor& tokens);
+                        const Tensor& tokens) const;
 
  private:
-  Tensor logits_for(const Device& device, int64_t rows);
-
   const models::Decoder& decoder_;
-  Tensor logits_;  // All graphs share it, since it is by far their largest scratch.
 };
 
 }  // namespace lanewise::engine

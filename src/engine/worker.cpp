@@ -1,5 +1,6 @@
 #include "engine/worker.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/fail.h"
@@ -27,6 +28,7 @@ EngineStatistics Worker::statistics() {
   const std::lock_guard lock(mutex_);
   EngineStatistics now = statistics_;
   now.cache_tokens = plan_.pool.tokens;
+  now.used_tokens = std::min(now.used_tokens, now.cache_tokens);  // It counts whole pages.
   return now;
 }
 
@@ -133,6 +135,10 @@ void Worker::run() {
   }
   const ForkDelay delay;
   loop_.reset();
+  try {
+    plan_.model.device().trim_memory();  // Or no other library could have the pool's memory.
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a failed device has nothing to give
+  }
   const std::lock_guard lock(mutex_);
   statistics_.running = statistics_.waiting = statistics_.used_tokens = 0;
 }
