@@ -481,7 +481,8 @@ enum {
 /// Waits for the event for at most `seconds`, which may be 0.
 lanewise_status lanewise_request_wait(const lanewise_request* request, lanewise_event event,
                                       double seconds, bool* has_happened);
-/// For event loops: calls `wake` once the event has happened, at once or on the engine's thread.
+/// For event loops: calls `wake` once the event has happened. That may be at once, on the engine's
+/// thread, or on one that cancels.
 lanewise_status lanewise_request_notify(const lanewise_request* request, lanewise_event event,
                                         void (*wake)(void* user), void* user);
 /// Returns at once. Completions that had not ended get the stop reason "cancelled".

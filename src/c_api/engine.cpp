@@ -1,5 +1,6 @@
 #include <chrono>
 #include <cmath>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -57,20 +58,21 @@ PromptBatch batch_of(const char* call, const Model& model, const lanewise_prompt
 
 Request submit_with_sink(Engine& engine, Prompt prompt, const GenerateOptions& options,
                          lanewise_piece_sink sink, void* user) {
-  // The sink may want to stop before `submit` has returned. The engine drops a request's callback
-  // at its end, which breaks this cycle.
+  // The sink may want to stop before `submit` has returned.
   struct Own {
     std::mutex mutex;
-    std::optional<Request> request;
+    std::function<void()> cancel;
   };
   const auto own = std::make_shared<Own>();
   const std::scoped_lock submitting(own->mutex);
-  return own->request.emplace(
+  Request request =
       engine.submit(std::move(prompt), options, [own, sink, user](const ReplyPiece& piece) {
         if (sink(user, PieceView(piece).get())) return;
         const std::scoped_lock submitted(own->mutex);
-        if (own->request) own->request->cancel();
-      }));
+        if (own->cancel) own->cancel();
+      });
+  own->cancel = request.canceller();
+  return request;
 }
 
 Request::Event event_of(const char* call, lanewise_event event) {

@@ -37,6 +37,13 @@ void Request::notify(Event event, std::function<void()> wake) const {
 }
 
 void Request::cancel() { ticket_->thread->worker().cancel(ticket_->job); }
+
+std::function<void()> Request::canceller() const {
+  return [&worker = ticket_->thread->worker(), job = std::weak_ptr(ticket_->job)] {
+    if (const std::shared_ptr<engine::Job> alive = job.lock()) worker.cancel(alive);
+  };
+}
+
 StopReason Request::stop_reason(int64_t index) const { return job_of(*ticket_).stop_reason(index); }
 int64_t Request::prompt_tokens() const { return ticket_->job->prompt_tokens(); }
 int64_t Request::cached_tokens() const { return job_of(*ticket_).cached_tokens(); }

@@ -3,7 +3,10 @@
 #include <cmath>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
+
+#include <lanewise/runtime/device.h>
 
 #include "c_api/fixture.h"
 #include "formats/files.h"
@@ -163,6 +166,18 @@ TEST_F(CApiEngine, StopsWhenItsSinkSaysSo) {
   };
   EXPECT_STREQ(finish(submit(abc, {endless}, count, &pieces)).stop_reason, "cancelled");
   EXPECT_EQ(pieces, 3);
+}
+
+TEST_F(CApiEngine, StopsOnceItsLastHandleIsReleased) {
+  const Device device = Device::open_default();
+  const int64_t with_engine = device.memory_stats().in_use;
+  std::atomic<int> pieces = 0;
+  const auto count = [](void* user, const lanewise_piece*) {
+    return ++*static_cast<std::atomic<int>*>(user) > 0;
+  };
+  lanewise_request_release(submit(abc, {endless}, count, &pieces));
+  lanewise_engine_release(std::exchange(engine, nullptr));
+  EXPECT_LT(device.memory_stats().in_use, with_engine);
 }
 
 TEST_F(CApiEngine, WaitsNotifiesCancelsAndCloses) {

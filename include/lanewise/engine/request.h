@@ -39,8 +39,8 @@ class Request {
   };
   /// Gives whether the event has happened within that time, which may be zero.
   bool wait_for(Event event, std::chrono::duration<double> time) const;
-  /// For event loops: calls `wake` once, as soon as the event has happened. That may be at once, or
-  /// on the engine's thread, so it must be quick and must not throw.
+  /// For event loops: calls `wake` once, as soon as the event has happened. That may be at once, on
+  /// the engine's thread, or on one that cancels, so it must be quick and must not throw.
   void notify(Event event, std::function<void()> wake) const;
 
   /// Ends the completions that have not ended, with the reason `cancelled`, and returns at once.
@@ -55,6 +55,8 @@ class Request {
 
   // For the library's own use.
   explicit Request(std::shared_ptr<engine::Ticket> ticket) : ticket_(std::move(ticket)) {}
+  /// A `cancel` for the request's own callback. It keeps neither the request nor its engine alive.
+  std::function<void()> canceller() const;
 
  private:
   std::shared_ptr<engine::Ticket> ticket_;
