@@ -22,6 +22,17 @@ KvPool::KvPool(const models::CacheLayout& layout, const models::PoolDemand& dema
     : layout_(layout), demand_(demand), groups_(layout.groups.size()) {}
 
 bool KvPool::grow_to(Commands& commands, std::span<const int64_t> pages) {
+  try {
+    return reallocate(commands, pages);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::out_of_memory || caches_.empty()) throw;
+    std::vector<int64_t> sizes;
+    for (const Tensor& group : groups_) sizes.push_back(group.extent(1));
+    throw PoolExhausted(error, std::move(sizes));
+  }
+}
+
+bool KvPool::reallocate(Commands& commands, std::span<const int64_t> pages) {
   constexpr int64_t least_tokens = 1024;
   std::vector<Tensor> groups = groups_;
   Tensor history = history_;

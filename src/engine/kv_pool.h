@@ -27,6 +27,7 @@ class KvPool {
   const Tensor& history() const { return history_; }
 
   /// Grows until each group has that many pages, or as many as it may. Gives whether memory moved.
+  /// If there is too little, it stays as it was and throws `PoolExhausted`.
   bool grow_to(Commands& commands, std::span<const int64_t> pages);
 
   /// The step's copies, and on a GPU the zeroing of each page that it starts and does not fill.
@@ -36,6 +37,8 @@ class KvPool {
   void prepare_pages(Commands& commands, size_t group, const Tensor& jobs) const;
 
  private:
+  bool reallocate(Commands& commands, std::span<const int64_t> pages);
+
   const models::CacheLayout& layout_;
   models::PoolDemand demand_;
   std::vector<Tensor> groups_;  // [K and V of each layer, pages, KV heads, page size, head size]

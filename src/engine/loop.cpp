@@ -29,6 +29,9 @@ void Loop::step() {
   if (step.rows.empty()) return drain();
   try {
     executor_->launch(step);
+  } catch (const PoolExhausted& exhausted) {
+    drain();
+    return scheduler_.start_over(exhausted.pages, std::current_exception());
   } catch (...) {
     drain();
     return scheduler_.abort(step, std::current_exception());

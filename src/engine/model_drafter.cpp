@@ -12,22 +12,22 @@
 namespace lanewise::engine {
 namespace {
 
-/// A draft that fails is just shorter.
+/// A draft that fails is the last for its sequence. Its KV is not cached, so each further one would
+/// start from the first token.
 class DraftListener final : public Listener {
  public:
-  DraftListener(std::vector<Token>& drafts, int64_t vocabulary)
-      : drafts_(drafts), vocabulary_(vocabulary) {}
+  DraftListener(Sequence& target, int64_t vocabulary) : target_(target), vocabulary_(vocabulary) {}
 
   bool on_token(const Sampled& sampled) override {
-    if (sampled.token < vocabulary_) drafts_.push_back(sampled.token);
+    if (sampled.token < vocabulary_) target_.drafts.push_back(sampled.token);
     return sampled.token < vocabulary_;
   }
   void on_most_length() override {}
-  void on_bad_logits(int64_t /*length*/) override {}
-  void on_error(const std::exception_ptr& /*error*/) override {}
+  void on_bad_logits(int64_t /*length*/) override { target_.may_speculate = false; }
+  void on_error(const std::exception_ptr& /*error*/) override { target_.may_speculate = false; }
 
  private:
-  std::vector<Token>& drafts_;
+  Sequence& target_;
   int64_t vocabulary_;
 };
 
@@ -46,7 +46,7 @@ class ModelDrafter final : public Drafter {
       requests.push_back(std::make_shared<Sequence>(
           std::move(prompt),
           std::make_shared<const Settings>(Settings{.most_length = sequence->length() + count}),
-          std::make_shared<DraftListener>(sequence->drafts, vocabulary_)));
+          std::make_shared<DraftListener>(*sequence, vocabulary_)));
       loop_.scheduler().add(requests.back());
     }
     // A long prompt must not stall the running replies, so it is read over several calls.

@@ -18,6 +18,11 @@ PageCache::PageCache(int64_t page_size, std::vector<PageGroup> groups)
   for (const PageGroup& group : groups_) pools_.emplace_back(group.capacity, group.least_size);
 }
 
+void PageCache::limit(std::span<const int64_t> pages) {
+  for (size_t group = 0; group < groups_.size(); ++group)
+    pools_[group].set_capacity(pages.empty() ? groups_[group].capacity : pages[group]);
+}
+
 int64_t PageCache::first_seen(size_t group, int64_t position) const {
   const std::optional<int64_t>& window = groups_[group].window;
   return window ? std::max<int64_t>(position + 1 - *window, 0) / page_size_ : 0;

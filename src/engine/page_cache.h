@@ -51,6 +51,9 @@ class PageCache {
   int64_t page_size() const { return page_size_; }
   const std::vector<PagePool>& pools() const { return pools_; }
   PageCache emptied() const { return {page_size_, groups_}; }
+  /// Uses no more than so many pages of each group, which must cover those in use. Without any
+  /// numbers, it uses all.
+  void limit(std::span<const int64_t> pages);
 
   /// The longest prefix whose KV is cached for every layer. A window layer needs only the pages in
   /// its window. The match is valid until the cache next changes.

@@ -25,6 +25,8 @@ class PagePool {
   int64_t size() const { return std::ssize(entries_); }
   int64_t held() const { return held_; }
   int64_t available() const { return capacity_ - held_; }
+  /// It must be at least `size()`.
+  void set_capacity(int64_t capacity) { capacity_ = capacity; }
 
   /// One must be available. If it was cached, `on_evict` is told first.
   Page take(const std::function<void(Page)>& on_evict);

@@ -42,6 +42,7 @@ EngineStatistics Scheduler::statistics() const {
 }
 
 void Scheduler::add(const std::shared_ptr<Sequence>& sequence) {
+  if (is_empty() && std::exchange(shortage_, nullptr)) cache_.limit({});
   sequence->place = waiting_.insert(waiting_.end(), sequence);
 }
 
@@ -60,12 +61,45 @@ void Scheduler::release_pages(Sequence& sequence) {
   sequence.drafts.clear();
 }
 
+void Scheduler::preempt(Sequence& sequence) {
+  release_pages(sequence);
+  sequence.state = State::waiting;
+  waiting_.splice(waiting_.begin(), running_, sequence.place);
+  ++totals_.preemptions;
+}
+
+void Scheduler::start_over(std::span<const int64_t> pages, const std::exception_ptr& error) {
+  --steps_in_flight_;
+  while (!running_.empty()) {
+    running_.back()->awaits_token = false;
+    preempt(*running_.back());
+  }
+  forget_cached();
+  cache_.limit(pages);
+  shortage_ = error;
+}
+
 void Scheduler::preempt_newest() {
   Sequence& newest = *running_.back();
-  release_pages(newest);
-  newest.state = State::waiting;
-  waiting_.splice(waiting_.begin(), running_, newest.place);
-  ++totals_.preemptions;
+  // Only a limited pool can be too small for one sequence, which then stalls again and again.
+  const bool is_stuck = shortage_ && running_.size() == 1 &&
+                        std::exchange(newest.stalled_at, newest.length()) == newest.length();
+  if (is_stuck) return fail_with(newest, shortage_);
+  preempt(newest);
+}
+
+void Scheduler::fail_with(Sequence& sequence, const std::exception_ptr& error) {
+  if (sequence.state == State::ended) return;
+  sequence.listener->on_error(error);
+  end(sequence);
+}
+
+void Scheduler::break_deadlock() {
+  if (!running_.empty()) {
+    preempt_newest();  // Each prompt is short of window pages that the others hold.
+  } else if (shortage_ && !waiting_.empty()) {
+    fail_with(*waiting_.front(), shortage_);
+  }
 }
 
 Step Scheduler::schedule() {
@@ -83,8 +117,8 @@ Step Scheduler::schedule() {
   }
   if (!step.rows.empty()) {
     ++steps_in_flight_;
-  } else if (steps_in_flight_ == 0 && !running_.empty()) {
-    preempt_newest();  // Each prompt is short of window pages that the others hold.
+  } else if (steps_in_flight_ == 0) {
+    break_deadlock();
   }
   return step;
 }
@@ -96,8 +130,9 @@ bool Scheduler::add_decoding_rows(Step& step) {
     Sequence& sequence = *each;
     if (!sequence.is_decoding()) continue;
     while (!cache_.reserve(sequence.table, sequence.scheduled + 1)) {
+      const bool is_newest = each == running_.back();
       preempt_newest();
-      if (sequence.state != State::running) return true;
+      if (is_newest) return true;
     }
     StepRow& row = step.rows.emplace_back(empty_row(each));
     ++row.end;
@@ -139,22 +174,27 @@ void Scheduler::add_prompt_rows(Step& step, int64_t budget, bool may_admit) {
     if (!sequence->is_decoding() && sequence->scheduled < sequence->length())
       rows.push_back(empty_row(sequence));
   }
-  // A long prompt must not keep short ones waiting, so the oldest starts with half of the budget,
-  // and then takes what the others leave.
+  const auto add_admitted = [&](Admission which) {
+    for (StepRow& row : may_admit ? admit(budget, which) : std::vector<StepRow>())
+      extend(rows.emplace_back(std::move(row)), budget);
+  };
+  // Long prompts must not keep short ones waiting. So the oldest starts with half of the budget,
+  // and the short ones come before the other long ones. The oldest then takes what is left.
+  const size_t begun = rows.size();
   int64_t oldest_share = rows.empty() ? 0 : budget - budget / 2;
   budget -= oldest_share;
   if (!rows.empty()) extend(rows[0], oldest_share);
   budget += oldest_share;
-  for (size_t i = 1; i < rows.size(); ++i) extend(rows[i], budget);
-  for (StepRow& row : may_admit ? admit(budget) : std::vector<StepRow>())
-    extend(rows.emplace_back(std::move(row)), budget);
+  if (begun > 0) add_admitted(Admission::short_prompts_only);
+  for (size_t i = 1; i < begun; ++i) extend(rows[i], budget);
+  add_admitted(Admission::in_order);
   if (!rows.empty()) extend(rows[0], budget);
   for (StepRow& row : rows) {
     if (row.tokens() > 0) step.rows.push_back(std::move(row));
   }
 }
 
-std::vector<StepRow> Scheduler::admit(int64_t budget) {
+std::vector<StepRow> Scheduler::admit(int64_t budget, Admission which) {
   std::vector<const Sequence*> prefilling;
   const auto note = [&](const Sequence& sequence) {
     if (sequence.length() - sequence.computed >= cache_.page_size() && !sequence.is_poisoned)
@@ -165,9 +205,13 @@ std::vector<StepRow> Scheduler::admit(int64_t budget) {
   std::vector<StepRow> rows;
   // A sequence that waits for another's prefix is passed over, but keeps a place in the batch.
   int64_t places = limits_.sequences - std::ssize(running_);
+  constexpr int64_t most_passed = 16;
+  if (which == Admission::short_prompts_only) places = std::min(places, most_passed);
   for (auto next = waiting_.begin(); next != waiting_.end() && budget > 0 && places > 0; --places) {
     const std::shared_ptr<Sequence> sequence = *next++;
     const PageCache::Match match = cache_.match(reusable_tokens(*sequence));
+    const bool is_long = sequence->length() - match.length > budget;
+    if (is_long && which == Admission::short_prompts_only) continue;
     if (is_worth_waiting(*sequence, match.length, prefilling, cache_.page_size())) continue;
     if (!try_to_open(*sequence, match, budget)) break;
     running_.splice(running_.end(), waiting_, sequence->place);
@@ -237,6 +281,13 @@ void Scheduler::complete(const Step& step, std::span<const RowResult> results) {
     const bool has_pages = sequence.state == State::running;
     if (row.samples) sequence.awaits_token = has_pages && sequence.scheduled > row.end;
     if (!has_pages && !row.samples) continue;
+    if (has_pages && !row.drafts.empty() && !results[i].is_finite) {
+      // A draft that would be rejected may be the cause, so try again on clean pages without any.
+      sequence.is_poisoned = true;
+      sequence.may_speculate = false;
+      preempt(sequence);
+      continue;
+    }
     const bool goes_on = take_tokens(row, results[i]);
     if (has_pages) {
       // The KV of rejected drafts is simply overwritten.
@@ -258,11 +309,7 @@ void Scheduler::complete(const Step& step, std::span<const RowResult> results) {
 
 void Scheduler::abort(const Step& step, const std::exception_ptr& error) {
   --steps_in_flight_;
-  for (const StepRow& row : step.rows) {
-    if (row.sequence->state == State::ended) continue;
-    row.sequence->listener->on_error(error);
-    end(*row.sequence);
-  }
+  for (const StepRow& row : step.rows) fail_with(*row.sequence, error);
 }
 
 }  // namespace lanewise::engine

@@ -22,7 +22,8 @@ struct StepLimits {
 /// to the batch, however long the queue is.
 ///
 /// Decoding sequences go first, and chunks of prompts fill the rest of the token budget. Sequences
-/// are admitted in order of arrival, once there are pages for the whole prompt. When a reply needs
+/// are admitted in order of arrival, once there are pages for the whole prompt, except that short
+/// prompts may pass while long ones are being computed. When a reply needs
 /// a page and there is none, the newest sequence is preempted: it returns to the head of the queue,
 /// and later recomputes what has been evicted meanwhile. The oldest one thus always goes on.
 ///
@@ -54,18 +55,28 @@ class Scheduler {
   void complete(const Step& step, std::span<const RowResult> results);
   /// Fails the sequences of the oldest or the newest step, which will have no results.
   void abort(const Step& step, const std::exception_ptr& error);
+  /// Takes back the only step in flight, for which the pool's memory could not grow past `pages`.
+  /// It preempts every sequence, and makes do with those pages until it has next been empty. A
+  /// sequence that does not fit them even alone fails with `error`.
+  void start_over(std::span<const int64_t> pages, const std::exception_ptr& error);
 
  private:
+  enum class Admission : uint8_t { in_order, short_prompts_only };
+
   /// Gives whether it had to preempt.
   bool add_decoding_rows(Step& step);
   void add_drafts(Step& step, int64_t& budget);
   void add_prompt_rows(Step& step, int64_t budget, bool may_admit);
   /// Gives the sequences that it admits, whose first chunks take up to `budget` tokens.
-  std::vector<StepRow> admit(int64_t budget);
+  std::vector<StepRow> admit(int64_t budget, Admission which);
   bool try_to_open(Sequence& sequence, const PageCache::Match& match, int64_t budget);
   /// Extends a row by up to `budget` tokens of its prompt, and takes them from that.
   void extend(StepRow& row, int64_t& budget);
+  void preempt(Sequence& sequence);
   void preempt_newest();
+  void fail_with(Sequence& sequence, const std::exception_ptr& error);
+  /// For when no sequence can go on, and no step is in flight.
+  void break_deadlock();
   void release_pages(Sequence& sequence);
   /// Gives whether the sequence goes on.
   bool take_tokens(const StepRow& row, const RowResult& result);
@@ -73,8 +84,9 @@ class Scheduler {
   StepLimits limits_;
   PageCache cache_;
   Sequences waiting_;
-  Sequences running_;  // In order of arrival.
+  Sequences running_;  // In order of admission.
   int steps_in_flight_ = 0;
+  std::exception_ptr shortage_;  // Why the pool is limited, if it is.
   EngineStatistics totals_;
 };
 

@@ -78,6 +78,7 @@ struct Sequence {
   PageTable table;
   int64_t scheduled = 0;  ///< The tokens whose KV is computed, or will be by the steps in flight.
   int64_t computed = 0;
+  int64_t stalled_at = 0;     ///< Its length when it last ran out of pages while it was alone.
   bool awaits_token = false;  ///< Whether a step in flight samples its next token.
   /// Whether some of its KV is not finite, so that no more of it may be shared. The cause can be a
   /// later token of a chunk, since attention multiplies masked values by zero.
@@ -87,6 +88,7 @@ struct Sequence {
   std::vector<Token> drafts;  ///< For the next step to verify.
   float verified = 0;         ///< Recent draft tokens that were compared with the model's own.
   float accepted = 0;         ///< Those of them that were right.
+  bool may_speculate = true;  ///< False once drafting has failed, or has led to NaN.
   std::any drafter_state;
 
   int32_t sample_row = 0;  ///< The executor's: where the token in flight lies on the device.

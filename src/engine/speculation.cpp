@@ -36,7 +36,8 @@ std::unique_ptr<Speculation> Speculation::of(const Plan& plan) {
 }
 
 int64_t Speculation::drafts_for(const Sequence& sequence, size_t batch) const {
-  if (!sequence.is_decoding() || sequence.length() == sequence.prompt_length) return 0;
+  const bool has_begun_reply = sequence.is_decoding() && sequence.length() > sequence.prompt_length;
+  if (!has_begun_reply || !sequence.may_speculate) return 0;
   const int64_t most = std::min(most_drafts, sequence.room() - 1);
   if (fixed_drafts_) return std::min(*fixed_drafts_, most);
   // The estimate starts as if two drafts had been tried, with this share of them accepted.

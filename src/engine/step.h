@@ -2,7 +2,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
+
+#include <lanewise/base/error.h>
 
 #include "engine/sequence.h"
 
@@ -29,6 +32,14 @@ struct Step {
 struct RowResult {
   std::vector<Sampled> sampled;
   bool is_finite = true;  ///< Whether the KV of all its tokens is.
+};
+
+/// The `out_of_memory` of a KV pool that cannot grow.
+struct PoolExhausted : Error {
+  PoolExhausted(const Error& cause, std::vector<int64_t> its_pages)
+      : Error(cause), pages(std::move(its_pages)) {}
+
+  std::vector<int64_t> pages;  ///< What each cache group has.
 };
 
 /// Runs steps in order, of which at most two may be in flight.

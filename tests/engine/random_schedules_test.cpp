@@ -25,6 +25,7 @@ class FallibleDrafter final : public Drafter {
       const size_t wrong = (sequence->seed + sequence->tokens.size()) % 7;
       if (wrong < sequence->drafts.size())
         sequence->drafts[wrong] = (sequence->drafts[wrong] + 1) % toy_vocabulary;
+      if (sequence->tokens.size() % 29 == 0) sequence->drafts.back() = toxic_token;
     }
   }
 
@@ -38,6 +39,10 @@ class RandomSchedule {
       : random_(seed), options_(random_options()), engine_(options_, random_speculation()) {}
 
   EngineStatistics run() {
+    if (between(0, 7) == 0) {
+      engine_.executor->most_pages = between(1, options_.groups[0].capacity);
+      may_fail_ = true;
+    }
     for (int64_t events = between(5, 60); events > 0; --events) {
       const int64_t kind = between(0, 19);
       if (kind < 8) add_request();

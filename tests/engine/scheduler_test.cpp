@@ -102,6 +102,35 @@ TEST(Scheduling, ALongPromptStallsNeitherRepliesNorShortPrompts) {
   EXPECT_EQ(short_prompt.outcome->ends, 1);
 }
 
+TEST(Scheduling, AShortPromptPassesSeveralLongOnes) {
+  ToyEngine engine({.groups = {{.capacity = 1000}}, .overlaps = false});
+  for (const Token first : {1000, 2000, 3000}) engine.add(counting(500, first), 1);
+  const ToyRequest short_prompt = engine.add({2, 2, 2}, 1);
+  engine.loop.step();
+  engine.loop.step();
+  EXPECT_EQ(short_prompt.outcome->ends, 1);
+  EXPECT_THAT(engine.executor->row_tokens, ElementsAre(ElementsAre(32), ElementsAre(16, 3, 13)));
+}
+
+TEST(Scheduling, MakesDoWithAPoolThatCannotGrow) {
+  ToyEngine engine({});
+  engine.executor->most_pages = 10;
+  std::vector<ToyRequest> requests;
+  for (Token first = 100; first < 700; first += 100)
+    requests.push_back(engine.add(counting(8, first), first == 300 ? 50 : 20));
+  ASSERT_TRUE(engine.finish());
+  for (const auto& [sequence, outcome] : requests) {
+    const Token first = sequence->tokens[0];
+    EXPECT_EQ(outcome->failures, first == 300 ? 1 : 0);
+    EXPECT_EQ(outcome->tokens,
+              toy_reply(engine.windows, counting(8, first), 0, first == 300 ? 33 : 20));
+  }
+  engine.executor->most_pages = 100;
+  const ToyRequest later = engine.add(counting(8), 50);
+  engine.finish();
+  EXPECT_EQ(later.outcome->tokens.size(), 50);
+}
+
 TEST(Scheduling, PreemptsTheNewestWhichResumesFromWhatIsStillCached) {
   ToyEngine engine({.groups = {{.capacity = 10, .least_size = 10}}});
   const ToyRequest older = engine.add(counting(8), 16);

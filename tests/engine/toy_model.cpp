@@ -73,6 +73,11 @@ RowResult ToyExecutor::run(const StepRow& row) {
 void ToyExecutor::launch(const Step& step) {
   if (std::exchange(fails_next_launch, false)) throw std::runtime_error("the launch failed");
   EXPECT_LT(in_flight_.size(), 2);
+  if (step.pool_sizes[0] > most_pages) {
+    std::vector<int64_t> pages{most_pages};
+    for (size_t group = 1; group < slots_.size(); ++group) pages.push_back(step.pool_sizes[group]);
+    throw PoolExhausted({ErrorCode::out_of_memory, "the pool cannot grow"}, pages);
+  }
   for (size_t group = 0; group < slots_.size(); ++group)
     slots_[group].resize(step.pool_sizes[group] * page_size_, poison);
   for (const auto& [group, from, to, tokens] : step.copies) {

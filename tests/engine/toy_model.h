@@ -32,6 +32,7 @@ class ToyExecutor final : public Executor {
 
   std::vector<std::vector<int64_t>> row_tokens;  ///< For each step so far.
   bool fails_next_launch = false;
+  int64_t most_pages = INT64_MAX;  ///< Of the first group. Its memory cannot grow past this.
 
  private:
   uint64_t& slot(const Sequence& sequence, size_t group, int64_t position);

@@ -177,6 +177,38 @@ def test_nan_fails_one_request_and_reaches_no_other() -> None:
     wait_until_idle(engine)
 
 
+def nan_embedding_folder(name: str, layers: int) -> str:
+    """Token 599 gives NaN, and is often the model's choice."""
+    config = config_of("llama", tie_word_embeddings=False, num_hidden_layers=layers)
+    tensors = random_tensors(config)
+    tensors["model.embed_tokens.weight"][599] = np.nan
+    tensors["lm_head.weight"][599] *= 100
+    return write_folder(config, tensors, name)
+
+
+def test_a_draft_that_gives_nan_changes_no_reply() -> None:
+    model = lw.Model(nan_embedding_folder("target", layers=24), device="cpu")
+    draft = lw.Model(nan_embedding_folder("draft", layers=1), device="cpu")
+    options = {"max_tokens": 30, "logit_bias": {599: -np.inf}}
+    engine = lw.Engine(model, draft=draft, warm_up=False)
+    assert engine.submit([1, 2], **options).result() == model.generate([1, 2], **options)
+    assert 0 < engine.statistics.draft_tokens < 10
+
+
+def test_the_graphs_of_all_batch_sizes_share_their_scratch() -> None:
+    model = lw.Model(write_folder(config_of("llama", vocab_size=50_000)), device="cpu")
+    before = model.device.memory_stats()["in_use"]
+    with lw.Engine(model, max_sequences=16, warm_up=False) as engine:
+        options = {"logprobs": 1, "top_p": 0.9, "seed": 1, "stop_tokens": []}
+        with held(engine):
+            requests = [engine.submit([i], max_tokens=2 + i, **options) for i in range(16)]
+        for request in requests:
+            request.result()
+        logits = 16 * 50_000 * 4
+        assert logits < model.device.memory_stats()["in_use"] - before < 5 * logits
+    assert model.device.memory_stats()["pooled"] == 0
+
+
 def test_a_bias_that_bans_every_token_is_refused_at_once(model: lw.Model) -> None:
     engine = lw.Engine(model, warm_up=False)
     all_but_one = dict.fromkeys(range(1, model.config.vocabulary), -np.inf)
