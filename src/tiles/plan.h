@@ -149,6 +149,9 @@ void plan_shared_memory(Planning& planning);
 
 /// Whether TMA can move the tile of a load or a store, apart from its corner's alignment.
 bool fits_tma(const Program& program, Id access);
+/// Whether each thread of so large a group has the registers for one WGMMA of this product. ptxas
+/// cannot spill those, and does not count the registers that a warp gains from another.
+bool fits_wgmma(const Crew& crew, Shape product, int threads);
 /// Whether `Fragments` of this crew can hold such a tile on a GPU.
 bool fits_fragments(const Crew& crew, DType dtype, Shape shape);
 /// Whether a product's operand is, apart from a transpose, a load that can go straight from its

@@ -104,6 +104,12 @@ class PipelinePlanner {
     if (plan_.loops.empty() || !plan_.is_async()) return "no pipeline feeds WGMMA";
     if (program_.function().signature.threads) return "the kernel fixes its number of threads";
     if (p_.overrides.stages == 1) return "it needs two stages";
+    constexpr int producer_threads = 128;  // Registers are shared out by warpgroup.
+    for (const Id id : program_.nodes()) {
+      if (program_.kind(id) == Kind::dot &&
+          !fits_wgmma(*plan_.crew, program_[id].shape, plan_.threads + producer_threads))
+        return "it would leave the other threads too few registers";
+    }
     std::vector<Id> roots = step_deciders();
     for (const Factor& factor : plan_.factors) {
       if (factor.home != Factor::Home::pipelined) continue;

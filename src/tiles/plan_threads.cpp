@@ -150,9 +150,14 @@ void check_room(const Planning& p, Id dot) {
   const int most_threads = p.program.function().signature.max_threads;
   // A multiprocessor has 64 K registers, of which an accumulator can take about three quarters.
   constexpr int most_elements = 48 << 10;
-  if (p.plan.is_wide() || (registers <= most_registers && p.plan.threads <= most_threads &&
-                           shape.rows * shape.columns <= most_elements))
-    return;
+  const bool fits = registers <= most_registers && p.plan.threads <= most_threads &&
+                    shape.rows * shape.columns <= most_elements;
+  if (fits && p.plan.is_async() && !fits_wgmma(*p.plan.crew, shape, p.plan.threads)) {
+    p.program.reject(dot, fmt::format("a product of {} leaves {} threads too few registers besides "
+                                      "its {} in each; use a smaller tile or fewer subgroups",
+                                      to_string(shape), p.plan.threads, registers));
+  }
+  if (fits || p.plan.is_wide()) return;
   p.program.reject(dot, fmt::format("a product of {} does not fit the registers of {}: it would "
                                     "take {} in each of {} threads; the "
                                     "most are {} in each, {} threads, and {} in all",
@@ -205,6 +210,13 @@ void choose_blocking(Planning& p, std::optional<int> threads) {
 }
 
 }  // namespace
+
+bool fits_wgmma(const Crew& crew, Shape product, int threads) {
+  constexpr int widest = 256;
+  constexpr int other_registers = 30;  // ptxas keeps 26, and operand A may take 4.
+  const int available = (64 << 10) / threads / 8 * 8;
+  return std::min(product.columns / crew.across, widest) / 2 + other_registers <= available;
+}
 
 void plan_threads(Planning& p) {
   std::vector<Id> dots;

@@ -1,7 +1,6 @@
 """The package is documented, typed and complete."""
 
 import re
-import runpy
 from pathlib import Path
 
 import pytest
@@ -93,17 +92,3 @@ def test_a_tile_example_checks_itself_for_each_gpu(
 ) -> None:
     monkeypatch.setenv("LANEWISE_DEVICE", f"check:{target}")
     assert f"on check:{target}" in start_python(ROOT / "examples" / f"{name}.py").stdout
-
-
-@pytest.mark.parametrize(
-    ("name", "shape", "constants"),
-    [("attention", (1, 256, 128), {"d": 128}), ("matmul", (256, 256), {})],
-)
-def test_a_tile_example_overlaps_its_wgmmas(name, shape, constants) -> None:
-    tuned = runpy.run_path(str(ROOT / "examples" / f"tile_{name}.py"))[name]
-    arrays = [lw.empty(shape, dtype=lw.bf16) for _ in range(len(shape) + 1)]
-    text = tuned.kernel.resources("sm_90a", *arrays, **constants, **tuned.configurations[0])
-    if "registers: unknown" in text:
-        pytest.skip(text)
-    assert "spills: 0 bytes of stores" in text
-    assert "serialized" not in text

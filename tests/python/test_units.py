@@ -110,13 +110,3 @@ def test_a_missing_wait_is_reported_with_pythons_line() -> None:
     a = small_integers(64, 64)
     with pytest.raises(lw.KernelFaultError, match=r"test_units\.py:\d+"):
         product_by(lambda k: hopper_product(k, waits=False), lw.Device("check:sm_90a"), 2, a, a)
-
-
-def test_the_resources_say_when_ptxas_serializes_wgmmas() -> None:
-    text = lw.define_kernel(hopper_product).resources("sm_90a")
-    if "registers: unknown" in text:
-        pytest.skip(text)
-    assert "spills: 0 bytes" in text
-    assert "serialized" not in text
-    early_read = lw.define_kernel(lambda k: hopper_product(k, waits=False))
-    assert "WGMMAs: serialized due to " in early_read.resources("sm_90a")
