@@ -30,7 +30,7 @@ struct QuantizeActivationsSpec {
   bool simt = false;
   DType index_type = i32;
   bool interleaves = false;      ///< Whether to interleave blocks of tokens, for the int8 GEMM.
-  std::optional<ViewForm> norm;  ///< The weight of an RMSNorm to apply first. It needs `simt`.
+  std::optional<ViewForm> norm;  ///< The weight of an RMSNorm to apply first.
 
   int threads() const { return simt ? (norm ? 128 : 64) : 1; }
   bool operator==(const QuantizeActivationsSpec&) const = default;

@@ -128,7 +128,7 @@ class Launcher {
   /// launch of its own.
   Plan plan_with_norm() {
     if (!args_.norm_weight.defined()) return plan_for(args_.a);
-    if (tuning_.simt() && !problem_.is_reproducible) {
+    if (!problem_.is_reproducible) {
       const Plan plan = plan_for(args_.a);
       const ViewForm form = ViewForm::of(args_.norm_weight);
       if (plan.can_fuse_norm && (form.is_aligned || dense_ == nullptr)) spec_.norm = form;

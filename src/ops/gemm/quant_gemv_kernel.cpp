@@ -99,7 +99,7 @@ class QuantGemvLoop {
         const std::vector<View> sources = source_rows(tokens, block);
         std::deque<Var> acc = zeros();
         for (const Val number : range(weights_.units())) {
-          if (s_.strips_ahead > 0) later_rows(tokens).prefetch(number, 1, Val(0), 1);
+          if (s_.strips_ahead > 0) later_rows(tokens).prefetch_unit(number);
           const Unit unit(weights_, rows, number);
           for (int i = 0; i < s_.tokens; ++i) acc[i] = add(acc[i], unit, sources[i], i);
         }

@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
+#include "tile/cache_lines.h"
 
 namespace lanewise::ops {
 namespace {
@@ -153,7 +154,7 @@ std::vector<Scaling> PackedRows::load_scalings(const UnitPlace& unit) const {
 }
 
 void PackedRows::prefetch(const Val& first, int units, const Val& helper, int helpers) const {
-  const int sector_bytes = Kernel::current().target().simt ? 32 : 64;
+  constexpr int sector_bytes = 32;
   const auto ask = [&](const View& words, const Val& start, int64_t count) {
     const int step = sector_bytes / size_of(words.dtype());
     for (int done = 0; done < count; done += helpers * step) {
@@ -167,6 +168,15 @@ void PackedRows::prefetch(const Val& first, int units, const Val& helper, int he
   const int block_words = HeaderLayout(coding_).words() * strip_rows;
   ask(*headers_, quotient(first, units_in_block(coding_)) * block_words,
       ceil_div(units, units_in_block(coding_)) * block_words);
+}
+
+void PackedRows::prefetch_unit(const Val& unit) const {
+  const int unit_words = coding_.bits * strip_rows;
+  tile_internal::prefetch_lines(codes_, unit * unit_words, unit_words);
+  if (!headers_) return;
+  const int block_words = HeaderLayout(coding_).words() * strip_rows;
+  tile_internal::prefetch_lines(*headers_, quotient(unit, units_in_block(coding_)) * block_words,
+                                block_words);
 }
 
 PackedView::PackedView(Kernel& k, const WeightFormat& format)

@@ -57,6 +57,8 @@ class PackedRows {
   /// Prefetches `units` units of the strip from `first` on. `helpers` threads share the work, and
   /// this one is number `helper`.
   void prefetch(const Val& first, int units, const Val& helper, int helpers) const;
+  /// For a CPU's inner loop: prefetches one unit of the strip, which must exist, without a branch.
+  void prefetch_unit(const Val& unit) const;
 
  private:
   friend class PackedView;
