@@ -29,10 +29,12 @@ static void* capturing_stream = NULL;
     free(handle);          \
     return 0;              \
   }
-#define ALLOCATES(name)                   \
-  int name(void** memory, size_t bytes) { \
-    *memory = calloc(1, bytes);           \
-    return 0;                             \
+/* The driver aligns its blocks to 256 bytes. */
+#define ALLOCATES(name)                                    \
+  int name(void** memory, size_t bytes) {                  \
+    const size_t whole = (bytes / 256 + 1) * 256;          \
+    *memory = memset(aligned_alloc(256, whole), 0, whole); \
+    return 0;                                              \
   }
 #define GIVES(name, type, value) \
   int name(type* result) {       \

@@ -59,7 +59,7 @@ def test_a_child_has_its_threads_though_it_was_forked_amid_calls() -> None:
         import os, signal, threading
         import lanewise as lw
 
-        x = lw.uniform(300_000)
+        x = lw.uniform(300_000, seed=1)  # With one seed in a hundred, the largest is a tie.
         expected = lw.argmax(x).item()
         stop = threading.Event()
 
