@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/arithmetic.h"
+
 namespace lanewise::engine {
 namespace {
 
@@ -29,6 +31,11 @@ bool is_worth_waiting(const Sequence& sequence, int64_t cached,
   return std::ranges::any_of(prefilling, [&](const Sequence* other) {
     return common_prefix(tokens, other->tokens) >= std::max(cached, other->computed) + page_size;
   });
+}
+
+/// Whether its reply may outgrow the pages of its present tokens. The last token needs no KV.
+bool may_need_another_page(const Sequence& sequence, int64_t page_size) {
+  return sequence.settings->most_length - 1 > round_up(sequence.length(), page_size);
 }
 
 }  // namespace
@@ -196,7 +203,9 @@ void Scheduler::add_prompt_rows(Step& step, int64_t budget, bool may_admit) {
 
 std::vector<StepRow> Scheduler::admit(int64_t budget, Admission which) {
   std::vector<const Sequence*> prefilling;
+  int64_t spare_pages = 0;  // Without them, the running replies would soon preempt a newcomer.
   const auto note = [&](const Sequence& sequence) {
+    if (may_need_another_page(sequence, cache_.page_size())) ++spare_pages;
     if (sequence.length() - sequence.computed >= cache_.page_size() && !sequence.is_poisoned)
       prefilling.push_back(&sequence);
   };
@@ -213,7 +222,7 @@ std::vector<StepRow> Scheduler::admit(int64_t budget, Admission which) {
     const bool is_long = sequence->length() - match.length > budget;
     if (is_long && which == Admission::short_prompts_only) continue;
     if (is_worth_waiting(*sequence, match.length, prefilling, cache_.page_size())) continue;
-    if (!try_to_open(*sequence, match, budget)) break;
+    if (!try_to_open(*sequence, match, budget, spare_pages)) break;
     running_.splice(running_.end(), waiting_, sequence->place);
     note(*sequence);
     rows.push_back(empty_row(sequence));
@@ -222,12 +231,11 @@ std::vector<StepRow> Scheduler::admit(int64_t budget, Admission which) {
   return rows;
 }
 
-bool Scheduler::try_to_open(Sequence& sequence, const PageCache::Match& match, int64_t budget) {
-  // Running replies will soon want more pages. Without headroom, they would preempt this at once.
-  constexpr int64_t sequences_per_spare_page = 4;
+bool Scheduler::try_to_open(Sequence& sequence, const PageCache::Match& match, int64_t budget,
+                            int64_t spare_pages) {
   const auto open = [&](const PageCache::Match& with) {
     return cache_.open(with, sequence.length(), std::min(budget, sequence.length() - with.length),
-                       std::ssize(running_) / sequences_per_spare_page);
+                       spare_pages);
   };
   std::optional<PageTable> table = open(match);
   // The source of a copy takes a page too, for which a prompt that fills the pool has no room.

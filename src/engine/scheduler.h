@@ -23,9 +23,9 @@ struct StepLimits {
 ///
 /// Decoding sequences go first, and chunks of prompts fill the rest of the token budget. Sequences
 /// are admitted in order of arrival, once there are pages for the whole prompt, except that short
-/// prompts may pass while long ones are being computed. When a reply needs
-/// a page and there is none, the newest sequence is preempted: it returns to the head of the queue,
-/// and later recomputes what has been evicted meanwhile. The oldest one thus always goes on.
+/// prompts may pass while long ones are being computed. When a reply needs a page and there is
+/// none, the newest sequence is preempted: it returns to the head of the queue, and later
+/// recomputes what has been evicted meanwhile. The oldest one thus always goes on.
 ///
 /// `schedule` may run one step ahead of `complete`.
 class Scheduler {
@@ -69,7 +69,9 @@ class Scheduler {
   void add_prompt_rows(Step& step, int64_t budget, bool may_admit);
   /// Gives the sequences that it admits, whose first chunks take up to `budget` tokens.
   std::vector<StepRow> admit(int64_t budget, Admission which);
-  bool try_to_open(Sequence& sequence, const PageCache::Match& match, int64_t budget);
+  /// It fails unless `spare_pages` would be left for the running replies.
+  bool try_to_open(Sequence& sequence, const PageCache::Match& match, int64_t budget,
+                   int64_t spare_pages);
   /// Extends a row by up to `budget` tokens of its prompt, and takes them from that.
   void extend(StepRow& row, int64_t& budget);
   void preempt(Sequence& sequence);

@@ -131,6 +131,17 @@ TEST(Scheduling, MakesDoWithAPoolThatCannotGrow) {
   EXPECT_EQ(later.outcome->tokens.size(), 50);
 }
 
+TEST(Scheduling, LeavesAPageForEachReplyThatMayNeedOne) {
+  for (const auto& [most_tokens, running] : {std::pair(3, 4), std::pair(4, 2)}) {
+    ToyEngine engine({.groups = {{.capacity = 4, .least_size = 4}}});
+    for (const Token first : {100, 200, 300, 400}) engine.add(counting(2, first), most_tokens);
+    engine.loop.step();
+    EXPECT_EQ(engine.loop.scheduler().statistics().running, running);
+    EXPECT_TRUE(engine.finish());
+    EXPECT_EQ(engine.loop.scheduler().statistics().preemptions, 0);
+  }
+}
+
 TEST(Scheduling, PreemptsTheNewestWhichResumesFromWhatIsStillCached) {
   ToyEngine engine({.groups = {{.capacity = 10, .least_size = 10}}});
   const ToyRequest older = engine.add(counting(8), 16);

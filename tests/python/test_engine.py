@@ -69,9 +69,9 @@ def test_replies_run_together(model: lw.Model) -> None:
 def test_a_preempted_reply_keeps_its_tokens_and_its_penalties() -> None:
     model = lw.Model(write_folder(config_of("llama")), device="cpu")
     engine = lw.Engine(model, cache_tokens=4 * PAGE)
-    check_crowd(engine, [random_ids(50, i) for i in range(6)], 40)
+    check_crowd(engine, [random_ids(50, i) for i in range(6)], 100)
     assert engine.statistics.preemptions > 0
-    assert engine.statistics.generated_tokens == 1 + sum(range(35, 41))
+    assert engine.statistics.generated_tokens == 1 + sum(range(95, 101))
 
 
 def test_without_a_seed_each_request_draws_afresh(model: lw.Model) -> None:
