@@ -51,5 +51,7 @@ def test_a_producer_warp_is_left_out_if_the_accumulators_need_its_registers() ->
 
 
 def test_a_product_that_ptxas_cannot_fit_is_refused() -> None:
-    with pytest.raises(lw.InvalidKernelError, match="384 x 128 leaves 768 threads too few registers"):
+    with pytest.raises(
+        lw.InvalidKernelError, match="384 x 128 leaves 768 threads too few registers"
+    ):
         product_resources(384, 128, 24)
