@@ -10,6 +10,7 @@
 
 #include "engine/random_model.h"
 #include "support/kernels.h"
+#include "support/late_device.h"
 #include "support/threads.h"
 
 namespace lanewise {
@@ -124,6 +125,50 @@ TEST_P(CheckedBatching, ChangesNoBitInReproducibleMode) {
   run_crowd(model,
             {.max_sequences = 10, .cache_tokens = 384, .draft = NgramDraft(), .step_tokens = 24},
             random_tasks(5, 16, 3));
+}
+
+/// With heads of 64 and several pages, this takes the kernels of a real model in the default mode.
+TEST_P(CheckedBatching, AgreesWithTheCpuAcrossPages) {
+  if (const auto reason = why_no_cpu()) GTEST_SKIP() << *reason;
+  const auto model_on = [](const char* device) {
+    suite::RandomSource source([](const std::string&) { return "bf16"; });
+    const ModelConfig config{.architecture = "qwen3",
+                             .vocabulary = 20,
+                             .width = 64,
+                             .layers = {{.window = 140}, {}},
+                             .heads = 2,
+                             .key_heads = 1,
+                             .head_size = 64,
+                             .rope = {.size = 64},
+                             .mlp_width = 64};
+    return load_random(config, source,
+                       {.device = Device::open(device), .dtype = bf16, .context = 400});
+  };
+  // The second prompt shares a page and a part with the first. The third's reply starts a page.
+  std::vector<std::vector<Token>> prompts{
+      random_below(20, 290, 1), random_below(20, 170, 1), random_below(20, 127, 2), {3}};
+  prompts[1].resize(200, 7);
+  Engine engine(model_on(GetParam()),
+                {.max_sequences = 4, .cache_tokens = 1024, .step_tokens = 200, .warm_up = false});
+  const std::vector<Completion> replies =
+      engine.generate_batch({prompts.begin(), prompts.end()},
+                            {.max_tokens = 3, .sampling = {.temperature = 0}, .logprobs = 20});
+  EXPECT_GE(engine.statistics().cached_tokens, 128);
+
+  Context cpu(model_on("cpu"));
+  for (size_t i = 0; i < prompts.size(); ++i) {
+    std::vector<Token> tokens = prompts[i];
+    ASSERT_EQ(replies[i].tokens.size(), 3);
+    for (size_t at = 0; at < replies[i].tokens.size(); ++at) {
+      const std::vector<float> logits = cpu.logits(tokens, 1).to_vector<float>();
+      const auto& top = replies[i].logprobs[at].top;
+      for (const auto& [token, logprob] : top) {
+        EXPECT_NEAR(logprob - top[0].second, logits[token] - logits[top[0].first], 0.005)
+            << "prompt " << i << ", token " << at;
+      }
+      tokens.push_back(replies[i].tokens[at]);
+    }
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, CheckedBatching,

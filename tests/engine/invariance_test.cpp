@@ -4,8 +4,7 @@
 #include <lanewise/models/context.h>
 
 #include "backends/cpu/cpu_backend.h"
-#include "base/fail.h"
-#include "models/loaded.h"
+#include "engine/random_model.h"
 #include "runtime/device_state.h"
 #include "suite/models/random_source.h"
 #include "support/kernels.h"
@@ -34,8 +33,7 @@ Model model_on_threads(const char* threads) {
                            .experts = 4,
                            .active_experts = 2,
                            .expert_width = 32};
-  return models::load(config, source, {.device = cpu, .dtype = bf16, .context = 1000},
-                      []() -> Tokenizer { fail(ErrorCode::unsupported, "it has no tokenizer"); });
+  return load_random(config, source, {.device = cpu, .dtype = bf16, .context = 1000});
 }
 
 TEST(ModelInvariance, HoldsForAnyChunksAndThreads) {

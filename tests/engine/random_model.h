@@ -11,6 +11,12 @@
 
 namespace lanewise {
 
+inline Model load_random(const ModelConfig& config, suite::RandomSource& source,
+                         const ModelOptions& options) {
+  return models::load(config, source, options,
+                      []() -> Tokenizer { fail(ErrorCode::unsupported, "it has no tokenizer"); });
+}
+
 /// A model of three layers, of which the first and the last have a window of 12, and the second has
 /// experts. It has no tokenizer. Models of different widths are unrelated.
 inline Model random_model(const ModelOptions& options, int64_t width = 64) {
@@ -29,8 +35,7 @@ inline Model random_model(const ModelOptions& options, int64_t width = 64) {
                            .experts = 4,
                            .active_experts = 2,
                            .expert_width = 32};
-  return models::load(config, source, options,
-                      []() -> Tokenizer { fail(ErrorCode::unsupported, "it has no tokenizer"); });
+  return load_random(config, source, options);
 }
 
 /// Cancelled requests leave the engine a step later.
