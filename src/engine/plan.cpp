@@ -86,7 +86,8 @@ MemoryNeed need_of(const Plan& plan) {
   const int64_t sampler = copies_of_logits * rows * plan.model.config().vocabulary * size_of(f32);
   const int64_t activations =
       working_bytes(plan, rows + std::min(plan.pool.step_tokens, plan.pool.tokens));
-  return {.cache = pool_bytes(plan), .working = activations + sampler};
+  return {.cache = pool_bytes(plan),
+          .working = activations * (plan.rounds_scratch_up() ? 2 : 1) + sampler};
 }
 
 /// A pool that grows is copied each time, so it may take only half of the free memory.

@@ -26,6 +26,9 @@ struct Plan {
 
   PageCache make_cache() const;
   Buckets buckets() const;
+  /// Whether activations take blocks of a power of two bytes. A server sees prompts of every
+  /// length, and a GPU's allocator would otherwise keep idle blocks for each of them.
+  bool rounds_scratch_up() const { return warms_up && model.device().target().simt; }
   int64_t tuned(const std::string& key, int64_t otherwise) const;
 
   Model model;

@@ -24,7 +24,7 @@ Runner::Runner(Plan plan)
       decoder_(plan_.model.loaded().decoder),
       cache_layout_(plan_.model.loaded().sizes.cache),
       buckets_(plan_.buckets()),
-      scratch_(plan_.model.device()),
+      scratch_(plan_.model.device(), plan_.rounds_scratch_up()),
       commands_(make_commands()),
       pool_(cache_layout_, plan_.pool),
       sampler_(decoder_),
@@ -97,7 +97,7 @@ Tensor Runner::record_forward(const InputLayout& layout, models::Pass::Inputs pa
                     {"slots_at", layout.slots[0].at},
                     {"tokens", layout.ids.size}});
   pass.batch = layout.batch(device_words_);
-  pass.stream = commands_.allocate(decoder_.dtype, {layout.shape.tokens(), decoder_.config.width});
+  pass.stream = commands_.scratch(decoder_.dtype, {layout.shape.tokens(), decoder_.config.width});
   pass.places = cache_layout_.layers;
   pass.caches = pool_.caches();
   models::Pass forward(commands_, std::move(pass));

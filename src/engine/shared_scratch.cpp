@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "runtime/memory_pool.h"
 
 namespace lanewise::engine {
 
@@ -16,7 +17,8 @@ Tensor SharedScratch::take(int64_t bytes) {
     const int64_t start = std::exchange(used_, used_ + round_up(bytes, alignment));
     if (used_ <= capacity()) return block_.slice(0, start, start + bytes);
   }
-  return Tensor::empty(device_, u8, {bytes});
+  return Tensor::empty(device_, u8, {rounds_up_ ? ceil_power_of_two(bytes) : bytes})
+      .slice(0, 0, bytes);
 }
 
 void SharedScratch::lend_to(const std::function<void()>& record) {
@@ -37,6 +39,8 @@ void SharedScratch::grow() {
   constexpr int64_t least_spare = 1 << 20;
   const int64_t needed = std::exchange(needed_, 0);  // If this fails, the next step may need less.
   block_ = Tensor();
+  // Nothing will ask for the old block's size again, so the allocator should not keep it.
+  if (needed > runtime::MemoryPool::least_gpu_budget) device_.trim_memory();
   block_ = Tensor::empty(device_, u8, {needed + std::max(needed / 8, least_spare)});
 }
 

@@ -13,7 +13,9 @@ namespace lanewise::engine {
 /// another, so they can all use the same bytes.
 class SharedScratch {
  public:
-  explicit SharedScratch(Device device) : device_(std::move(device)) {}
+  /// See `Plan::rounds_scratch_up`.
+  SharedScratch(Device device, bool rounds_up)
+      : device_(std::move(device)), rounds_up_(rounds_up) {}
 
   /// For a `Commands` that does not outlive this. Outside `lend_to`, they give ordinary memory.
   Allocators allocators();
@@ -31,6 +33,7 @@ class SharedScratch {
   Tensor take(int64_t bytes);
 
   Device device_;
+  bool rounds_up_;
   Tensor block_;
   bool is_lending_ = false;
   int64_t used_ = 0;
