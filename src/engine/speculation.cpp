@@ -1,6 +1,7 @@
 #include "engine/speculation.h"
 
 #include <algorithm>
+#include <cmath>
 #include <variant>
 #include <vector>
 
@@ -47,7 +48,7 @@ int64_t Speculation::drafts_for(const Sequence& sequence, size_t batch) const {
   const double rows = static_cast<double>(batch) * costs_.row;
   const double cost = std::max((rows + costs_.round) / (1 + rows), least_gain);
   int64_t count = 0;
-  for (double chance = acceptance; count < most && chance > cost; chance *= acceptance) ++count;
+  while (count < most && std::pow(acceptance, count + 1) > cost) ++count;
   return count;
 }
 

@@ -55,8 +55,8 @@ class ScoreMod : public AttentionMod {
 
   ScoreMod() = default;
   template <std::convertible_to<Function> F>
-  ScoreMod(const F& function)
-      : AttentionMod(trace(function)) {}  // NOLINT(google-explicit-constructor)
+  ScoreMod(const F& function)  // NOLINT(google-explicit-constructor)
+      : AttentionMod(trace(function)) {}
 
  private:
   static AttentionMod trace(const Function& function);
@@ -70,8 +70,8 @@ class MaskMod : public AttentionMod {
 
   MaskMod() = default;
   template <std::convertible_to<Function> F>
-  MaskMod(const F& function)
-      : AttentionMod(trace(function)) {}  // NOLINT(google-explicit-constructor)
+  MaskMod(const F& function)  // NOLINT(google-explicit-constructor)
+      : AttentionMod(trace(function)) {}
 
  private:
   static AttentionMod trace(const Function& function);
