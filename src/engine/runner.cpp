@@ -197,9 +197,19 @@ void Runner::compile(const WarmUp& shapes) {
       record_results(InputLayout(shape, groups),
                      commands_.scratch(decoder_.dtype, {shape.sampled, decoder_.config.width}));
     }
-    for (const StepShape& shape : shapes.for_attention)
-      record_forward(InputLayout(shape, groups), {.first_skipped = distinct});
+    const auto record_attention = [&] {
+      for (const StepShape& shape : shapes.for_attention)
+        record_forward(InputLayout(shape, groups), {.first_skipped = distinct});
+    };
+    record_attention();
+    // Attention's schedule depends on the mix of lengths, and no grid of shapes meets every case.
+    for (const auto& [is_ragged, splits] : {std::pair(0, 1), {0, 2}, {1, 1}, {1, 2}}) {
+      commands_.set_tuning("attention.ragged", is_ragged);
+      commands_.set_tuning("attention.splits", splits);
+      record_attention();
+    }
   });
+  commands_ = make_commands();
 }
 
 void Runner::compile_if_new(const StepShape& shape) {

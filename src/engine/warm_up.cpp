@@ -58,13 +58,10 @@ WarmUp shapes_to_warm_up(const StepLimits& limits, const Buckets& buckets) {
         all.for_attention.push_back({.decoding = {sequences, sequences * longest, longest, pages}});
       }
     }
-    for (const int64_t sequences : powers_up_to(limits.sequences + 1, 2)) {
+    for (const int64_t sequences : powers_up_to(limits.sequences + 1, 4)) {
       for (const int64_t longest : powers_up_to(most_tokens, 2)) {
-        // Chunks of one length get a grid. One long chunk among short ones gets a ragged list.
-        for (const int64_t rows : {sequences * longest, longest + sequences - 1}) {
-          all.for_attention.push_back(
-              prompts(sequences, buckets.rows(std::min(rows, most_tokens)), longest, pages, 0));
-        }
+        const int64_t rows = buckets.rows(std::min(sequences * longest, most_tokens));
+        all.for_attention.push_back(prompts(sequences, rows, longest, pages, 0));
       }
     }
   }

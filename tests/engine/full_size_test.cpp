@@ -1,4 +1,4 @@
-// The host's side of an engine on an H100, with models of their real sizes. No kernel runs.
+// The host's side of an engine, with models of their real sizes. No kernel runs.
 
 #include <random>
 #include <ranges>
@@ -8,8 +8,9 @@
 #include <lanewise/engine/engine.h>
 
 #include "backends/cuda/nvrtc.h"
+#include "engine/random_model.h"
 #include "suite/models/random_model.h"
-#include "support/dry_gpu.h"
+#include "support/dry_device.h"
 #include "support/kernels.h"
 #include "support/threads.h"
 
@@ -19,7 +20,9 @@ namespace {
 constexpr int64_t context = 1 << 14;
 
 /// Bursts of requests, with prompts of every order of magnitude, and with every kind of sampling.
-void serve_at_random(Engine& engine, int bursts) {
+/// None may need a kernel that the engine has not loaded yet.
+void serve_at_random(const DryDevice& dry, Engine& engine, int bursts) {
+  const size_t kernels = dry.sources().size();
   std::mt19937 random(1);
   const auto below = [&](int64_t end) { return static_cast<int>(random() % end); };
   for (int burst = 0; burst < bursts; ++burst) {
@@ -33,12 +36,21 @@ void serve_at_random(Engine& engine, int bursts) {
         if (below(8) == 0) options.logprobs = below(5);
         if (below(8) == 0) options.logit_bias = {{5, 1}};
       }
-      const int64_t length = 1 + below(context >> below(14)) * 9 / 10;
+      const int64_t length =
+          1 + below(std::max<int64_t>(engine.context() >> below(14), 1)) * 9 / 10;
       requests.push_back(
           engine.submit(suite::random_prompt(engine.model(), length, random()), options));
     }
     for (const Request& request : requests) request.result();
   }
+  for (const codegen::Source& late : dry.sources() | std::views::drop(kernels))
+    ADD_FAILURE() << "a request waited for " << late.entry;
+}
+
+TEST(WarmUp, CoversEachScheduleOfAttentionOnACpu) {
+  const DryDevice cpu("avx512", 2);
+  Engine engine(random_model({.device = cpu.device(), .context = 1500}), {.step_tokens = 200});
+  serve_at_random(cpu, engine, rounds(200));
 }
 
 struct Served {
@@ -50,14 +62,11 @@ struct Served {
 class FullSize : public testing::TestWithParam<Served> {};
 
 TEST_P(FullSize, NeedsNoKernelAfterWarmUpAndATenthMoreMemoryAtMost) {
-  const DryGpu gpu;
+  const DryDevice gpu;
   const Model model = suite::random_model(GetParam().shape, gpu.device(), context);
   Engine engine(model, GetParam().options);
-  const size_t kernels = gpu.sources().size();
   const int64_t weights_and_pool = gpu.device().memory_stats().in_use;
-  serve_at_random(engine, rounds(30));
-  for (const codegen::Source& late : gpu.sources() | std::views::drop(kernels))
-    ADD_FAILURE() << "a request waited for " << late.entry;
+  serve_at_random(gpu, engine, rounds(30));
   EXPECT_LE(gpu.peak(), weights_and_pool / 10 * 11);
 }
 
@@ -69,7 +78,7 @@ TEST_P(FullSize, HasKernelsThatAssembleWithOverlappedWgmmas) {
   } catch (const Error& error) {
     GTEST_SKIP() << error.what();
   }
-  const DryGpu gpu;
+  const DryDevice gpu;
   const Engine engine(suite::random_model(GetParam().shape, gpu.device(), context),
                       GetParam().options);
   for (const codegen::Source& source : gpu.sources()) {

@@ -1,4 +1,4 @@
-#include "support/dry_gpu.h"
+#include "support/dry_device.h"
 
 #include <algorithm>
 #include <functional>
@@ -34,7 +34,9 @@ class DryBuild final : public runtime::KernelBuild {
 
 class DryBackend final : public runtime::Backend {
  public:
-  DryBackend() { target_.processors = 132; }
+  DryBackend(std::string_view target, int processors) : target_(Target::named(target)) {
+    target_.processors = processors;
+  }
 
   const std::string& description() const override { return target_.name; }
   const Target& target() const override { return target_; }
@@ -108,7 +110,7 @@ class DryBackend final : public runtime::Backend {
   }
 
  private:
-  Target target_ = Target::named("sm_90a");
+  Target target_;
   mutable std::mutex mutex_;
   std::map<void*, int64_t> blocks_;
   int64_t allocated_ = 0;
@@ -122,11 +124,12 @@ const DryBackend& backend_of(const Device& device) {
 
 }  // namespace
 
-DryGpu::DryGpu()
-    : device_(std::make_shared<runtime::DeviceState>("dry", std::make_unique<DryBackend>())) {}
+DryDevice::DryDevice(std::string_view target, int processors)
+    : device_(std::make_shared<runtime::DeviceState>(
+          "dry", std::make_unique<DryBackend>(target, processors))) {}
 
-std::vector<codegen::Source> DryGpu::sources() const { return backend_of(device_).sources(); }
+std::vector<codegen::Source> DryDevice::sources() const { return backend_of(device_).sources(); }
 
-int64_t DryGpu::peak() const { return backend_of(device_).peak(); }
+int64_t DryDevice::peak() const { return backend_of(device_).peak(); }
 
 }  // namespace lanewise

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include <lanewise/runtime/device.h>
@@ -9,12 +10,13 @@
 
 namespace lanewise {
 
-/// An H100 with 80 GB that runs nothing, for testing the host's side of a model at its real size.
-/// Its memory is only address space. Kernels are traced, lowered and written as CUDA, and their
+/// A device with 80 GB that runs nothing, for testing the host's side of a model at its real size.
+/// Its memory is only address space. Kernels are traced, lowered and written as source, and their
 /// launches and tensor maps are checked. Every word that the host reads back is 1.
-class DryGpu {
+class DryDevice {
  public:
-  DryGpu();
+  /// By default it is an H100.
+  explicit DryDevice(std::string_view target = "sm_90a", int processors = 132);
 
   const Device& device() const { return device_; }
   /// The distinct kernels that it has loaded, in order.
