@@ -104,7 +104,7 @@ bool PageCache::reserve(PageTable& table, int64_t length) {
 void PageCache::publish(PageTable& table, std::span<const Token> tokens) {
   while (table.published < std::ssize(tokens)) {
     const int64_t index = table.published / page_size_;
-    table.published = std::min((index + 1) * page_size_, std::ssize(tokens));
+    table.published = std::min<int64_t>((index + 1) * page_size_, std::ssize(tokens));
     const std::shared_ptr<PrefixNode> node =
         table.last->child(tokens.first(table.published).subspan(index * page_size_));
     for (size_t group = 0; group < groups_.size(); ++group) {

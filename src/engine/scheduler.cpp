@@ -155,7 +155,8 @@ void Scheduler::add_drafts(Step& step, int64_t& budget) {
   for (StepRow& row : step.rows) {
     Sequence& sequence = *row.sequence;
     std::vector<Token> drafts = std::exchange(sequence.drafts, {});
-    const int64_t count = std::min({std::ssize(drafts), sequence.room() - 1, budget - reserved});
+    const int64_t count =
+        std::min<int64_t>({std::ssize(drafts), sequence.room() - 1, budget - reserved});
     if (count <= 0 || !cache_.reserve(sequence.table, row.end + count)) continue;
     drafts.resize(count);
     row.drafts = std::move(drafts);

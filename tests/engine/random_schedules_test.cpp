@@ -102,11 +102,11 @@ class RandomSchedule {
     std::vector<Token> prompt;
     if (!requests_.empty() && between(0, 3) > 0)
       prompt = requests_[between(0, std::ssize(requests_) - 1)].sequence->tokens;
-    prompt.resize(std::min(between(0, capacity), std::ssize(prompt)));
+    prompt.resize(std::min<int64_t>(between(0, capacity), std::ssize(prompt)));
     for (int64_t more = between(prompt.empty() ? 1 : 0, capacity / between(1, 6)); more > 0; --more)
       prompt.push_back(between(0, 400) == 0 ? toxic_token
                                             : static_cast<Token>(between(0, toy_vocabulary - 1)));
-    prompt.resize(std::min(std::ssize(prompt), capacity - 1));
+    prompt.resize(std::min<int64_t>(std::ssize(prompt), capacity - 1));
     return prompt;
   }
 
