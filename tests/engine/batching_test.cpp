@@ -141,8 +141,8 @@ TEST_P(CheckedBatching, AgreesWithTheCpuAcrossPages) {
                              .head_size = 64,
                              .rope = {.size = 64},
                              .mlp_width = 64};
-    return load_random(config, source,
-                       {.device = Device::open(device), .dtype = bf16, .context = 400});
+    return suite::load_random(config, source,
+                              {.device = Device::open(device), .dtype = bf16, .context = 400});
   };
   // The second prompt shares a page and a part with the first. The third's reply starts a page.
   std::vector<std::vector<Token>> prompts{

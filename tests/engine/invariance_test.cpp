@@ -4,8 +4,8 @@
 #include <lanewise/models/context.h>
 
 #include "backends/cpu/cpu_backend.h"
-#include "engine/random_model.h"
 #include "runtime/device_state.h"
+#include "suite/models/random_model.h"
 #include "suite/models/random_source.h"
 #include "support/kernels.h"
 #include "support/scoped_environment.h"
@@ -33,7 +33,7 @@ Model model_on_threads(const char* threads) {
                            .experts = 4,
                            .active_experts = 2,
                            .expert_width = 32};
-  return load_random(config, source, {.device = cpu, .dtype = bf16, .context = 1000});
+  return suite::load_random(config, source, {.device = cpu, .dtype = bf16, .context = 1000});
 }
 
 TEST(ModelInvariance, HoldsForAnyChunksAndThreads) {

@@ -5,17 +5,10 @@
 
 #include <lanewise/engine/engine.h>
 
-#include "base/fail.h"
-#include "models/loaded.h"
+#include "suite/models/random_model.h"
 #include "suite/models/random_source.h"
 
 namespace lanewise {
-
-inline Model load_random(const ModelConfig& config, suite::RandomSource& source,
-                         const ModelOptions& options) {
-  return models::load(config, source, options,
-                      []() -> Tokenizer { fail(ErrorCode::unsupported, "it has no tokenizer"); });
-}
 
 /// A model of three layers, of which the first and the last have a window of 12, and the second has
 /// experts. It has no tokenizer. Models of different widths are unrelated.
@@ -35,7 +28,7 @@ inline Model random_model(const ModelOptions& options, int64_t width = 64) {
                            .experts = 4,
                            .active_experts = 2,
                            .expert_width = 32};
-  return load_random(config, source, options);
+  return suite::load_random(config, source, options);
 }
 
 /// Cancelled requests leave the engine a step later.

@@ -4,8 +4,10 @@
 #include <stdexcept>
 #include <thread>
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <lanewise/base/error.h>
 #include <lanewise/engine/engine.h>
 
 #include "engine/random_model.h"

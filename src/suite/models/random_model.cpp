@@ -10,12 +10,16 @@
 
 namespace lanewise::suite {
 
+Model load_random(const ModelConfig& config, RandomSource& source, const ModelOptions& options) {
+  return models::load(config, source, options, []() -> Tokenizer {
+    fail(ErrorCode::unsupported, "random weights have no tokenizer");
+  });
+}
+
 Model random_model(const ModelShape& shape, const Device& device, int64_t context) {
   RandomSource source(shape.format_of);
   try {
-    return models::load(
-        shape.config, source, {.device = device, .context = context},
-        []() -> Tokenizer { fail(ErrorCode::unsupported, "random weights have no tokenizer"); });
+    return load_random(shape.config, source, {.device = device, .context = context});
   } catch (const Error& error) {
     if (error.code() != ErrorCode::out_of_memory) throw;
     throw Skip(error.what());

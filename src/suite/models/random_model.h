@@ -9,7 +9,9 @@
 
 namespace lanewise::suite {
 
-/// A model with random weights and no tokenizer. Throws `Skip` if the device has no room for it.
+/// A model with random weights and no tokenizer.
+Model load_random(const ModelConfig& config, RandomSource& source, const ModelOptions& options);
+/// Likewise. Throws `Skip` if the device has no room for it.
 Model random_model(const ModelShape& shape, const Device& device, int64_t context);
 
 std::vector<Token> random_prompt(const Model& model, int64_t length, uint32_t seed);
