@@ -16,7 +16,9 @@ bool skinny_gemm_pays(const Target& target, const Problem& problem) {
   if (columns < 1024 && problem.k > 8192) return false;
   if (problem.m <= 2) return problem.m == 2 && problem.has_norm;
   if (!target.has_async_units) return true;
-  if (problem.m > block_tokens) return columns * problem.k <= 12 << 20;
+  // Each group reads all of a, which with more rows takes a large part of the L2 cache's bandwidth.
+  const bool saves_a_launch = problem.has_norm && problem.m <= block_tokens;
+  if (problem.m > 4) return columns * problem.k <= (saves_a_launch ? 32 : 12) << 20;
   // Two groups of 16 columns fit an SM, and a second wave of them may leave most SMs idle.
   const bool is_one_wave = columns <= int64_t{32} * target.processors;
   return problem.has_norm || problem.matrices > 1 || is_one_wave || columns * problem.k <= 20 << 20;

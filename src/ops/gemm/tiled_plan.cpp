@@ -87,7 +87,9 @@ Tiling choose_for_wgmma(const Target& target, bool needs_32_columns, const Probl
       }
     }
   }
-  best.cluster = ceil_div(problem.m, best.rows) % 2 == 0 ? 2 : 1;
+  // A cluster takes 0.7 us longer to start, which multicast repays only in a longer product.
+  constexpr double least_time_for_cluster = 6000;
+  if (least > least_time_for_cluster && ceil_div(problem.m, best.rows) % 2 == 0) best.cluster = 2;
   return best;
 }
 
