@@ -118,7 +118,8 @@ Plan Plan::of(const Model& model, const EngineOptions& options) {
       std::clamp<int64_t>(options.step_tokens.value_or(INT32_MAX), 1, is_gpu ? 256 : 32);
   limits.sequences =
       checked("max_sequences", options.max_sequences.value_or(usual_sequences), 1, most_sequences);
-  const int64_t usual_tokens = std::min<int64_t>(is_gpu ? 2048 : 128, limits.prefill_tokens);
+  // Small chunks of prompts ride along in many decode steps, which read the weights anyway.
+  const int64_t usual_tokens = std::min<int64_t>(is_gpu ? 512 : 128, limits.prefill_tokens);
   limits.tokens = checked(
       "step_tokens", options.step_tokens.value_or(std::max(usual_tokens, 2 * limits.sequences)),
       limits.sequences, most_step_tokens);

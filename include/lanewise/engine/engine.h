@@ -28,7 +28,7 @@ struct EngineOptions {
   /// cached or preempted, and with any drafts. A CPU always gives that. It slows a GPU down.
   bool reproducible = false;
   /// The token budget of a step while replies are running, which bounds the time between their
-  /// tokens. If absent it is 2048 on a GPU and 128 on a CPU.
+  /// tokens. If absent it is 512 on a GPU and 128 on a CPU.
   std::optional<int64_t> step_tokens;
   /// Whether the constructor allocates a GPU's whole pool and compiles every kernel, so that no
   /// request waits for either. Otherwise both happen on demand.
