@@ -152,7 +152,7 @@ void Context::start(std::span<const Token> prompt, const GenerateOptions& option
 
 void Context::start_reply(Prompt prompt, const GenerateOptions& options) {
   State& s = *state_;
-  Settings settings = Settings::of(model().config(), prompt.tokens, options, size());
+  Settings settings = Settings::of(model(), prompt, options, size());
   if (options.n != 1) refuse("'n' is {}, but a context has one sequence; use an Engine", options.n);
   s.begin(std::move(prompt), std::move(settings));
   s.stop_reason = StopReason::none;

@@ -15,7 +15,7 @@ Reply::Reply(Model model, const Prompt& prompt, std::shared_ptr<const Settings> 
       emit_(std::move(emit)),
       stop_strings_(settings_->stop_strings) {
   if (prompt.kind == Prompt::Kind::chat) {
-    text_ = TextStream::of_reply(model_.tokenizer(), prompt.tokens);
+    text_ = TextStream::of_reply(model_.tokenizer(), prompt.tokens, prompt.tools);
   } else if (prompt.kind == Prompt::Kind::text || !settings_->stop_strings.empty()) {
     text_ = TextStream::of_continuation(model_.tokenizer(), prompt.tokens);
   }

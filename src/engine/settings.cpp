@@ -123,10 +123,11 @@ void check_tokens(const ModelConfig& config, std::span<const Token> tokens, int6
   }
 }
 
-Settings Settings::of(const ModelConfig& config, std::span<const Token> prompt,
-                      const GenerateOptions& options, int64_t context) {
+Settings Settings::of(const Model& model, const Prompt& prompt, const GenerateOptions& options,
+                      int64_t context) {
+  const ModelConfig& config = model.config();
   constexpr int64_t most_completions = 1024;
-  const int64_t length = std::ssize(prompt);
+  const int64_t length = std::ssize(prompt.tokens);
   const int64_t wanted = options.max_tokens.value_or(own_limit(config, length));
   expect("max_tokens", static_cast<double>(wanted), wanted >= 0, "at least 0");
   expect_count("logprobs", options.logprobs.value_or(0), 0, most_top_logprobs);
@@ -137,7 +138,7 @@ Settings Settings::of(const ModelConfig& config, std::span<const Token> prompt,
     refuse("the prompt has {} tokens, which leaves no room for a reply in a context of {}", length,
            context);
   }
-  check_tokens(config, prompt, context);
+  check_tokens(config, prompt.tokens, context);
 
   std::vector<Token> stop_tokens = options.stop_tokens.value_or(config.stop_tokens);
   return {.filters = filters_of(options, config.sampling),

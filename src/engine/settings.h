@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <lanewise/models/generation.h>
+#include <lanewise/models/model.h>
 
 namespace lanewise::engine {
 
@@ -42,8 +43,8 @@ struct LogitEdit {
 struct Settings {
   /// Throws `invalid_argument` for a bad option or token, or if the prompt leaves no room for a
   /// reply in `context` tokens.
-  static Settings of(const ModelConfig& config, std::span<const Token> prompt,
-                     const GenerateOptions& options, int64_t context);
+  static Settings of(const Model& model, const Prompt& prompt, const GenerateOptions& options,
+                     int64_t context);
 
   /// The seed of one of the request's completions.
   uint64_t seed_of(int64_t index) const;

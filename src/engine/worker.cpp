@@ -34,8 +34,8 @@ EngineStatistics Worker::statistics() {
 
 std::shared_ptr<Job> Worker::submit(Prompt prompt, const GenerateOptions& options,
                                     PieceCallback on_piece) {
-  const auto settings = std::make_shared<const Settings>(
-      Settings::of(plan_.model.config(), prompt.tokens, options, plan_.context));
+  const auto settings =
+      std::make_shared<const Settings>(Settings::of(plan_.model, prompt, options, plan_.context));
   auto job = std::make_shared<Job>(std::ssize(prompt.tokens), options.n, std::move(on_piece));
   std::vector<std::shared_ptr<Sequence>> sequences;
   for (int64_t index = 0; index < options.n; ++index) {

@@ -21,7 +21,8 @@ TextStream TextStream::of_continuation(Tokenizer tokenizer, std::span<const Toke
   return stream;
 }
 
-TextStream TextStream::of_reply(Tokenizer tokenizer, std::span<const Token> prompt) {
+TextStream TextStream::of_reply(Tokenizer tokenizer, std::span<const Token> prompt,
+                                std::string_view /*tools*/) {
   constexpr size_t telling_tokens = 64;
   const std::string ending =
       prompt.empty() && !tokenizer.chat_template().empty()

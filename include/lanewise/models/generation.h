@@ -32,6 +32,7 @@ struct Prompt {
 
   std::vector<Token> tokens;
   Kind kind;
+  std::string tools;  ///< Those of `of_chat`'s options. The reply may call them.
 };
 
 /// The logits get `logit_bias` first, then the penalties, and then the temperature and the filters.
@@ -58,6 +59,13 @@ struct GenerateOptions {
   /// The number of independent completions, from 1 to 1024, which share the prompt's KV cache. The
   /// first is the one that n = 1 gives. Only an `Engine` takes more than 1.
   int64_t n = 1;
+
+  // At most one of the next three may be given. The answer then matches it, unless a limit or a
+  // stop string cuts it short. The reasoning before the answer is free.
+  std::string json_schema;
+  std::string regex;
+  std::string grammar;  ///< In GBNF, with a rule named `root`.
+  ToolChoice tool_choice;
 };
 
 enum class StopReason : uint8_t {
@@ -90,6 +98,13 @@ struct ReplyPiece {
   StopReason stop_reason = StopReason::none;
 };
 
+struct ToolCall {
+  std::string name;
+  std::string arguments;  ///< A JSON object, unless the reply was cut short.
+
+  bool operator==(const ToolCall&) const = default;
+};
+
 /// All the pieces of one completion, joined.
 struct Completion {
   std::vector<Token> tokens;
@@ -97,6 +112,7 @@ struct Completion {
   std::string reasoning;
   std::vector<TokenLogprobs> logprobs;  ///< One for each token, if they were asked for.
   StopReason stop_reason = StopReason::none;
+  std::vector<ToolCall> tool_calls;
 
   void append(const ReplyPiece& piece);
 };

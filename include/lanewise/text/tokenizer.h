@@ -49,6 +49,15 @@ struct ChatOptions {
   std::string variables;
 };
 
+/// Whether a reply calls the tools of its chat. All but the default are enforced while sampling.
+struct ToolChoice {
+  enum class Mode : uint8_t { automatic, none, required };
+
+  Mode mode = Mode::automatic;
+  std::string name;      ///< If given, the reply is one call of this tool.
+  bool parallel = true;  ///< Whether a reply may have several calls.
+};
+
 /// `load_tokenizer` and `Model` give one. Copies are cheap, and any thread may use them.
 class Tokenizer {
  public:
@@ -84,11 +93,21 @@ class Tokenizer {
   std::shared_ptr<const text::TokenizerParts> parts_;
 };
 
+/// The next part of a tool call. The parts of a call come in order, and before those of the next.
+struct ToolCallPiece {
+  int64_t index = 0;      ///< The reply's calls count from 0.
+  std::string name;       ///< Whole, and only in a call's first piece.
+  std::string arguments;  ///< Joined, these are a JSON object, unless the reply was cut short.
+
+  bool operator==(const ToolCallPiece&) const = default;
+};
+
 struct TextPiece {
   std::string text;  ///< Whole characters, or none.
   /// Whether the model was thinking: between tags such as <think>, or outside Harmony's final
   /// channel.
   bool is_reasoning = false;
+  std::vector<ToolCallPiece> calls;  ///< They follow the text.
 };
 
 /// Decodes tokens as they come, and holds back the bytes of a character until it has them all.
@@ -100,8 +119,9 @@ class TextStream {
   static TextStream of_continuation(Tokenizer tokenizer, std::span<const Token> prompt);
   /// For the answer to a prompt of `encode_chat`, which may have opened the reasoning. It leaves
   /// out control tokens and the tags around reasoning. Without a prompt, it assumes the template's
-  /// usual one.
-  static TextStream of_reply(Tokenizer tokenizer, std::span<const Token> prompt = {});
+  /// usual one. With `tools`, as in `ChatOptions`, it takes calls of them out of the text.
+  static TextStream of_reply(Tokenizer tokenizer, std::span<const Token> prompt = {},
+                             std::string_view tools = {});
 
   TextStream(TextStream&& other) noexcept;
   TextStream& operator=(TextStream&& other) noexcept;
