@@ -6,7 +6,6 @@ Exit status: 0 if both bars are met, and 1 otherwise.
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
@@ -14,21 +13,9 @@ import tempfile
 import time
 from pathlib import Path
 
-import lanewise as lw
+from random_llama import LLAMA_3_8B, write_model
 
-WIDTH, MLP_WIDTH, KV_WIDTH, VOCABULARY = 4096, 14336, 1024, 128256
 BARS = {"empty": 20.0, "warm": 5.0}
-LAYER = {
-    "input_layernorm": (WIDTH,),
-    "post_attention_layernorm": (WIDTH,),
-    "self_attn.q_proj": (WIDTH, WIDTH),
-    "self_attn.k_proj": (KV_WIDTH, WIDTH),
-    "self_attn.v_proj": (KV_WIDTH, WIDTH),
-    "self_attn.o_proj": (WIDTH, WIDTH),
-    "mlp.gate_proj": (MLP_WIDTH, WIDTH),
-    "mlp.up_proj": (MLP_WIDTH, WIDTH),
-    "mlp.down_proj": (WIDTH, MLP_WIDTH),
-}
 CHILD = """
 import sys, time
 import lanewise as lw
@@ -41,28 +28,6 @@ print(time.monotonic())
 """
 
 
-def write_model(folder: Path, layers: int) -> None:
-    config = {
-        "model_type": "llama",
-        "hidden_size": WIDTH,
-        "intermediate_size": MLP_WIDTH,
-        "vocab_size": VOCABULARY,
-        "num_hidden_layers": layers,
-        "num_attention_heads": 32,
-        "num_key_value_heads": 8,
-        "max_position_embeddings": 8192,
-    }
-    (folder / "config.json").write_text(json.dumps(config))
-    shapes = {f"model.layers.{i}.{name}": LAYER[name] for i in range(layers) for name in LAYER} | {
-        "model.embed_tokens": (VOCABULARY, WIDTH),
-        "model.norm": (WIDTH,),
-        "lm_head": (VOCABULARY, WIDTH),
-    }
-    values = {shape: lw.normal(shape, dtype="bf16", seed=0) * 0.02 for shape in {*shapes.values()}}
-    tensors = {f"{name}.weight": values[shape] for name, shape in shapes.items()}
-    lw.save(folder / "model.safetensors", tensors)
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda", help="cpu, cuda or cuda:N")
@@ -72,8 +37,8 @@ def main() -> int:
 
     is_met = True
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
-        with lw.use_device(arguments.device):
-            write_model(Path(folder), arguments.layers)
+        config = LLAMA_3_8B | {"num_hidden_layers": arguments.layers}
+        write_model(Path(folder), config, arguments.device)
         settings = {"LANEWISE_CACHE_DIR": f"{folder}/kernels", "CUDA_CACHE_DISABLE": "1"}
         print("Seconds from the start of the process")
         print(f"{'kernel cache':12} {'loaded':>7} {'ready':>7} {'token':>7} {'bar':>5}")
