@@ -7,9 +7,9 @@
 const VERSION = 1;
 // Servers under different paths of one origin share its storage.
 export const STORAGE_PREFIX = `lanewise:${new URL(".", location).pathname}:`;
-const PREFIX = `${STORAGE_PREFIX}chat:`;
+export const CHAT_PREFIX = `${STORAGE_PREFIX}chat:`;
 
-const newKey = () => PREFIX + crypto.getRandomValues(new Uint32Array(3)).join("-");
+const newKey = () => CHAT_PREFIX + crypto.getRandomValues(new Uint32Array(3)).join("-");
 
 function isTurn(turn) {
   return [turn.question, turn.reasoning, turn.content].every((text) => typeof text === "string");
@@ -42,11 +42,13 @@ export class History {
     Object.assign(this, { onChange, onNotice });
     addEventListener("storage", ({ key }) => {
       if (key === null) for (const known of [...this.#conversations.keys()]) this.#read(known);
-      else if (key.startsWith(PREFIX)) this.#read(key);
+      else if (key.startsWith(CHAT_PREFIX)) this.#read(key);
       onChange();
     });
     try {
-      for (const key of Object.keys(localStorage)) if (key.startsWith(PREFIX)) this.#read(key);
+      for (const key of Object.keys(localStorage)) {
+        if (key.startsWith(CHAT_PREFIX)) this.#read(key);
+      }
     } catch {
       onNotice("This browser blocks storage, so conversations last only until this tab closes.");
     }

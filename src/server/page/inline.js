@@ -4,7 +4,8 @@ import { element } from "./dom.js";
 
 // This bounds both the depth of the tree and the search for an opener.
 const MAX_OPENERS = 16;
-const TOKEN = /\\[!-/:-@[-`{-~]|`+|\*+|_+|~+|!?\[|\]|<https?:\/\/[^\s<>]+>|\bhttps?:\/\/[^\s<>`]+/g;
+const TOKEN =
+  /\\[!-/:-@[-`{-~]|`+|\*+|_+|~+|!?\[|\]|<https?:\/\/[^\s<>]+>|\bhttps?:\/\/[^\s<>`]{1,2000}/g;
 const DESTINATION = /\(((?:[^\s()]|\([^\s()]*\))*)(?: +"[^"\n]*")?\)/y;
 const UNFINISHED_DESTINATION = /\([^\s)]{0,2000}$/y;
 
@@ -89,9 +90,10 @@ class InlineParser {
   // CommonMark's flanking rules, except that punctuation never keeps `**` from closing: scripts
   // without spaces need that.
   emphasis(run) {
+    if (this.isGrowing && this.position === this.text.length) return; // The run may go on.
     const before = this.text[this.position - run.length - 1] ?? " ";
     const after = this.text[this.position] ?? " ";
-    const isMark = run[0] === "~" ? run.length <= 2 && run !== "~" : run.length <= 3;
+    const isMark = run[0] === "~" ? run === "~~" : run.length <= 3;
     const opens = isMark && !isSpace(after) && !(run[0] === "_" && isWord(before));
     const closes = isMark && !isSpace(before) && !(run[0] === "_" && isWord(after));
     let left = run.length;
@@ -104,9 +106,8 @@ class InlineParser {
     }
     // Stars between operands, as in 2*3 or x**2, are arithmetic.
     const isOperator = /[\w)]/.test(before) && /[\w(]/.test(after);
-    const isLast = this.isGrowing && this.position === this.text.length;
     if (left > 0 && opens && !isOperator) this.open(run.slice(0, left));
-    else if (!isLast) this.trees.push(run.slice(0, left));
+    else this.trees.push(run.slice(0, left));
   }
 
   close(depth, count) {

@@ -2,7 +2,7 @@
 
 import { Unauthorized, modelName } from "./api.js";
 import { button, byId, element, patch } from "./dom.js";
-import { Conversation, History, STORAGE_PREFIX } from "./history.js";
+import { CHAT_PREFIX, Conversation, History } from "./history.js";
 import { newTurn, streamReply } from "./reply.js";
 import { Settings } from "./settings.js";
 import { Transcript } from "./transcript.js";
@@ -13,8 +13,7 @@ const input = byId("prompt");
 const transcript = new Transcript();
 const settings = new Settings({ onNotice: notify });
 const chats = new History({ onChange: show, onNotice: notify });
-const chatKey = (id) => `${STORAGE_PREFIX}chat:${id}`;
-let current = chats.find(chatKey(location.hash.slice(1))) ?? new Conversation();
+let current = chats.find(CHAT_PREFIX + location.hash.slice(1)) ?? new Conversation();
 let isFrameRequested = false;
 
 function notify(text) {
@@ -36,7 +35,7 @@ function show(options) {
   const isKept = chats.find(current.key) === current;
   if (!isKept && current.turns.length > 0) current = new Conversation();
   // The address names the conversation, so that it is still open after a reload.
-  const hash = isKept ? `#${current.key.slice(chatKey("").length)}` : "";
+  const hash = isKept ? `#${current.key.slice(CHAT_PREFIX.length)}` : "";
   if (hash !== location.hash) history.replaceState(null, "", hash || location.pathname);
 
   patch(byId("conversations"), chats.all.map(listItemOf));
@@ -76,7 +75,8 @@ async function askForModel(signal) {
       byId("model").textContent = name;
       return name;
     } catch (error) {
-      if (!(error instanceof Unauthorized && (await settings.edit({ needsKey: true })))) throw error;
+      const hasNewKey = error instanceof Unauthorized && (await settings.edit({ needsKey: true }));
+      if (!hasNewKey) throw error;
     }
   }
 }
@@ -96,6 +96,7 @@ async function ask(conversation, question) {
   } catch (error) {
     turn.finish = signal.aborted ? "stopped" : "error";
     turn.error = signal.aborted ? "" : error.message;
+    conversation.running.abort();
   }
   conversation.running = null;
   byId("status").textContent = turn.content;
