@@ -23,13 +23,9 @@ TextStream TextStream::of_continuation(Tokenizer tokenizer, std::span<const Toke
 
 TextStream TextStream::of_reply(Tokenizer tokenizer, std::span<const Token> prompt,
                                 std::string_view /*tools*/) {
-  constexpr size_t telling_tokens = 64;
-  const std::string ending =
-      prompt.empty() && !tokenizer.chat_template().empty()
-          ? tokenizer.render_chat({{"user", "Why?"}})
-          : tokenizer.decode(prompt.last(std::min(prompt.size(), telling_tokens)));
+  const text::ReplyStart start = text::start_of_reply(tokenizer, prompt);
   TextStream stream(std::move(tokenizer), {.control_tokens = false});
-  stream.reply_ = std::make_unique<text::ReplyParser>(ending);
+  stream.reply_ = std::make_unique<text::ReplyParser>(start);
   return stream;
 }
 

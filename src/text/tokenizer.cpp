@@ -34,6 +34,13 @@ Tokenizer with_templates(const Tokenizer& tokenizer, ChatTemplates templates) {
       TokenizerParts{parts.codec, std::move(templates), parts.stop_tokens}));
 }
 
+ReplyStart start_of_reply(const Tokenizer& tokenizer, std::span<const Token> prompt) {
+  constexpr size_t telling_tokens = 64;
+  return ReplyStart(prompt.empty() && !tokenizer.chat_template().empty()
+                        ? tokenizer.render_chat({{"user", "Why?"}})
+                        : tokenizer.decode(prompt.last(std::min(prompt.size(), telling_tokens))));
+}
+
 std::vector<Token> prompt_to_answer(const Tokenizer& tokenizer,
                                     const std::vector<ChatMessage>& messages,
                                     const ChatOptions& options) {

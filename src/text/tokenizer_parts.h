@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
+#include "text/chat/reply_formats.h"
 #include "text/chat/templates.h"
 #include "text/encoding/codec.h"
 
@@ -24,6 +26,9 @@ std::vector<Token> turn_markers_of(const Tokenizer& tokenizer);
 
 /// The tokens that end a text, and those with which its template ends an assistant's turn.
 std::vector<Token> stop_tokens_of(const Tokenizer& tokenizer);
+
+/// Without a prompt, it assumes the template's usual one.
+ReplyStart start_of_reply(const Tokenizer& tokenizer, std::span<const Token> prompt);
 
 /// The prompt that a model is asked to answer. It is that of `encode_chat`, unless the template
 /// would drop or garble content that is a list of text parts. The parts are then joined for it.

@@ -4,7 +4,7 @@
 
 #include <lanewise/base/error.h>
 
-#include "text/chat/reply_parser.h"
+#include "text/chat/reply_formats.h"
 #include "text/tokenizer_parts.h"
 #include "text/unicode/characters.h"
 

@@ -1,31 +1,10 @@
 #include "text/chat/reply_parser.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 namespace lanewise::text {
 namespace {
-
-struct ReasoningTags {
-  std::string_view opening;
-  std::string_view closing;
-};
-
-constexpr auto reasoning_tags = std::to_array<ReasoningTags>({
-    {"<think>", "</think>"},                     // DeepSeek, Qwen, GLM and most others
-    {"[THINK]", "[/THINK]"},                     // Mistral
-    {"<|channel>thought", "<channel|>"},         // Gemma
-    {"<|START_THINKING|>", "<|END_THINKING|>"},  // Cohere
-    {"<seed:think>", "</seed:think>"},           // Seed
-    {"<mm:think>", "</mm:think>"},               // MiniMax
-    {"<|inner_prefix|>", "<|inner_suffix|>"},    // Apertus
-    {"Here are my reasoning steps:", "[BEGIN FINAL RESPONSE]"},  // Apriel
-});
-
-/// In Harmony, a reply is messages of the form <|start|>HEADER<|message|>TEXT<|end|>.
-constexpr auto harmony_markup =
-    std::to_array<std::string_view>({"<|start|>", "<|channel|>", "<|message|>", "<|end|>"});
 
 constexpr std::string_view blanks = " \t\n";
 
@@ -38,22 +17,11 @@ size_t partial_tag(std::string_view text, std::string_view tag) {
 
 }  // namespace
 
-bool is_reasoning_tag(std::string_view name) {
-  return std::ranges::any_of(reasoning_tags, [&](const ReasoningTags& tags) {
-    return name == tags.closing || name == tags.opening ||
-           (name.ends_with('>') && tags.opening.starts_with(name));
-  });
-}
-
-ReplyParser::ReplyParser(std::string_view prompt) {
-  prompt = prompt.substr(0, prompt.find_last_not_of(blanks) + 1);
-  is_harmony_ = prompt.ends_with("<|start|>assistant");
+ReplyParser::ReplyParser(const ReplyStart& start) : is_harmony_(start.is_harmony) {
   if (is_harmony_) place_ = Place::header;
-  for (const auto& [opening, closing] : reasoning_tags) {
-    if (!prompt.ends_with(opening)) continue;
-    pass_tag(0, Place::reasoning);
-    closing_ = closing;
-  }
+  if (start.opened == nullptr) return;
+  pass_tag(0, Place::reasoning);
+  closing_ = start.opened->closing;
 }
 
 bool ReplyParser::is_markup(std::string_view name, bool is_control) const {
@@ -73,9 +41,9 @@ void ReplyParser::read_opening(bool is_last) {
   const size_t first = std::min(held_.find_first_not_of(blanks), held_.size());
   const std::string_view text = std::string_view(held_).substr(first);
   bool may_open = false;
-  for (const auto& [opening, closing] : reasoning_tags) {
-    // Words are a tag only in a prompt. A reply that starts with them may just be an answer.
-    if (!opening.starts_with('<') && !opening.starts_with('[')) continue;
+  for (const ReasoningTags& tags : reasoning_tags) {
+    if (!tags.may_open_reply()) continue;
+    const auto [opening, closing] = tags;
     if (text.starts_with(opening)) {
       closing_ = closing;
       return pass_tag(first + opening.size(), Place::reasoning);

@@ -6,17 +6,15 @@
 
 #include <lanewise/text/tokenizer.h>
 
-namespace lanewise::text {
+#include "text/chat/reply_formats.h"
 
-/// Whether a token of that name opens or closes reasoning in some family of models.
-bool is_reasoning_tag(std::string_view name);
+namespace lanewise::text {
 
 /// Tells a reply's reasoning from its answer as the text comes, and drops the markup between them.
 /// It reads text, because a model may spell its tags in ordinary tokens.
 class [[gnu::visibility("hidden")]] ReplyParser {
  public:
-  /// The end of the prompt says where the reply starts: a template may open the reasoning itself.
-  explicit ReplyParser(std::string_view prompt);
+  explicit ReplyParser(const ReplyStart& start);
 
   /// Whether an added token is markup here, which `add` needs even if it is a control token. An
   /// ordinary one in the middle of a text is not: the model is speaking of the tag.

@@ -87,6 +87,11 @@ std::string_view ChatTemplates::default_source() const {
   return (source != nullptr ? *source : templates_.begin()->second->source).text;
 }
 
+std::string_view ChatTemplates::source(bool has_tools) const {
+  const TemplateSource* for_tools = has_tools ? find("tool_use") : nullptr;
+  return for_tools != nullptr ? for_tools->text : default_source();
+}
+
 ChatTemplates ChatTemplates::only(const TemplateSource& source) const {
   if (source.text.empty()) refuse("the chat template of {} is empty", source.origin);
   ChatTemplates lone({{"default", source}}, named_tokens_);

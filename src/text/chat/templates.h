@@ -29,6 +29,8 @@ class [[gnu::visibility("hidden")]] ChatTemplates {
 
   /// Empty if there is no template. Without a default it is another, though a chat is refused.
   std::string_view default_source() const;
+  /// That of the template for a chat with or without tools.
+  std::string_view source(bool has_tools) const;
   const TemplateSource* find(const std::string& name) const;
   /// With the same named tokens, and this template alone. Throws at once if that is wrong.
   ChatTemplates only(const TemplateSource& source) const;
