@@ -22,27 +22,29 @@ TextStream TextStream::of_continuation(Tokenizer tokenizer, std::span<const Toke
 }
 
 TextStream TextStream::of_reply(Tokenizer tokenizer, std::span<const Token> prompt,
-                                std::string_view /*tools*/) {
-  const text::ReplyStart start = text::start_of_reply(tokenizer, prompt);
+                                std::string_view tools) {
+  auto reply = std::make_unique<text::ReplyParser>(
+      text::start_of_reply(tokenizer, prompt),
+      tools.empty() ? nullptr : text::call_format_of(tokenizer.parts().templates.source(true)),
+      text::read_tools(tools));
   TextStream stream(std::move(tokenizer), {.control_tokens = false});
-  stream.reply_ = std::make_unique<text::ReplyParser>(start);
+  stream.reply_ = std::move(reply);
   return stream;
 }
 
 TextPiece TextStream::add(Token token) {
+  using Role = text::ReplyParser::Role;
   const text::Codec& codec = *tokenizer_.parts().codec;
   const std::string_view name = codec.vocabulary.text_of(token);
   const bool is_control = codec.vocabulary.is_control(token);
-  const bool is_markup =
-      reply_ && codec.vocabulary.is_added(token) && reply_->is_markup(name, is_control);
-  const bool is_hidden = !options_.control_tokens && is_control;
-  if (is_markup) {
-    held_ += name;
-  } else if (!is_hidden && !name.empty()) {
+  Role role = is_control && !options_.control_tokens ? Role::hidden : Role::text;
+  if (reply_ && codec.vocabulary.is_added(token)) role = reply_->role_of_added(name, is_control);
+  const bool is_markup = role != Role::text && role != Role::hidden;
+  if (role == Role::text && !name.empty())
     held_ += codec.decode(token, std::exchange(opens_text_, false));
-  }
-  std::string characters = text::take_characters(held_, false);
-  return reply_ ? reply_->add(characters, is_markup) : TextPiece{std::move(characters)};
+  std::string characters = text::take_characters(held_, is_markup);
+  return reply_ ? reply_->add(characters, role, is_markup ? name : "")
+                : TextPiece{std::move(characters)};
 }
 
 TextPiece TextStream::finish() {

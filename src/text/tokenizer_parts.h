@@ -32,8 +32,8 @@ ReplyStart start_of_reply(const Tokenizer& tokenizer, std::span<const Token> pro
 
 /// The prompt that a model is asked to answer. It is that of `encode_chat`, unless the template
 /// would drop or garble content that is a list of text parts. The parts are then joined for it.
-/// Throws `invalid_argument` if the template skips a message, or if one has a part that is not
-/// text.
+/// Throws `invalid_argument` if the template skips a message or ignores the tools, or if a
+/// message has a part that is not text.
 std::vector<Token> prompt_to_answer(const Tokenizer& tokenizer,
                                     const std::vector<ChatMessage>& messages,
                                     const ChatOptions& options);

@@ -69,9 +69,11 @@ std::vector<Token> stop_tokens_of(const Tokenizer& tokenizer) {
   const auto has = [&](std::string_view name) {
     return std::ranges::count(stops, tokenizer.find(name).value_or(-1)) > 0;
   };
-  // Llama 3 and Harmony end a turn with another token if it calls a tool.
-  for (const auto& [answer, call] :
-       {std::pair("<|eot_id|>", "<|eom_id|>"), {"<|return|>", "<|call|>"}}) {
+  // Llama 3, Harmony, Gemma and GLM end a turn with another token if it calls a tool.
+  for (const auto& [answer, call] : {std::pair("<|eot_id|>", "<|eom_id|>"),
+                                     {"<|return|>", "<|call|>"},
+                                     {"<turn|>", "<|tool_response>"},
+                                     {"<|user|>", "<|observation|>"}}) {
     if (has(answer) && tokenizer.find(call)) stops.push_back(*tokenizer.find(call));
   }
   // In Harmony and Solar this one ends a message, and the reasoning is a message of its own.

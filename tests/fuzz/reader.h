@@ -24,10 +24,11 @@ Reader safetensors_reader();
 Reader config_reader();
 Reader tokenizer_reader();
 Reader template_reader();
+Reader reply_reader();
 
 inline std::vector<Reader> readers() {
-  return {npy_reader(),    gguf_reader(),      safetensors_reader(),
-          config_reader(), tokenizer_reader(), template_reader()};
+  return {npy_reader(),       gguf_reader(),     safetensors_reader(), config_reader(),
+          tokenizer_reader(), template_reader(), reply_reader()};
 }
 
 /// Throws `std::logic_error` unless the property holds.

@@ -16,8 +16,9 @@ TEST(Readers, LoadTheirSeedsButNoPartOfOne) {
     ASSERT_FALSE(reader.seeds().empty()) << reader.name;
     for (const std::string& seed : reader.seeds()) {
       EXPECT_TRUE(reader.check(seed)) << seed;
-      // The start of a template is a template too.
-      for (size_t size = 0; size < seed.size() && reader.name != "template"; ++size) {
+      // The start of a template is a template too, and that of a reply is a reply.
+      if (reader.name == "template" || reader.name == "reply") continue;
+      for (size_t size = 0; size < seed.size(); ++size) {
         ASSERT_FALSE(reader.check(seed.substr(0, size))) << size << " bytes of " << seed;
       }
     }

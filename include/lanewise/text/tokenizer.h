@@ -105,7 +105,7 @@ struct ToolCallPiece {
 struct TextPiece {
   std::string text;  ///< Whole characters, or none.
   /// Whether the model was thinking: between tags such as <think>, or outside Harmony's final
-  /// channel.
+  /// channel. It is also set for a token there that gives no text, so that those can be counted.
   bool is_reasoning = false;
   std::vector<ToolCallPiece> calls;  ///< They follow the text.
 };

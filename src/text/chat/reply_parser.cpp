@@ -1,111 +1,78 @@
 #include "text/chat/reply_parser.h"
 
-#include <algorithm>
+#include <string>
 #include <utility>
 
 namespace lanewise::text {
 namespace {
 
-constexpr std::string_view blanks = " \t\n";
-
-/// How many bytes at the end of the text may be the start of the tag.
-size_t partial_tag(std::string_view text, std::string_view tag) {
-  size_t length = std::min(text.size(), tag.size() - 1);
-  while (!text.ends_with(tag.substr(0, length))) --length;
-  return length;
+/// The function to which a header of Harmony addresses its message, if any.
+std::string_view recipient_in(std::string_view header) {
+  constexpr std::string_view lead = "to=functions.";
+  const size_t at = header.find(lead);
+  if (at == std::string::npos) return "";
+  header.remove_prefix(at + lead.size());
+  return header.substr(0, header.find_first_of(" \n<"));
 }
 
 }  // namespace
 
-ReplyParser::ReplyParser(const ReplyStart& start) : is_harmony_(start.is_harmony) {
-  if (is_harmony_) place_ = Place::header;
-  if (start.opened == nullptr) return;
-  pass_tag(0, Place::reasoning);
-  closing_ = start.opened->closing;
+ReplyParser::ReplyParser(const ReplyStart& start, const CallFormat* format, std::vector<Tool> tools)
+    : reasoning_(start) {
+  if (format != nullptr && !tools.empty()) calls_.emplace(*format, std::move(tools));
 }
 
-bool ReplyParser::is_markup(std::string_view name, bool is_control) const {
-  if (is_harmony_) return std::ranges::count(harmony_markup, name) > 0;
-  if (place_ == Place::reasoning && name == closing_) return true;
-  return (is_control || !has_text_) && is_reasoning_tag(name);
+ReplyParser::Role ReplyParser::role_of_added(std::string_view name, bool is_control) const {
+  if (reasoning_.is_markup(name, is_control)) return Role::reasoning_markup;
+  if (!is_control) return Role::text;
+  const bool marks_calls =
+      calls_ && !reasoning_.is_reasoning() && calls_->format().has_marker(name);
+  return marks_calls ? Role::call_markup : Role::hidden;
 }
 
-void ReplyParser::pass_tag(size_t end, Place next) {
-  held_.erase(0, end);
-  place_ = next;
-  skips_newlines_ = true;
-  has_text_ = false;
+TextPiece ReplyParser::with_calls(TextPiece piece) {
+  if (calls_ && !piece.is_reasoning) calls_->add(std::exchange(piece.text, ""), false, piece);
+  return piece;
 }
 
-void ReplyParser::read_opening(bool is_last) {
-  const size_t first = std::min(held_.find_first_not_of(blanks), held_.size());
-  const std::string_view text = std::string_view(held_).substr(first);
-  bool may_open = false;
-  for (const ReasoningTags& tags : reasoning_tags) {
-    if (!tags.may_open_reply()) continue;
-    const auto [opening, closing] = tags;
-    if (text.starts_with(opening)) {
-      closing_ = closing;
-      return pass_tag(first + opening.size(), Place::reasoning);
-    }
-    may_open |= opening.starts_with(text);
+TextPiece ReplyParser::add_in_harmony(std::string_view text, Role role, std::string_view markup) {
+  const bool was_in_header = reasoning_.is_in_header();
+  const bool ends_header = was_in_header && markup == "<|message|>";
+  const std::string recipient(ends_header ? recipient_in(reasoning_.header()) : "");
+  const bool is_passed = role == Role::reasoning_markup || was_in_header;
+  TextPiece piece = reasoning_.add(std::string(text).append(is_passed ? markup : ""),
+                                   role == Role::reasoning_markup);
+  if (calls_->has_tool(recipient)) {
+    calls_->begin_call(recipient);
+    is_in_call_ = true;
   }
-  if (!may_open || is_last) place_ = Place::answer;
-}
-
-TextPiece ReplyParser::take(bool is_last) {
-  if (place_ == Place::start) read_opening(is_last);
-  if (place_ == Place::start) return {};
-  if (skips_newlines_) held_.erase(0, held_.find_first_not_of('\n'));
-  skips_newlines_ &= held_.empty();
-  if (place_ == Place::answer) return {std::exchange(held_, ""), false};
-
-  const size_t closing = held_.find(closing_);
-  const bool is_closed = closing != std::string::npos;
-  const size_t end =
-      is_closed ? closing : held_.size() - (is_last ? 0 : partial_tag(held_, closing_));
-  TextPiece piece{held_.substr(0, end), true};
-  held_.erase(0, end);
-  if (is_closed) pass_tag(closing_.size(), Place::answer);
-  return is_closed && piece.text.empty() ? take(is_last) : piece;
-}
-
-TextPiece ReplyParser::add_in_harmony(std::string_view text, bool is_markup) {
-  has_markup_ |= is_markup;
-  if (is_markup && (text.ends_with("<|end|>") || text.ends_with("<|start|>")))
-    place_ = Place::header;
-  if (place_ != Place::header)
-    return {is_markup ? "" : std::string(text), place_ == Place::reasoning};
-  held_ += text;
-  if (is_markup && text.ends_with("<|message|>")) {
-    const bool is_final = held_.find("<|channel|>") == std::string::npos ||
-                          held_.find("<|channel|>final") != std::string::npos;
-    pass_tag(held_.size(), is_final ? Place::answer : Place::reasoning);
+  piece.is_reasoning &= !is_in_call_;
+  piece = with_calls(std::move(piece));
+  if (is_in_call_ && reasoning_.is_in_header()) {
+    calls_->end_call(piece);
+    is_in_call_ = false;
   }
-  return {};
+  return piece;
 }
 
-TextPiece ReplyParser::add(std::string_view text, bool is_markup) {
-  if (is_harmony_) return add_in_harmony(text, is_markup);
-  has_text_ |= !is_markup && text.find_first_not_of(blanks) != std::string::npos;
-  // Markup that changes nothing is not shown either.
-  const bool closes = std::ranges::count(reasoning_tags, text, &ReasoningTags::closing) > 0;
-  if (is_markup && (place_ == Place::reasoning ? text != closing_ : closes)) {
-    skips_newlines_ = true;
-    return take(false);
-  }
-  if (is_markup && place_ == Place::answer) place_ = Place::start;
-  held_ += text;
-  return take(false);
+TextPiece ReplyParser::add(std::string_view text, Role role, std::string_view markup) {
+  if (calls_ && calls_->format().is_harmony && reasoning_.is_harmony())
+    return add_in_harmony(text, role, markup);
+  if (role != Role::call_markup)
+    return with_calls(reasoning_.add(std::string(text).append(markup), !markup.empty()));
+  TextPiece piece = with_calls(reasoning_.begin_answer(text));
+  calls_->add(markup, true, piece);
+  return piece;
 }
 
 TextPiece ReplyParser::finish(std::string_view text) {
-  // A model may skip the header, and then all that it wrote is the answer.
-  const bool is_bare = place_ == Place::header && !has_markup_;
-  if (is_harmony_ && !is_bare) return add_in_harmony(text, false);
-  if (is_bare) place_ = Place::answer;
-  held_ += text;
-  return take(true);
+  TextPiece piece = reasoning_.finish(text);
+  piece.is_reasoning &= !is_in_call_;
+  if (!calls_ || (piece.is_reasoning && !piece.text.empty())) return piece;
+  piece.is_reasoning = false;
+  piece = with_calls(std::move(piece));
+  calls_->finish(piece);
+  return piece;
 }
 
 }  // namespace lanewise::text

@@ -1,45 +1,45 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
+#include <optional>
 #include <string_view>
+#include <vector>
 
 #include <lanewise/text/tokenizer.h>
 
-#include "text/chat/reply_formats.h"
+#include "text/chat/call_parser.h"
+#include "text/chat/reasoning_parser.h"
 
 namespace lanewise::text {
 
-/// Tells a reply's reasoning from its answer as the text comes, and drops the markup between them.
-/// It reads text, because a model may spell its tags in ordinary tokens.
+/// Turns a reply into reasoning, content and tool calls as the text comes.
 class [[gnu::visibility("hidden")]] ReplyParser {
  public:
-  explicit ReplyParser(const ReplyStart& start);
+  /// What a token is to the parser.
+  enum class Role : uint8_t {
+    text,
+    hidden,
+    reasoning_markup,
+    call_markup,  ///< A control token, which is not shown if it turns out to mark nothing.
+  };
 
-  /// Whether an added token is markup here, which `add` needs even if it is a control token. An
-  /// ordinary one in the middle of a text is not: the model is speaking of the tag.
-  bool is_markup(std::string_view name, bool is_control) const;
+  /// It finds no calls if there are no tools or no format.
+  ReplyParser(const ReplyStart& start, const CallFormat* format, std::vector<Tool> tools);
 
-  /// Takes a token's characters. Those that may be the start of a tag are held back.
-  TextPiece add(std::string_view text, bool is_markup);
+  Role role_of_added(std::string_view name, bool is_control) const;
+
+  /// `text` has the characters that the token completes, and `markup` its name if it is markup.
+  TextPiece add(std::string_view text, Role role, std::string_view markup);
   TextPiece finish(std::string_view text);
 
  private:
-  enum class Place : uint8_t { start, reasoning, answer, header };
+  /// Passes the answer in it on to the parser of calls.
+  TextPiece with_calls(TextPiece piece);
+  TextPiece add_in_harmony(std::string_view text, Role role, std::string_view markup);
 
-  TextPiece take(bool is_last);
-  /// Leaves the start once it is clear whether the held text opens reasoning.
-  void read_opening(bool is_last);
-  TextPiece add_in_harmony(std::string_view text, bool is_markup);
-  void pass_tag(size_t end, Place next);
-
-  Place place_ = Place::start;
-  bool is_harmony_ = false;
-  bool has_markup_ = false;   // Of Harmony.
-  std::string_view closing_;  // The tag that ends the reasoning.
-  std::string held_;
-  bool skips_newlines_ = false;
-  bool has_text_ = false;  // Since the last tag, other than blanks.
+  ReasoningParser reasoning_;
+  std::optional<CallParser> calls_;
+  bool is_in_call_ = false;  // Whether Harmony's current message is addressed to a tool.
 };
 
 }  // namespace lanewise::text

@@ -1,10 +1,13 @@
 #include "text/chat/templates.h"
 
+#include <algorithm>
 #include <optional>
 
 #include "base/fail.h"
 #include "base/join.h"
 #include "base/lasting.h"
+#include "text/chat/reply_formats.h"
+#include "text/chat/tools.h"
 #include "text/chat/variables.h"
 #include "text/jinja/syntax.h"
 #include "text/unicode/characters.h"
@@ -144,10 +147,39 @@ Prompt ChatTemplates::render(const std::vector<ChatMessage>& messages,
   return render(messages, options, Purpose::as_given, no_marks);
 }
 
+void ChatTemplates::expect_tools_in(const Prompt& prompt, const std::vector<ChatMessage>& messages,
+                                    const ChatOptions& options) const {
+  const std::vector<Tool> tools = read_tools(options.tools);
+  if (tools.empty()) return;
+  try {
+    std::vector<std::string> no_marks;
+    const ChatOptions without{.add_generation_prompt = options.add_generation_prompt,
+                              .variables = options.variables};
+    if (render(messages, without, Purpose::whole, no_marks).text != prompt.text) return;
+  } catch (const Error&) {
+    return;  // The template needs the tools.
+  }
+  if (call_format_of(source(true)) == nullptr)
+    refuse("the chat template ignores 'tools', so the model would never see them");
+  // DeepSeek's templates write calls, but leave it to the system message to describe the tools.
+  for (const Tool& tool : tools) {
+    const auto describes = [&](const ChatMessage& message) {
+      return (message.role == "system" || message.role == "developer") &&
+             (message.content.find(tool.name) != std::string::npos ||
+              message.members.find(tool.name) != std::string::npos);
+    };
+    if (std::ranges::none_of(messages, describes)) {
+      refuse("the chat template ignores 'tools', so a system message must describe '{:.80}'",
+             tool.name);
+    }
+  }
+}
+
 Prompt ChatTemplates::render_whole(const std::vector<ChatMessage>& messages,
                                    const ChatOptions& options) const {
   std::vector<std::string> marks;
   Prompt prompt = render(messages, options, Purpose::whole, marks);
+  expect_tools_in(prompt, messages, options);
   std::string marked;
   try {
     marked = render(messages, options, Purpose::marked, marks).text;

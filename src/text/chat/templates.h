@@ -39,7 +39,8 @@ class [[gnu::visibility("hidden")]] ChatTemplates {
   /// Content that is a list of text parts is joined if the template fails on the list.
   Prompt render(const std::vector<ChatMessage>& messages, const ChatOptions& options) const;
   /// The same for a chat of which nothing may be lost. Parts are also joined if the template drops
-  /// the list or prints it as Python would. A message that it skips is refused.
+  /// the list or prints it as Python would. A message that it skips is refused, and so are
+  /// tools that it ignores.
   Prompt render_whole(const std::vector<ChatMessage>& messages, const ChatOptions& options) const;
 
  private:
@@ -49,6 +50,8 @@ class [[gnu::visibility("hidden")]] ChatTemplates {
 
   Prompt render(const std::vector<ChatMessage>& messages, const ChatOptions& options,
                 Purpose purpose, std::vector<std::string>& marks) const;
+  void expect_tools_in(const Prompt& prompt, const std::vector<ChatMessage>& messages,
+                       const ChatOptions& options) const;
   const Parsed& choose(bool has_tools) const;
 
   std::map<std::string, std::shared_ptr<const Parsed>> templates_;
