@@ -90,6 +90,11 @@ inline std::vector<Family> families() {
       {"mistral_list", "[TOOL_CALLS]", mistral,
        R"([TOOL_CALLS][{"name": "find", "arguments": )" + json +
            R"(}, {"name": "find_time", "arguments": {}}])"},
+      {"apriel",
+       "<tool_call><tool_calls>[",
+       {"<tool_calls>", "</tool_calls>"},
+       R"(<tool_calls>[{"name": "find", "arguments": )" + json +
+           R"(}, {"name": "find_time", "arguments": {}}]</tool_calls>)"},
       {"mistral_args", "[TOOL_CALLS][ARGS]", mistral,
        "[TOOL_CALLS]find[ARGS]" + json + "[TOOL_CALLS]find_time[ARGS]{}"},
       {"mistral_ids", "[TOOL_CALLS][CALL_ID][ARGS]", mistral,
@@ -113,7 +118,7 @@ inline std::vector<Family> families() {
            R"(<|"|>,days:30,unit:<|"|>C<|"|>,flags:[true,false]}<tool_call|>)"
            "<|tool_call>call:find_time{}<tool_call|>"},
       {"harmony",
-       "<|channel|> to=functions.",
+       "<|channel|><|call|>",
        {"<|start|>", "<|channel|>", "<|constrain|>", "<|message|>", "<|end|>"},
        "<|channel|>commentary to=functions.find <|constrain|>json<|message|>" + json,
        1,

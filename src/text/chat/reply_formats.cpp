@@ -22,7 +22,7 @@ constexpr ParameterTags dsml_tags{.opening = R"(<｜DSML｜parameter name="$" st
 /// The first whose signs a template has is its format.
 constexpr auto call_formats = std::to_array<CallFormat>({
     // gpt-oss
-    {.signs = {"<|channel|>", "to=functions."},
+    {.signs = {"<|channel|>", "<|call|>"},
      .head = "<|channel|>commentary to=functions.$ <|constrain|>json<|message|>",
      .other_head = " to=functions.$<|channel|>commentary json<|message|>",
      .is_harmony = true},
@@ -85,6 +85,13 @@ constexpr auto call_formats = std::to_array<CallFormat>({
      .separator = "\n",
      .style = "qwen_xml",
      .tags = qwen_tags},
+    // Apriel
+    {.signs = {"<tool_calls>["},
+     .opening = "<tool_calls>~[~",
+     .head = "{",
+     .body = Body::envelope,
+     .separator = ", ",
+     .closing = "]~</tool_calls>"},
     // Hermes, Qwen2.5 and Qwen3
     {.signs = {"<tool_call>"},
      .head = "<tool_call>\n{",
