@@ -60,6 +60,7 @@ missing_packages() {
     libgtest-dev libgmock-dev; do
     is_installed $package || echo $package
   done
+  [ -d /usr/include/boost/beast ] || echo libboost-dev
   if [ "$purpose" = fuzz ]; then
     has_command clang++-19 || echo clang-19
     is_installed libclang-rt-19-dev || echo libclang-rt-19-dev
@@ -108,7 +109,7 @@ go_on_if_possible() {
 }
 
 install_with_homebrew() {
-  formulae="cmake ninja fmt nlohmann-json cli11 pcre2 utf8proc googletest llvm@19"
+  formulae="cmake ninja fmt nlohmann-json cli11 pcre2 utf8proc boost googletest llvm@19"
   # The system's own Python is too old.
   if [ "$purpose" != build ]; then formulae="$formulae python3 pkgconf"; fi
   set --

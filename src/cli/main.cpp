@@ -57,6 +57,9 @@ int parse_and_run(int argc, char** argv) {
   add_info_command(app);
   add_generate_command(app);
   add_chat_command(app);
+#ifdef LANEWISE_SERVER
+  add_serve_command(app);
+#endif
   add_tokenize_command(app);
   add_perplexity_command(app);
   add_run_command(app);

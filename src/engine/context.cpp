@@ -3,13 +3,11 @@
 #include <deque>
 #include <utility>
 
-#include <lanewise/ops/gather.h>
-#include <lanewise/ops/softmax.h>
-
 #include "base/fail.h"
 #include "engine/loop.h"
 #include "engine/plan.h"
 #include "engine/reply.h"
+#include "engine/scores.h"
 #include "models/loaded.h"
 
 namespace lanewise {
@@ -203,25 +201,9 @@ std::vector<float> Context::log_probabilities(std::span<const Token> tokens,
   const int64_t length = std::ssize(tokens);
   const int64_t kept = checked_last(last, std::max<int64_t>(length - 1, 0));
   engine::check_tokens(model().config(), tokens, size());
-  const models::Loaded& loaded = model().loaded();
-  const int64_t first = length - 1 - kept;
-  const Tensor following = Tensor::from(model().device(), tokens.last(kept), {kept, 1});
-  const Tensor out = Tensor::empty(model().device(), f32, {kept, 1});
-  const auto score = [&](Commands& commands, const Tensor& rows, int64_t position) {
-    const int64_t end = std::min(position + rows.extent(0), length - 1);
-    for (int64_t at = position; at < end; at += loaded.sizes.scored_rows) {
-      const int64_t count = std::min(loaded.sizes.scored_rows, end - at);
-      const auto own = [&](const Tensor& all, int64_t origin) {
-        return all.slice(0, at - origin, at - origin + count);
-      };
-      const Tensor scores = commands.scratch(f32, {count, model().config().vocabulary});
-      loaded.decoder.lm_head(commands, own(rows, position), scores);
-      log_softmax(commands, scores, scores);
-      gather(commands, scores, own(following, first), 1, own(out, first));
-    }
-  };
-  state_->score(tokens, {first, score});
-  return out.to_vector<float>();
+  const engine::Scores scores(model(), tokens, kept, 0);
+  state_->score(tokens, scores.scoring());
+  return scores.logprobs();
 }
 
 }  // namespace lanewise

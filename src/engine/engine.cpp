@@ -55,11 +55,17 @@ Engine::Engine(Model model, const EngineOptions& options)
 const Model& Engine::model() const { return thread_->worker().plan().model; }
 int64_t Engine::context() const { return thread_->worker().plan().context; }
 EngineStatistics Engine::statistics() const { return thread_->worker().statistics(); }
+bool Engine::has_failed() const { return thread_->worker().has_failed(); }
 void Engine::close() { thread_->close(); }
 
 Request Engine::submit(Prompt prompt, const GenerateOptions& options, PieceCallback on_piece) {
   return Request(std::make_shared<engine::Ticket>(
       thread_, thread_->worker().submit(std::move(prompt), options, std::move(on_piece))));
+}
+
+Request Engine::score(std::vector<Token> tokens, int64_t top) {
+  return Request(
+      std::make_shared<engine::Ticket>(thread_, thread_->worker().score(std::move(tokens), top)));
 }
 
 std::vector<Completion> Engine::generate_batch(const std::vector<Prompt>& prompts,

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/fork_delay.h"
 #include "base/lasting.h"
+#include "engine/scores.h"
 
 namespace lanewise::engine {
 namespace {
@@ -32,6 +33,19 @@ EngineStatistics Worker::statistics() {
   return now;
 }
 
+bool Worker::has_failed() {
+  const std::lock_guard lock(mutex_);
+  return device_failure_ != nullptr;
+}
+
+Reply::Emit Worker::emitter(const std::shared_ptr<Job>& job, int64_t index) {
+  return [this, job, index](ReplyEvent event) {
+    const std::shared_ptr<Sequence> sequence = job->sequences[index].lock();
+    outbox_.push_back(
+        {job, std::move(event), sequence->cached_tokens.value_or(0), !sequence->scoring});
+  };
+}
+
 std::shared_ptr<Job> Worker::submit(Prompt prompt, const GenerateOptions& options,
                                     PieceCallback on_piece) {
   const auto settings =
@@ -39,26 +53,41 @@ std::shared_ptr<Job> Worker::submit(Prompt prompt, const GenerateOptions& option
   auto job = std::make_shared<Job>(std::ssize(prompt.tokens), options.n, std::move(on_piece));
   std::vector<std::shared_ptr<Sequence>> sequences;
   for (int64_t index = 0; index < options.n; ++index) {
-    const auto emit = [this, job, index](ReplyEvent event) {
-      outbox_.push_back(
-          {job, std::move(event), job->sequences[index].lock()->cached_tokens.value_or(0)});
-    };
     sequences.push_back(std::make_shared<Sequence>(
         prompt.tokens, settings,
-        std::make_shared<Reply>(plan_.model, prompt, settings, index, emit), index));
+        std::make_shared<Reply>(plan_.model, prompt, settings, index, emitter(job, index)), index));
     if (index > 0) sequences.back()->leader = sequences[0];
   }
-  job->sequences.assign(sequences.begin(), sequences.end());
+  enqueue(job, sequences);
+  return job;
+}
 
+std::shared_ptr<Job> Worker::score(std::vector<Token> tokens, int64_t top) {
+  check_tokens(plan_.model.config(), tokens, plan_.context);
+  if (top < 0 || top > most_top_logprobs)
+    refuse("'top' is {}, but must be from 0 to {}", top, most_top_logprobs);
+  const int64_t length = std::ssize(tokens);
+  const Scores scores(plan_.model, tokens, length - 1, top);
+  auto job = std::make_shared<Job>(length, 1, nullptr);
+  const auto sequence = std::make_shared<Sequence>(
+      std::move(tokens), std::make_shared<const Settings>(Settings{.most_length = length}),
+      std::make_shared<ScoresListener>(scores, emitter(job, 0)));
+  sequence->scoring = scores.scoring();
+  enqueue(job, {sequence});
+  return job;
+}
+
+void Worker::enqueue(const std::shared_ptr<Job>& job,
+                     const std::vector<std::shared_ptr<Sequence>>& sequences) {
+  job->sequences.assign(sequences.begin(), sequences.end());
   const std::lock_guard lock(mutex_);
   if (is_stopping_) fail(ErrorCode::unavailable, "the engine has been closed");
   if (device_failure_) std::rethrow_exception(device_failure_);
   arrivals_.insert(arrivals_.end(), sequences.begin(), sequences.end());
   unfinished_.insert(job);
   ++statistics_.requests;
-  statistics_.waiting += options.n;
+  statistics_.waiting += std::ssize(sequences);
   has_messages_.notify_one();
-  return job;
 }
 
 void Worker::cancel(const std::shared_ptr<Job>& job) {
@@ -102,9 +131,9 @@ void Worker::deliver() {
   std::vector<Delivery> deliveries = std::exchange(outbox_, {});
   int64_t tokens = 0;
   std::exception_ptr failure;
-  for (auto& [job, event, cached_tokens] : deliveries) {
+  for (auto& [job, event, cached_tokens, is_generated] : deliveries) {
     const auto* piece = std::get_if<ReplyPiece>(&event);
-    tokens += piece != nullptr && piece->token ? 1 : 0;
+    tokens += is_generated && piece != nullptr && piece->token ? 1 : 0;
     if (piece == nullptr && is_device_failure(std::get<1>(event))) failure = std::get<1>(event);
     event = job->pass_to_callback(std::move(event));
     if (std::holds_alternative<std::exception_ptr>(event)) end_sequences(*job);
@@ -118,7 +147,7 @@ void Worker::deliver() {
   statistics_ = now;
   if (failure) device_failure_ = failure;
   lock.unlock();
-  for (auto& [job, event, cached_tokens] : deliveries) {
+  for (auto& [job, event, cached_tokens, is_generated] : deliveries) {
     if (!job->add(std::move(event), cached_tokens)) continue;
     const std::lock_guard erasing(mutex_);
     unfinished_.erase(job);

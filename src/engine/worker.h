@@ -24,9 +24,11 @@ class Worker {
 
   const Plan& plan() const { return plan_; }
   EngineStatistics statistics();
+  bool has_failed();
   /// Checks the request on the caller's thread, and queues it.
   std::shared_ptr<Job> submit(Prompt prompt, const GenerateOptions& options,
                               PieceCallback on_piece);
+  std::shared_ptr<Job> score(std::vector<Token> tokens, int64_t top);
   void cancel(const std::shared_ptr<Job>& job);
   /// Cancels every job, and makes `run` return after its step.
   void stop();
@@ -38,7 +40,12 @@ class Worker {
     std::shared_ptr<Job> job;
     ReplyEvent event;
     int64_t cached_tokens = 0;
+    bool is_generated = true;
   };
+
+  Reply::Emit emitter(const std::shared_ptr<Job>& job, int64_t index);
+  void enqueue(const std::shared_ptr<Job>& job,
+               const std::vector<std::shared_ptr<Sequence>>& sequences);
 
   /// Waits until there is work, and gives false if it is to stop instead.
   bool take_messages();

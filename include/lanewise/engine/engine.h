@@ -65,6 +65,8 @@ class Engine {
   /// The most tokens in a prompt and its reply: the model's context, or the pool if that is less.
   int64_t context() const;
   EngineStatistics statistics() const;
+  /// Whether its device has failed. Every request then fails too.
+  bool has_failed() const;
 
   /// Queues a request, and returns at once. Throws `invalid_argument` for a bad option or token, or
   /// for a prompt that leaves no room for a reply, and `unavailable` once the engine is closed. If
@@ -73,6 +75,10 @@ class Engine {
   /// `on_piece` gets each piece on the engine's thread, so it must be quick and must not wait for a
   /// request. If it throws, that request fails with its exception.
   Request submit(Prompt prompt, const GenerateOptions& options = {}, PieceCallback on_piece = {});
+
+  /// Queues a request for the log-probabilities of the tokens themselves. Each token after the
+  /// first has a piece, with the `top` likeliest tokens in its place. They all come at the end.
+  Request score(std::vector<Token> tokens, int64_t top = 0);
 
   /// Submits all the prompts and waits. Completion i of prompt p is at p * n + i. If a prompt is
   /// refused or fails, it cancels the others and throws an error that names that prompt.
