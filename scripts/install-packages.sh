@@ -76,6 +76,10 @@ missing_packages() {
   has_python_headers || echo python3-dev
   has_command git || echo git
   has_command pkg-config || echo pkg-config
+  # The chat page's tests drive a browser. Ubuntu packages none, and skips them.
+  if ! has_command chromedriver && grep -q '^ID=debian' /etc/os-release; then
+    echo chromium-driver
+  fi
   if [ "$purpose" = test ]; then return; fi
   has_version clang-tidy "$tidy_versions" || echo clang-tidy
   for tool in clang-format-19 shellcheck; do
