@@ -1,8 +1,10 @@
 # The library. `lanewise` is static, or shared with BUILD_SHARED_LIBS. `lanewise_internal` is always
 # static, for the command, the tests and the Python module, which use private headers too.
 
-lanewise_sources(library_sources
-  base ir dsl tile tiles codegen runtime autotune backends formats text models engine schema c_api)
+include(${CMAKE_CURRENT_LIST_DIR}/Grammar.cmake)
+
+lanewise_sources(library_sources base ir dsl tile tiles codegen runtime autotune backends formats
+  text grammar models engine schema c_api)
 add_library(lanewise_objects OBJECT ${library_sources} ${op_sources})
 lanewise_configure(lanewise_objects)
 lanewise_precompile_headers(lanewise_objects)
@@ -11,13 +13,20 @@ target_link_libraries(lanewise_objects PRIVATE nlohmann_json::nlohmann_json Thre
   ${lanewise_text_libraries})
 set_source_files_properties(src/text/unicode/forms.cpp src/text/unicode/pattern.cpp PROPERTIES
   COMPILE_DEFINITIONS LANEWISE_TEXT=$<BOOL:${LANEWISE_TEXT}> SKIP_PRECOMPILE_HEADERS ON)
+set(library_objects $<TARGET_OBJECTS:lanewise_objects>)
+if(LANEWISE_GRAMMAR)
+  list(APPEND library_objects $<TARGET_OBJECTS:lanewise_xgrammar>)
+  set_source_files_properties(src/grammar/backend.cpp PROPERTIES
+    COMPILE_DEFINITIONS "LANEWISE_GRAMMAR;XGRAMMAR_LOG_CUSTOMIZE=1" SKIP_PRECOMPILE_HEADERS ON
+    COMPILE_OPTIONS "${xgrammar_include_flags}")
+endif()
 # g++ warns that TSan ignores a fence. This one only drains the streaming stores of kernels.
-set_source_files_properties(src/backends/cpu/thread_pool.cpp PROPERTIES
+set_source_files_properties(src/base/thread_pool.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 
 # The arguments after the name go to add_library.
 function(lanewise_link_objects target)
-  add_library(${target} ${ARGN} $<TARGET_OBJECTS:lanewise_objects>)
+  add_library(${target} ${ARGN} ${library_objects})
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${lanewise_include_folders}>")
   target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}

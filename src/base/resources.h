@@ -1,11 +1,18 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
 // How much of the machine this process may use. Its control groups are read once.
 
 namespace lanewise {
+
+#if defined(__APPLE__) && defined(__aarch64__)
+inline constexpr size_t cache_line = 128;
+#else
+inline constexpr size_t cache_line = 64;
+#endif
 
 /// The cores in the affinity mask, or fewer if a control group's quota of CPU time is less.
 int usable_cores();

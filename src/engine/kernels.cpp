@@ -1,5 +1,6 @@
 #include "engine/kernels.h"
 
+#include <cmath>
 #include <utility>
 
 #include <lanewise/dsl.h>
@@ -69,6 +70,27 @@ void edit_logits(Kernel& k) {
   }
 }
 
+void mask_logits(Kernel& k) {
+  k.index_type(i64);
+  const View has_mask = k.in("has_mask", i32);
+  const View mask = k.in("masks", i32, {.rank = 2})[group_id(1)];
+  const View logits = k.inout("logits", f32, {.rank = 2})[group_id(1)];
+  const View words = k.shared("words", i32, {step_threads});
+  begin(k);
+  when(has_mask.load(group_id(1)) != 0, [&] {
+    // On a GPU the masks lie in the host's memory, so each word is read once, and coalesced.
+    const Val word = global_id();
+    words.store(thread_id(), mask.load(word, {.mask = word < mask.size(), .fallback = -1}));
+    barrier();
+    const Val first = to_index(group_id(0)) * (32 * step_threads);
+    for (const Val bit : range(thread_id(), 32 * step_threads, step_threads)) {
+      const Val is_banned = ((words.load(bit / 32) >> (bit % 32)) & 1) == 0;
+      logits.store(first + bit, Val(f32, -INFINITY),
+                   {.mask = is_banned & (first + bit < logits.size())});
+    }
+  });
+}
+
 void gather_history(Kernel& k) {
   k.index_type(i64);
   const View inputs = k.in("inputs", i32);
@@ -131,6 +153,11 @@ KernelDef prepare_pages_kernel(bool zeroes) {
 
 KernelDef edit_logits_kernel() {
   static const KernelDef& kernel = lasting(define_kernel("engine_edit_logits", edit_logits));
+  return kernel;
+}
+
+KernelDef mask_logits_kernel() {
+  static const KernelDef& kernel = lasting(define_kernel("engine_mask_logits", mask_logits));
   return kernel;
 }
 

@@ -24,6 +24,10 @@ KernelDef prepare_pages_kernel(bool zeroes);
 /// Adds each edit in the mailbox to its logit. Launch any number of groups.
 KernelDef edit_logits_kernel();
 
+/// Sets the logits whose bits are clear to -infinity, in the rows that have a mask. Along x, launch
+/// a thread per word of a mask. y is the row.
+KernelDef mask_logits_kernel();
+
 /// Lists each row's tokens as `sample` takes them for its penalties. Along x, launch a thread per
 /// column of the lists. y is the row.
 KernelDef gather_history_kernel();

@@ -39,7 +39,9 @@ void Loop::step() {
   const bool has_drafts =
       std::ranges::any_of(step.rows, [](const StepRow& row) { return !row.drafts.empty(); });
   in_flight_.push_back(std::move(step));
-  while (in_flight_.size() > (overlaps_ && !has_drafts ? 1U : 0U)) complete_oldest();
+  while (in_flight_.size() > 1) complete_oldest();
+  executor_->resume(in_flight_.back());
+  if (!overlaps_ || has_drafts) complete_oldest();
 }
 
 void Loop::drain() {

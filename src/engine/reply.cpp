@@ -22,8 +22,17 @@ Reply::Reply(Model model, const Prompt& prompt, std::shared_ptr<const Settings> 
 }
 
 TextPiece Reply::before_stop_strings(TextPiece text) {
-  if (!text.is_reasoning && !settings_->stop_strings.empty())
-    text.text = stop_strings_.add(text.text);
+  if (settings_->stop_strings.empty()) return text;
+  if (!text.is_reasoning) text.text = stop_strings_.add(text.text);
+  if (stop_strings_.has_matched()) text.calls.clear();
+  if (text.calls.empty()) return text;
+  // No stop string reaches across a call, so what was held back goes out before it.
+  std::string held = stop_strings_.finish();
+  if (text.is_reasoning && !held.empty()) {
+    emit_(ReplyPiece{.index = index_, .text = {std::exchange(text.text, {}), true}});
+    text.is_reasoning = false;
+  }
+  text.text += held;
   return text;
 }
 

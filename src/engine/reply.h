@@ -29,6 +29,7 @@ class Reply final : public Listener {
 
   bool on_token(const Sampled& sampled) override;
   void on_most_length() override { finish(settings_->at_most_length); }
+  void on_grammar_end() override { finish(StopReason::stop_token); }
   void on_bad_logits(int64_t length) override;
   void on_error(const std::exception_ptr& error) override { emit_(error); }
 

@@ -39,7 +39,9 @@ Runner::Runner(Plan plan)
   constexpr int64_t usual_input_words = 1 << 14;
   make_room(std::vector<int64_t>(cache_layout_.groups.size(), plan_.grows ? 1 : INT64_MAX),
             usual_input_words);
-  if (plan_.warms_up) compile(shapes_to_warm_up(plan_.limits, buckets_));
+  if (!plan_.warms_up) return;
+  make_room_for_masks();
+  compile(shapes_to_warm_up(plan_.limits, buckets_));
 }
 
 Commands Runner::make_commands() {
@@ -65,6 +67,10 @@ void Runner::make_room(std::span<const int64_t> pages, int64_t input_words) {
   graphs_.clear();
 }
 
+void Runner::make_room_for_masks() {
+  if (!masks_) masks_.emplace(commands_.device(), most_sampled_, decoder_.config.vocabulary);
+}
+
 void Runner::send_inputs(const Step& step, const Arrangement& arrangement,
                          const InputLayout& layout) {
   write_inputs(step, arrangement, layout, plan_.pool.page_size, host_words_);
@@ -75,6 +81,7 @@ void Runner::send_inputs(const Step& step, const Arrangement& arrangement,
     host_words_.insert(host_words_.end(), each.begin(), each.end());
   }
   make_room(step.pool_sizes, std::ssize(host_words_));
+  if (layout.shape.sampler.masks) make_room_for_masks();
   compile_if_new(layout.shape);
   std::ranges::copy(host_words_, inputs_.on_host(turn_).begin());
   if (std::ranges::all_of(jobs, [](const Field& each) { return each.size == 0; })) return;
@@ -107,11 +114,11 @@ Tensor Runner::record_forward(const InputLayout& layout, models::Pass::Inputs pa
 void Runner::record_results(const InputLayout& layout, const Tensor& rows) {
   const int64_t count = layout.shape.sampled;
   const Tensor tokens = sampled_.slice(0, 0, count);
+  const DeviceInputs inputs{layout, device_words_, inputs_.tensor(), pool_.history(),
+                            masks_ ? masks_->tensor() : Tensor()};
   const SamplerOutputs out =
-      count == 0
-          ? SamplerOutputs()
-          : sampler_.record(commands_, {layout, device_words_, inputs_.tensor(), pool_.history()},
-                            rows.slice(0, 0, count), tokens);
+      count == 0 ? SamplerOutputs()
+                 : sampler_.record(commands_, inputs, rows.slice(0, 0, count), tokens);
   const auto words_of = [&](const Tensor& tensor) {
     return tensor.defined() ? tensor.viewed_as(i32).reshaped({-1}) : sampled_.slice(0, 0, 0);
   };
@@ -134,21 +141,32 @@ void Runner::record_results(const InputLayout& layout, const Tensor& rows) {
                     {"top_logprobs_at", result_layout_.top_logprobs}});
 }
 
-Submission Runner::replay(const InputLayout& layout) {
+Runner::Launched Runner::replay(const InputLayout& layout) {
   constexpr size_t most_graphs = 12;
-  const auto found = std::ranges::find(graphs_, layout.shape, &std::pair<StepShape, Graph>::first);
+  const auto found = std::ranges::find(graphs_, layout.shape, &Recorded::shape);
   if (found != graphs_.end()) {
     graphs_.splice(graphs_.begin(), graphs_, found);
   } else {
     if (graphs_.size() == most_graphs) graphs_.pop_back();
-    scratch_.lend_to([&] { record_results(layout, record_forward(layout)); });
-    graphs_.emplace_front(layout.shape, Graph(commands_));
+    std::optional<Graph> forward;
+    scratch_.lend_to([&] {
+      const Tensor rows = record_forward(layout);
+      if (layout.shape.sampler.masks) forward.emplace(commands_);
+      record_results(layout, rows);
+    });
+    const Graph last(commands_);
+    graphs_.push_front(forward ? Recorded{layout.shape, *forward, last}
+                               : Recorded{layout.shape, last});
   }
-  return graphs_.front().second.replay();
+  const Recorded& recorded = graphs_.front();
+  Launched launched{recorded.graph.replay()};
+  if (recorded.sampler)
+    launched.submit_sampler = [sampler = *recorded.sampler] { return sampler.replay(); };
+  return launched;
 }
 
-Submission Runner::run_with_prompts(const Step& step, const Arrangement& arrangement,
-                                    const InputLayout& layout) {
+Runner::Launched Runner::run_with_prompts(const Step& step, const Arrangement& arrangement,
+                                          const InputLayout& layout) {
   std::optional<Submission> latest;
   const auto submit = [&](int64_t layers) {
     const std::optional<Submission> earlier = std::exchange(latest, std::nullopt);
@@ -168,8 +186,14 @@ Submission Runner::run_with_prompts(const Step& step, const Arrangement& arrange
                                   rows.slice(0, place.first_kept, place.first_kept + place.kept),
                                   row.end - place.kept);
   }
-  scratch_.lend_to([&] { record_results(layout, rows); });
-  return submit(std::ssize(cache_layout_.layers));
+  if (!layout.shape.sampler.masks) {
+    scratch_.lend_to([&] { record_results(layout, rows); });
+    return {submit(std::ssize(cache_layout_.layers))};
+  }
+  return {submit(std::ssize(cache_layout_.layers)), [this, layout, rows] {
+            scratch_.lend_to([&] { record_results(layout, rows); });
+            return commands_.submit();
+          }};
 }
 
 void Runner::compile(const WarmUp& shapes) {
@@ -231,30 +255,50 @@ void Runner::compile_if_new(const StepShape& shape) {
   compiled_.push_back(kind);
 }
 
+void Runner::recover() {
+  commands_ = make_commands();
+  device_turn_.write<int32_t>()[0] = turn_;
+}
+
 void Runner::launch(const Step& step) {
   Arrangement arrangement(step, buckets_);
   const InputLayout layout(arrangement.shape, cache_layout_.groups.size());
   try {
     send_inputs(step, arrangement, layout);
-    Submission submission = layout.shape.prompts.rows > 0
-                                ? run_with_prompts(step, arrangement, layout)
-                                : replay(layout);
+    Launched launched = layout.shape.prompts.rows > 0 ? run_with_prompts(step, arrangement, layout)
+                                                      : replay(layout);
     for (const Arrangement::Place& place : arrangement.places)
       step.rows[place.row].sequence->sample_row =
           static_cast<int32_t>(place.first_kept + place.kept - 1);
-    in_flight_.push_back({std::move(submission), std::move(arrangement.places), turn_});
+    in_flight_.push_back({std::move(launched), std::move(arrangement.places), turn_});
   } catch (...) {
-    commands_ = make_commands();
-    device_turn_.write<int32_t>()[0] = turn_;  // This also waits for the part that was submitted.
+    recover();
     throw;
   }
   turn_ = 1 - turn_;
 }
 
+void Runner::resume(const Step& step) {
+  InFlight& newest = in_flight_.back();
+  if (!newest.launched.submit_sampler) return;
+  try {
+    try {
+      masks_->fill(step, newest.places);
+      newest.launched = {newest.launched.submit_sampler()};
+    } catch (...) {
+      recover();  // It throws too if the device has failed.
+      throw;
+    }
+  } catch (...) {
+    newest.error = std::current_exception();
+  }
+}
+
 std::vector<RowResult> Runner::finish(const Step& step) {
   const InFlight done = std::move(in_flight_.front());
   in_flight_.pop_front();
-  done.submission.wait();
+  if (done.error) std::rethrow_exception(done.error);
+  done.launched.submission.wait();
   const std::span<const int32_t> words = results_.on_host(done.turn);
   const auto float_at = [&](int64_t at) { return std::bit_cast<float>(words[at]); };
   std::vector<RowResult> results(step.rows.size());

@@ -23,6 +23,12 @@ void edit(Commands& commands, const DeviceInputs& in, const Tensor& logits) {
                    {"edits_at", in.layout.size}});
 }
 
+void apply_masks(Commands& commands, const DeviceInputs& in, const Tensor& logits) {
+  commands.launch(
+      mask_logits_kernel(), {{ceil_div(logits.extent(1), 32 * step_threads), logits.extent(0)}},
+      {{"has_mask", in.layout.has_mask.in(in.words)}, {"masks", in.masks}, {"logits", logits}});
+}
+
 void add_penalties(Commands& commands, const DeviceInputs& in, SampleOptions& options) {
   const InputLayout& l = in.layout;
   const Dims shape{l.shape.sampled,
@@ -67,7 +73,7 @@ SamplerOutputs Sampler::record(Commands& commands, const DeviceInputs& inputs, c
   const int64_t count = rows.extent(0);
   const bool takes_best = !form.draws && !form.penalizes;
   SamplerOutputs out{.best = commands.scratch(f32, {count})};
-  if (takes_best && !form.edits && !form.logprobs) {
+  if (takes_best && !form.edits && !form.masks && !form.logprobs) {
     decoder_.lm_head_argmax(commands, rows, {tokens, out.best});
     return out;
   }
@@ -76,6 +82,7 @@ SamplerOutputs Sampler::record(Commands& commands, const DeviceInputs& inputs, c
   const Tensor logprobs = form.logprobs ? commands.scratch(f32, logits.shape()) : Tensor();
   if (form.logprobs) log_softmax(commands, logits, logprobs);
   if (form.edits) edit(commands, inputs, logits);
+  if (form.masks) apply_masks(commands, inputs, logits);
   argmax(commands, logits, {takes_best ? tokens : Tensor(), out.best}, {.axis = -1});
   if (!takes_best) sample(commands, logits, tokens, options_of(commands, inputs));
   if (!form.logprobs) return out;

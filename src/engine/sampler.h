@@ -13,6 +13,7 @@ struct DeviceInputs {
   Tensor words;
   Tensor mailbox;  ///< For the logit edits.
   Tensor history;  ///< As in `KvPool`.
+  Tensor masks;    ///< As in `TokenMasks`, if a row has a grammar.
 };
 
 /// What the sampler gives besides the tokens. What nobody asked for is undefined.

@@ -260,6 +260,11 @@ bool Scheduler::take_tokens(const StepRow& row, const RowResult& result) {
   Sequence& sequence = *row.sequence;
   for (size_t i = 0; i < result.sampled.size(); ++i) {
     const Token token = result.sampled[i].token;
+    if (token == no_token && sequence.guide && sequence.guide->is_stuck(sequence.tokens)) {
+      const std::exception_ptr error = sequence.guide->error();
+      error ? sequence.listener->on_error(error) : sequence.listener->on_grammar_end();
+      return false;
+    }
     if (token == no_token) {
       sequence.is_poisoned = true;
       sequence.listener->on_bad_logits(sequence.length());

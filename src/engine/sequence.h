@@ -11,6 +11,7 @@
 
 #include <lanewise/runtime/commands.h>
 
+#include "engine/guide.h"
 #include "engine/page_cache.h"
 #include "engine/settings.h"
 
@@ -33,6 +34,8 @@ class Listener {
   /// Gives whether to go on.
   virtual bool on_token(const Sampled& sampled) = 0;
   virtual void on_most_length() = 0;
+  /// The grammar is complete, and no token may follow, not even a stop token.
+  virtual void on_grammar_end() { on_most_length(); }
   /// The logits that follow this many tokens are not finite.
   virtual void on_bad_logits(int64_t length) = 0;
   virtual void on_error(const std::exception_ptr& error) = 0;
@@ -55,7 +58,9 @@ struct Sequence {
         prompt_length(length()),
         settings(std::move(its_settings)),
         seed(settings->seed_of(index)),
-        listener(std::move(its_listener)) {}
+        listener(std::move(its_listener)) {
+    if (settings->grammar) guide.emplace(*settings, prompt_length);
+  }
 
   int64_t length() const { return std::ssize(tokens); }
   /// The tokens that it may still sample, besides one that is in flight.
@@ -68,6 +73,7 @@ struct Sequence {
   std::shared_ptr<const Settings> settings;
   uint64_t seed;
   std::shared_ptr<Listener> listener;
+  std::optional<Guide> guide;
   std::optional<Scoring> scoring;
   std::weak_ptr<Sequence> leader;  ///< Another completion of the prompt, which computes it first.
   std::optional<int64_t> cached_tokens;  ///< Of the prompt, when it was first admitted.

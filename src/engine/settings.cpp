@@ -7,6 +7,9 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "grammar/constraint.h"
+#include "models/loaded.h"
+#include "text/tokenizer_parts.h"
 #include "text/unicode/utf8.h"
 
 namespace lanewise::engine {
@@ -111,6 +114,21 @@ int64_t own_limit(const ModelConfig& config, int64_t length) {
   return config.max_new_tokens.value_or(rest > 0 ? rest : INT64_MAX);
 }
 
+void add_grammar(Settings& settings, const Model& model, const Prompt& prompt,
+                 const GenerateOptions& options) {
+  const bool is_chat = prompt.kind == Prompt::Kind::chat;
+  const grammar::Constraint constraint{options.json_schema, options.regex, options.grammar,
+                                       options.tool_choice, prompt.tools,  is_chat,
+                                       prompt.tokens};
+  if (constraint.is_empty()) return;
+  const Tokenizer& tokenizer = model.tokenizer();
+  settings.grammar =
+      grammar::compile(constraint, *model.loaded().grammars, tokenizer, model.config().vocabulary);
+  settings.opens_text = is_chat || std::ranges::all_of(prompt.tokens, [&](Token token) {
+                          return tokenizer.parts().codec->vocabulary.is_control(token);
+                        });
+}
+
 }  // namespace
 
 void check_tokens(const ModelConfig& config, std::span<const Token> tokens, int64_t context) {
@@ -141,15 +159,18 @@ Settings Settings::of(const Model& model, const Prompt& prompt, const GenerateOp
   check_tokens(config, prompt.tokens, context);
 
   std::vector<Token> stop_tokens = options.stop_tokens.value_or(config.stop_tokens);
-  return {.filters = filters_of(options, config.sampling),
-          .penalties = penalties_of(options, config.sampling),
-          .seed = options.seed ? *options.seed : random_seed(),
-          .edits = edits_of(config, options, stop_tokens, length),
-          .logprobs = options.logprobs,
-          .stop_tokens = std::move(stop_tokens),
-          .stop_strings = options.stop,
-          .most_length = length + std::min(wanted, room),
-          .at_most_length = wanted <= room ? StopReason::max_tokens : StopReason::context_full};
+  Settings settings{
+      .filters = filters_of(options, config.sampling),
+      .penalties = penalties_of(options, config.sampling),
+      .seed = options.seed ? *options.seed : random_seed(),
+      .edits = edits_of(config, options, stop_tokens, length),
+      .logprobs = options.logprobs,
+      .stop_tokens = std::move(stop_tokens),
+      .stop_strings = options.stop,
+      .most_length = length + std::min(wanted, room),
+      .at_most_length = wanted <= room ? StopReason::max_tokens : StopReason::context_full};
+  add_grammar(settings, model, prompt, options);
+  return settings;
 }
 
 uint64_t Settings::seed_of(int64_t index) const {

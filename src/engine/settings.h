@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -8,6 +9,8 @@
 
 #include <lanewise/models/generation.h>
 #include <lanewise/models/model.h>
+
+#include "grammar/backend.h"
 
 namespace lanewise::engine {
 
@@ -42,7 +45,7 @@ struct LogitEdit {
 /// A request's options, checked and merged with the model's own.
 struct Settings {
   /// Throws `invalid_argument` for a bad option or token, or if the prompt leaves no room for a
-  /// reply in `context` tokens.
+  /// reply in `context` tokens. It compiles the request's grammar, which may take seconds.
   static Settings of(const Model& model, const Prompt& prompt, const GenerateOptions& options,
                      int64_t context);
 
@@ -58,6 +61,8 @@ struct Settings {
   std::vector<std::string> stop_strings;
   int64_t most_length = 0;  ///< Of the prompt and the reply together.
   StopReason at_most_length = StopReason::max_tokens;
+  std::shared_ptr<const grammar::Grammar> grammar;  ///< Null if any reply will do.
+  bool opens_text = false;  ///< Whether the reply is decoded as the start of a text.
 };
 
 /// Throws `invalid_argument` unless there are 1 to `context` tokens, all in the vocabulary.

@@ -71,6 +71,10 @@ void Speculation::propose(const Scheduler::Sequences& running) {
     if (tokens > 0) wishes.push_back({sequence.get(), tokens});
   }
   drafter_->propose(wishes);
+  for (const auto& [sequence, count] : wishes) {
+    if (sequence->guide)
+      sequence->drafts.resize(sequence->guide->allowed_drafts(sequence->tokens, sequence->drafts));
+  }
 }
 
 }  // namespace lanewise::engine

@@ -49,6 +49,9 @@ class Executor {
 
   /// Reads the sequences at once. If it throws, the step is not in flight.
   virtual void launch(const Step& step) = 0;
+  /// Follows each launch, once all earlier steps have been completed. It does the part of the step
+  /// that needs their tokens on the host. `finish` throws its errors.
+  virtual void resume(const Step& /*step*/) {}
   /// Waits for the oldest step in flight, which is `step`, and gives a result for each row.
   virtual std::vector<RowResult> finish(const Step& step) = 0;
 };

@@ -47,6 +47,8 @@ class InputWriter {
       if (!row.samples) continue;
       add_sampling(*row.sequence, place.first_kept + i, row.end - from_end,
                    span.pages[0].at + index * width);
+      if (row.sequence->guide && from_end <= 1 + std::ssize(row.drafts))
+        set(l_.has_mask, place.first_kept + i, 1);
     }
   }
 
@@ -159,6 +161,7 @@ InputLayout::InputLayout(const StepShape& its_shape, size_t groups) : shape(its_
     *filter = next(shape.sampled, form.filters && !form.constant);
   for (Field* penalty : {&repetition, &frequency, &presence})
     *penalty = next(shape.sampled, form.penalizes);
+  has_mask = next(shape.sampled, form.masks);
   histories = next(3 * shape.sampled, form.penalizes);
 }
 

@@ -41,6 +41,7 @@ struct InputLayout {
   Span decoding, prompts;
   // These have an item for each sampled row, if the sampler needs them.
   Field seeds, counters, temperatures, top_k, top_p, min_p, repetition, frequency, presence;
+  Field has_mask;
   /// Three words: where the row's page table is, its sequence's length, and its prompt's.
   Field histories;
 };

@@ -13,6 +13,7 @@ void add_needs(SamplerForm& form, const Sequence& sequence, int64_t position) {
   form.filters |= settings.filters.drops_tokens();
   form.edits |= std::ranges::any_of(settings.edits,
                                     [&](const LogitEdit& edit) { return position < edit.until; });
+  form.masks |= sequence.guide.has_value();
   form.penalizes |= settings.penalties != Penalties();
   form.logprobs |= settings.logprobs.has_value();
 }

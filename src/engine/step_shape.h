@@ -23,6 +23,7 @@ struct SamplerForm {
   bool draws = false;
   bool filters = false;
   bool edits = false;
+  bool masks = false;
   bool penalizes = false;
   bool logprobs = false;
   /// The settings of every row, as constants, which `sample` has faster paths for.

@@ -42,7 +42,7 @@ WarmUp shapes_to_warm_up(const StepLimits& limits, const Buckets& buckets) {
     StepShape shape = buckets.padded(prompts(1, rows, rows, 1, rows <= most_sampled ? rows : 1));
     all.whole.push_back(shape);
     if (rows > most_sampled) continue;
-    for (const SamplerForm& form : {SamplerForm{.edits = true},
+    for (const SamplerForm& form : {SamplerForm{.edits = true, .masks = true},
                                     {.draws = true},
                                     {.draws = true, .filters = true, .logprobs = true},
                                     {.penalizes = true},

@@ -2,9 +2,11 @@
 
 #include <functional>
 #include <future>
+#include <memory>
 
 #include <lanewise/models/model.h>
 
+#include "grammar/compiler.h"
 #include "models/decoder.h"
 #include "models/sizes.h"
 
@@ -16,6 +18,7 @@ struct [[gnu::visibility("hidden")]] Loaded {
   Sizes sizes;
   int64_t bytes_per_token;
   std::shared_future<Tokenizer> tokenizer;  ///< Ready: it holds the tokenizer or the error.
+  std::unique_ptr<grammar::Compiler> grammars = std::make_unique<grammar::Compiler>();
 };
 
 /// Loads the weights, while `read_tokenizer` runs on another thread.

@@ -3,7 +3,7 @@
 #include "backends/cpu/cpu_backend.h"
 #include "backends/cpu/host_memory.h"
 #include "backends/cpu/jit.h"
-#include "backends/cpu/thread_pool.h"
+#include "base/thread_pool.h"
 #include "runtime/device_state.h"
 #include "support/kernels.h"
 #include "support/scoped_environment.h"
@@ -13,7 +13,7 @@ namespace {
 
 TEST(ThreadPool, RunsEachItemOnceAndEachWorkerAlone) {
   for (const int threads : {1, 2, 7}) {
-    cpu::ThreadPool pool(threads);
+    ThreadPool pool(threads);
     std::vector<std::atomic<bool>> is_busy(threads);
     for (int round = 0; round < 300; ++round) {
       std::vector<int> visits(1 + round * round % 1013);

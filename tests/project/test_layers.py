@@ -24,7 +24,8 @@ USES: dict[str, list[str]] = {
     "formats": ["runtime"],
     "c_api": ["engine"],
     "text": ["base"],
-    "models": ["ops", "formats", "text"],
+    "grammar": ["text"],
+    "models": ["ops", "formats", "grammar"],
     "engine": ["models"],
     "suite": ["engine"],
     "cli": ["autotune", "backends", "suite"],
@@ -33,8 +34,9 @@ USES: dict[str, list[str]] = {
 # Headers of dependencies, by their folder, and the layers that may include them.
 DEPENDENCIES: dict[str, set[str]] = {
     "fmt": set(USES),
-    "nlohmann": {"formats", "text", "models", "suite", "cli"},
+    "nlohmann": {"formats", "text", "grammar", "models", "suite", "cli"},
     "CLI": {"cli"},
+    "xgrammar": {"grammar"},
 }
 
 

@@ -6,7 +6,6 @@
 #include "backends/cpu/host.h"
 #include "backends/cpu/host_memory.h"
 #include "backends/cpu/jit.h"
-#include "backends/cpu/thread_pool.h"
 #include "backends/host_event.h"
 #include "base/arithmetic.h"
 #include "base/environment.h"
@@ -14,6 +13,7 @@
 #include "base/float_mode.h"
 #include "base/hash.h"
 #include "base/resources.h"
+#include "base/thread_pool.h"
 #include "codegen/llvm/module.h"
 
 namespace lanewise::cpu {

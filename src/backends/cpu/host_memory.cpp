@@ -7,6 +7,7 @@
 
 #include "backends/cpu/host.h"
 #include "base/arithmetic.h"
+#include "base/resources.h"
 
 namespace lanewise::cpu {
 namespace {

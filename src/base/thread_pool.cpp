@@ -1,4 +1,4 @@
-#include "backends/cpu/thread_pool.h"
+#include "base/thread_pool.h"
 
 #include <algorithm>
 #include <cfenv>
@@ -6,7 +6,7 @@
 #include <system_error>
 #include <utility>
 
-namespace lanewise::cpu {
+namespace lanewise {
 namespace {
 
 /// Spins until `is_met` or until the time is up, and says whether it was met.
@@ -109,4 +109,4 @@ void ThreadPool::work(int worker) {
   }
 }
 
-}  // namespace lanewise::cpu
+}  // namespace lanewise

@@ -5,10 +5,10 @@
 #include <functional>
 #include <vector>
 
-#include "backends/cpu/host.h"
+#include "base/resources.h"
 #include "base/thread.h"
 
-namespace lanewise::cpu {
+namespace lanewise {
 
 /// A work-stealing pool of persistent threads, in which the caller is worker 0.
 ///
@@ -60,4 +60,4 @@ class ThreadPool {
   int64_t bite_ = 1;
 };
 
-}  // namespace lanewise::cpu
+}  // namespace lanewise

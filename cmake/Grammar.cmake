@@ -1,0 +1,44 @@
+# xgrammar, for structured output. Its objects become part of the library, so whoever links that
+# needs nothing more. Its own CMakeLists.txt is not used, since it forces -Werror, -O3 and LTO.
+
+include(CMakeDependentOption)
+cmake_dependent_option(LANEWISE_GRAMMAR "Build structured output, which fetches xgrammar"
+  ${PROJECT_IS_TOP_LEVEL} LANEWISE_TEXT OFF)
+if(NOT LANEWISE_GRAMMAR)
+  return()
+endif()
+
+if(POLICY CMP0135)
+  cmake_policy(SET CMP0135 NEW)  # Unpacked files get the time of unpacking.
+endif()
+set(xgrammar_folder 3a/2f/5bf8e8fa6619cff534932f79b0abc81a417d354bc5093252c1a6081d0a93)
+FetchContent_Declare(xgrammar
+  URL https://files.pythonhosted.org/packages/${xgrammar_folder}/xgrammar-0.2.9.tar.gz
+  URL_HASH SHA256=87b466bca2475e29bb0323abc62c6c33cbcbcff47e5fb800a3e2099ac9620b90
+  SOURCE_SUBDIR include)  # A folder without a CMakeLists.txt.
+FetchContent_MakeAvailable(xgrammar)
+
+set(home ${xgrammar_SOURCE_DIR})
+file(GLOB xgrammar_sources ${home}/cpp/*.cc ${home}/cpp/support/*.cc ${home}/cpp/converter_ext/*.cc)
+add_library(lanewise_xgrammar OBJECT ${xgrammar_sources})
+target_compile_features(lanewise_xgrammar PRIVATE cxx_std_17)
+set(folders ${home}/include ${home}/3rdparty/dlpack/include ${home}/3rdparty/picojson)
+target_include_directories(lanewise_xgrammar PRIVATE ${folders})
+set(xgrammar_include_flags ${folders} ${home}/cpp)
+list(TRANSFORM xgrammar_include_flags PREPEND -isystem)
+# src/grammar/backend.cpp takes its messages, which would otherwise go to stderr.
+target_compile_definitions(lanewise_xgrammar PRIVATE XGRAMMAR_LOG_CUSTOMIZE=1)
+target_compile_options(lanewise_xgrammar PRIVATE -w $<$<NOT:$<CONFIG:Debug>>:-O2>
+  $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=524288>)
+set_target_properties(lanewise_xgrammar PROPERTIES CXX_STANDARD 17 EXPORT_COMPILE_COMMANDS OFF
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+
+# Two translation units of about the same size. One private name keeps the converters apart.
+foreach(source ${xgrammar_sources})
+  file(RELATIVE_PATH name ${home}/cpp ${source})
+  if(name MATCHES "^(json_schema|lark|regex|structural_tag|grammar_p|fsm)")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP readers)
+  else()
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP matchers)
+  endif()
+endforeach()
