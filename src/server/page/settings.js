@@ -22,6 +22,12 @@ export class Settings {
       this.#save();
       this.#dialog.close("saved");
     });
+    // Chromium returns the focus to a text field without its caret, and typing is then lost.
+    this.#dialog.addEventListener("close", () => {
+      const focused = document.activeElement;
+      focused.blur();
+      focused.focus();
+    });
     try {
       for (const name of NAMES) {
         this.values[name] = storageOf(name).getItem(STORAGE_PREFIX + name) ?? "";
