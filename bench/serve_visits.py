@@ -136,10 +136,10 @@ class Visitor:
 
     async def bad_request(self) -> None:
         good = self.body(CHAT, 1, is_stream=self.draw.random() < 0.5)
-        body = self.draw.choice([*BAD_BODIES, *(good | fields for fields in BAD_FIELDS)])
+        bad = self.draw.choice([*BAD_BODIES, *BAD_FIELDS])
         path, status = self.draw.choice([(CHAT, 400)] * 9 + [("/v1/nothing", 404)])
-        response = await fetch(self.url + path, body)
-        expect(response.status == status, f"status {status} for {body!r:.300}", response.status)
+        response = await fetch(self.url + path, good | bad if isinstance(bad, dict) else bad)
+        expect(response.status == status, f"status {status} for {bad!r:.100}", response.status)
         error = response.json()["error"]
         expect(error.keys() == {"message", "type", "param", "code"}, "OpenAI's error form", error)
 
