@@ -23,10 +23,9 @@ TextStream TextStream::of_continuation(Tokenizer tokenizer, std::span<const Toke
 
 TextStream TextStream::of_reply(Tokenizer tokenizer, std::span<const Token> prompt,
                                 std::string_view tools) {
-  auto reply = std::make_unique<text::ReplyParser>(
-      text::start_of_reply(tokenizer, prompt),
-      tools.empty() ? nullptr : text::call_format_of(tokenizer.parts().templates.source(true)),
-      text::read_tools(tools));
+  auto reply = std::make_unique<text::ReplyParser>(text::start_of_reply(tokenizer, prompt),
+                                                   tokenizer.parts().templates.source(true),
+                                                   text::read_tools(tools));
   TextStream stream(std::move(tokenizer), {.control_tokens = false});
   stream.reply_ = std::move(reply);
   return stream;

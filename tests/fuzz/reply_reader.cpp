@@ -48,7 +48,7 @@ bool is_json_object(const std::string& json) {
 
 /// As if the reply were one token.
 samples::Parsed parsed_at_once(const samples::Family& family, std::string_view reply) {
-  text::ReplyParser parser(text::ReplyStart(family.prompt), text::call_format_of(family.signs),
+  text::ReplyParser parser(text::ReplyStart(family.prompt), family.signs,
                            text::read_tools(samples::tools));
   return samples::joined({parser.add(reply, text::ReplyParser::Role::text, ""), parser.finish("")});
 }

@@ -7,7 +7,15 @@ namespace lanewise::text {
 namespace {
 
 /// The patterns that the parser looks for, in its order. The last two are only dropped.
-enum Markup : uint8_t { first_head, other_head, next_head, lone_head, tail, closing };
+enum Markup : uint8_t {
+  first_head,
+  other_head,
+  next_head,
+  next_other_head,
+  lone_head,
+  tail,
+  closing
+};
 
 /// A call may start within the last bytes of one that failed. Reading no more of them again keeps
 /// the work linear.
@@ -20,6 +28,8 @@ CallParser::CallParser(const CallFormat& format, std::vector<Tool> tools)
       tools_(std::move(tools)),
       first_head_(std::string(format.opening).append(format.head)),
       next_head_(std::string(format.separator).append(format.head)) {
+  if (!format.other_head.empty())
+    next_other_head_ = std::string(format.separator).append(format.other_head);
   if (!format.is_bare()) first_bytes_ += first_head_.front();
   first_bytes_ += format.other_head.substr(0, 1);
 }
@@ -44,7 +54,8 @@ bool CallParser::begin_markup(Byte byte, TextPiece& piece) {
   std::vector<MarkupPattern> patterns = {first_head_, format_.other_head};
   if (place_ == Place::text && format_.is_bare()) patterns[first_head] = "";
   if (place_ == Place::between)
-    patterns.insert(patterns.end(), {next_head_, format_.head, format_.tail, format_.closing});
+    patterns.insert(patterns.end(),
+                    {next_head_, next_other_head_, format_.head, format_.tail, format_.closing});
   markup_ = MarkupMatch(patterns);
   return true;
 }

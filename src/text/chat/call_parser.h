@@ -22,6 +22,7 @@ class [[gnu::visibility("hidden")]] CallParser {
 
   const CallFormat& format() const { return format_; }
   bool has_tool(std::string_view name) const { return find_tool(tools_, name) != nullptr; }
+  bool is_in_arguments() const { return is_announced_; }
 
   /// Appends to the piece. The name of a control token is markup or an argument, but never content.
   void add(std::string_view text, bool is_control, TextPiece& piece);
@@ -57,6 +58,7 @@ class [[gnu::visibility("hidden")]] CallParser {
   std::vector<Tool> tools_;
   std::string first_head_;
   std::string next_head_;
+  std::string next_other_head_;
   std::string first_bytes_;  // With which a call may start within text.
 
   Place place_ = Place::start;

@@ -98,7 +98,6 @@ TextPiece ReasoningParser::add(std::string_view text, bool is_markup) {
 }
 
 TextPiece ReasoningParser::begin_answer(std::string_view text) {
-  if (is_harmony_) return add_in_harmony(text, false);
   held_ += text;
   place_ = Place::answer;
   TextPiece piece = take(true);

@@ -22,12 +22,11 @@ class [[gnu::visibility("hidden")]] ReasoningParser {
 
   /// Takes a token's characters. Those that may be the start of a tag are held back.
   TextPiece add(std::string_view text, bool is_markup);
-  /// The same for text after which the answer has begun. It must not be within reasoning.
+  /// The same for text after which the answer has begun. It is not for reasoning, or Harmony.
   TextPiece begin_answer(std::string_view text);
   TextPiece finish(std::string_view text);
 
   bool is_reasoning() const { return place_ == Place::reasoning; }
-  bool is_harmony() const { return is_harmony_; }
   /// Whether it is in the header of a message of Harmony, and what it has read of that.
   bool is_in_header() const { return place_ == Place::header; }
   std::string_view header() const { return held_; }

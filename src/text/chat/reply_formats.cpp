@@ -158,6 +158,11 @@ bool is_argument_marker(std::string_view name) {
   });
 }
 
+const CallFormat* call_format_of(std::string_view chat_template, const ReplyStart& start) {
+  const CallFormat* format = call_format_of(chat_template);
+  return format != nullptr && format->is_harmony == start.is_harmony ? format : nullptr;
+}
+
 const CallFormat* call_format_of(std::string_view chat_template) {
   for (const CallFormat& format : call_formats) {
     if (std::ranges::all_of(format.signs, [&](auto sign) { return has_part(chat_template, sign); }))

@@ -97,6 +97,8 @@ struct CallFormat {
 /// Whether a token of that name is a part of the markup among the arguments of some format.
 bool is_argument_marker(std::string_view name);
 
+/// The format in which a reply that starts so can have calls, or null.
+const CallFormat* call_format_of(std::string_view chat_template, const ReplyStart& start);
 /// Null if the template has none that is known.
 const CallFormat* call_format_of(std::string_view chat_template);
 

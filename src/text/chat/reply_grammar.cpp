@@ -73,7 +73,7 @@ class ReplyGrammar {
         tools_(read_tools(rules.tools)),
         callable_(callable_tools(tools_, rules.choice)),
         source_(tokenizer.parts().templates.source(!tools_.empty())),
-        format_(tools_.empty() ? nullptr : call_format_of(source_)),
+        format_(tools_.empty() ? nullptr : call_format_of(source_, start_)),
         must_call_(rules.choice.mode == Mode::required || !rules.choice.name.empty()) {}
 
   Format whole() const {
@@ -183,7 +183,7 @@ class ReplyGrammar {
                     markup(format_->closing)});
   }
 
-  /// Text in which the parser finds no call.
+  /// Text in which the parser finds neither a call nor reasoning.
   Format free_text() const {
     std::vector<std::string> markers;
     for (const MarkupPattern first :
@@ -191,10 +191,15 @@ class ReplyGrammar {
       const std::string marker(first.substr(0, first.find_first_of("$~ \n")));
       if (marker.size() > 1 && std::ranges::count(markers, marker) == 0) markers.push_back(marker);
     }
+    const Format plain = in_turn({matching(R"([ \t\r\n]*[^ \t\r\n<\[{])"), text_without(markers)});
+    // Any other start may open reasoning, or be a call that has no marker.
+    for (const ReasoningTags& tags : reasoning_tags) {
+      if (tags.may_open_reply()) markers.emplace_back(tags.opening);
+    }
     if (format_->is_bare()) {
       for (const Tool& tool : tools_) markers.push_back(json_text(tool.name));
     }
-    return text_without(markers);
+    return one_of({plain, text_without(markers)});
   }
 
   Format after_reasoning() const {

@@ -17,12 +17,15 @@ std::string_view recipient_in(std::string_view header) {
 
 }  // namespace
 
-ReplyParser::ReplyParser(const ReplyStart& start, const CallFormat* format, std::vector<Tool> tools)
+ReplyParser::ReplyParser(const ReplyStart& start, std::string_view chat_template,
+                         std::vector<Tool> tools)
     : reasoning_(start) {
-  if (format != nullptr && !tools.empty()) calls_.emplace(*format, std::move(tools));
+  const CallFormat* format = tools.empty() ? nullptr : call_format_of(chat_template, start);
+  if (format != nullptr) calls_.emplace(*format, std::move(tools));
 }
 
 ReplyParser::Role ReplyParser::role_of_added(std::string_view name, bool is_control) const {
+  if (!is_control && calls_ && calls_->is_in_arguments()) return Role::text;
   if (reasoning_.is_markup(name, is_control)) return Role::reasoning_markup;
   if (!is_control) return Role::text;
   const bool marks_calls =
@@ -56,8 +59,7 @@ TextPiece ReplyParser::add_in_harmony(std::string_view text, Role role, std::str
 }
 
 TextPiece ReplyParser::add(std::string_view text, Role role, std::string_view markup) {
-  if (calls_ && calls_->format().is_harmony && reasoning_.is_harmony())
-    return add_in_harmony(text, role, markup);
+  if (calls_ && calls_->format().is_harmony) return add_in_harmony(text, role, markup);
   if (role != Role::call_markup)
     return with_calls(reasoning_.add(std::string(text).append(markup), !markup.empty()));
   TextPiece piece = with_calls(reasoning_.begin_answer(text));

@@ -23,8 +23,8 @@ class [[gnu::visibility("hidden")]] ReplyParser {
     call_markup,  ///< A control token, which is not shown if it turns out to mark nothing.
   };
 
-  /// It finds no calls if there are no tools or no format.
-  ReplyParser(const ReplyStart& start, const CallFormat* format, std::vector<Tool> tools);
+  /// It finds no calls if there are no tools or the template has no known format.
+  ReplyParser(const ReplyStart& start, std::string_view chat_template, std::vector<Tool> tools);
 
   Role role_of_added(std::string_view name, bool is_control) const;
 
