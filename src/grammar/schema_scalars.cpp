@@ -177,7 +177,10 @@ Json write_string(SchemaReader& reader, const Json& flat, const std::string& pat
     if (!fit_length(regex, least, most)) pattern.reset();
   }
   const bool is_bounded = least > 0 || most != unbounded;
-  if (!pattern && is_bounded && spelling != Spelling::json_string) pattern = R"([\s\S]*)";
+  if (!pattern && is_bounded && spelling != Spelling::json_string) {
+    // The parser trims such a string, so blanks at its ends must not make up its least length.
+    pattern = least == 0 ? R"([\s\S]*)" : least == 1 ? R"(\S[\s\S]*)" : R"(\S[\s\S]*\S)";
+  }
   Json written{{"type", "string"}};
   if (pattern)
     return write_pattern(reader, *pattern, least, most, path, spelling).value_or(written);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <ostream>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -42,6 +43,8 @@ struct Family {
   size_t calls = 2;
   std::string_view prompt = "Hi";
 };
+
+inline void PrintTo(const Family& family, std::ostream* out) { *out << family.name; }
 
 inline std::vector<Family> families() {
   const std::string zip = "00501 é\n\"<";

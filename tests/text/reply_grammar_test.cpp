@@ -1,16 +1,16 @@
-#include "text/chat/reply_grammar.h"
-
 #include <array>
-#include <optional>
+#include <memory>
 #include <random>
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
 
 #include <lanewise/base/error.h>
 
-#include "grammar/backend.h"
+#include "grammar/constraint.h"
 #include "text/call_samples.h"
+#include "text/unicode/utf8.h"
 
 namespace lanewise::text::samples {
 namespace {
@@ -20,41 +20,44 @@ using testing::MatchesRegex;
 using testing::ThrowsMessage;
 using Mode = ToolChoice::Mode;
 
-constexpr std::string_view digits = R"({"type": "regex", "pattern": "[0-9]{3}"})";
+constexpr std::string_view digits = "[0-9]{3}";
 
 std::string strict_tools() {
   std::string json(tools);
   return json.insert(json.find(R"("name": "find")"), R"("strict": true, )");
 }
 
-ReplyRules rules_of(std::string_view its_tools, ToolChoice choice, std::string_view answer = "") {
-  const auto arguments = [](auto /*tool*/, auto schema, auto style, bool /*is_strict*/) {
-    return fmt::format(
-        R"({{"type": "json_schema", "json_schema": {}, "style": "{}", "max_whitespace_cnt": 2}})",
-        schema, style);
-  };
-  return {its_tools, std::move(choice), std::string(answer), arguments};
+using Rules = grammar::Constraint;
+
+Rules rules_of(std::string_view its_tools, ToolChoice choice, std::string_view regex = "") {
+  return {.regex = regex, .tool_choice = std::move(choice), .tools = its_tools, .is_chat = true};
 }
 
-/// Null in a build without structured output.
-std::optional<grammar::TokenTable> table_of(const Tokenizer& tokenizer) {
+std::shared_ptr<const grammar::Grammar> grammar_of(const Tokenizer& tokenizer, Rules rules,
+                                                   std::string_view prompt = "Hi") {
+  const std::vector<Token> tokens = tokenizer.encode(prompt);
+  rules.prompt = tokens;
+  grammar::Compiler compiler;
+  return grammar::compile(rules, compiler, tokenizer, tokenizer.size());
+}
+
+bool has_structured_output() {
   try {
-    return grammar::TokenTable(tokenizer, tokenizer.size());
+    return grammar_of(tokenizer_of({}, Markers::added), rules_of("", {}, digits)) != nullptr;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::unsupported) throw;
-    return std::nullopt;
+    return false;
   }
 }
 
 /// The replies that some rules allow.
 class Replies {
  public:
-  Replies(const Family& family, Markers markers, const ReplyRules& rules,
-          std::string_view opening = "")
+  Replies(const Family& family, Markers markers, const Rules& rules, std::string_view opening = "")
       : tokenizer_(tokenizer_of(family, markers)),
         prompt_(std::string(family.prompt).append(opening)),
-        grammar_(table_of(tokenizer_)
-                     ->compile(reply_grammar(tokenizer_, tokenizer_.encode(prompt_), rules))),
+        tools_(rules.tools),
+        grammar_(grammar_of(tokenizer_, rules, prompt_)),
         phrases_(family.markers) {
     phrases_.insert(phrases_.end(),
                     {family.reply, "<think>", "</think>", "\"", "\n", "</parameter>",
@@ -96,7 +99,7 @@ class Replies {
   }
 
   Parsed parse(const std::vector<Token>& reply) const {
-    return joined(pieces_of(tokenizer_, prompt_, reply, tools));
+    return joined(pieces_of(tokenizer_, prompt_, reply, tools_));
   }
   std::string text_of(const std::vector<Token>& reply) const { return tokenizer_.decode(reply); }
 
@@ -105,19 +108,20 @@ class Replies {
 
   Tokenizer tokenizer_;
   std::string prompt_;
+  std::string tools_;
   std::shared_ptr<const grammar::Grammar> grammar_;
   std::vector<std::string> phrases_;
 };
 
-void expect_obeyed(const ReplyRules& rules, const Parsed& reply) {
-  const ToolChoice& choice = rules.choice;
+void expect_obeyed(const Rules& rules, const Parsed& reply) {
+  const ToolChoice& choice = rules.tool_choice;
   const bool must_call = choice.mode == Mode::required || !choice.name.empty();
   const size_t most = choice.mode == Mode::none                ? 0
                       : choice.parallel && choice.name.empty() ? SIZE_MAX
                                                                : 1;
   EXPECT_GE(reply.calls.size(), must_call ? 1 : 0);
   EXPECT_LE(reply.calls.size(), most);
-  if (must_call || !rules.answer.empty()) {
+  if (must_call || !rules.regex.empty()) {
     EXPECT_THAT(reply.content, MatchesRegex(reply.calls.empty() ? "[0-9]{3}" : "()"));
   }
   for (const auto& [name, json] : reply.calls) {
@@ -132,8 +136,7 @@ void expect_obeyed(const ReplyRules& rules, const Parsed& reply) {
 
 class EachGrammar : public testing::TestWithParam<Family> {
   void SetUp() override {
-    if (!table_of(tokenizer_of(GetParam(), Markers::added)))
-      GTEST_SKIP() << "the build has no structured output";
+    if (!has_structured_output()) GTEST_SKIP() << "the build has no structured output";
   }
 };
 
@@ -144,7 +147,7 @@ TEST_P(EachGrammar, AllowsTheModelsOwnWayToCall) {
   const Family& family = GetParam();
   const std::string strict = strict_tools();
   for (const Markers markers : marker_kinds(family)) {
-    const auto allows = [&](const ReplyRules& rules) {
+    const auto allows = [&](const Rules& rules) {
       return Replies(family, markers, rules).has(family.reply);
     };
     EXPECT_TRUE(allows(rules_of(tools, {.mode = Mode::required})));
@@ -162,7 +165,7 @@ TEST_P(EachGrammar, AllowsOnlyRepliesThatParseAsTheRulesSay) {
   std::mt19937 random(1);
   size_t calls = 0;
   for (const Markers markers : marker_kinds(family)) {
-    for (const ReplyRules& rules :
+    for (const Rules& rules :
          {rules_of(tools, {.mode = Mode::required}), rules_of(tools, {.name = "find"}),
           rules_of(tools, {.mode = Mode::none}), rules_of(strict, {}),
           rules_of(strict, {.parallel = false}), rules_of(tools, {}, digits)}) {
@@ -179,11 +182,40 @@ TEST_P(EachGrammar, AllowsOnlyRepliesThatParseAsTheRulesSay) {
   EXPECT_GT(calls, 40);
 }
 
+TEST_P(EachGrammar, AllowsOnlyArgumentsThatMatchTheirSchema) {
+  constexpr std::string_view two_tools = R"([
+    {"name": "open", "parameters": {"type": "object", "additionalProperties": true}},
+    {"name": "bound", "strict": true, "parameters": {
+      "required": ["short", "code", "maybe", "inner", "any"], "properties": {
+        "short": {"type": "string", "minLength": 2, "maxLength": 4},
+        "code": {"type": "string", "pattern": "^[0-9]{2}$"},
+        "maybe": {"type": ["string", "null"]},
+        "inner": {"properties": {"text": {"type": "string"}}, "required": ["text"]},
+        "any": {}}}}])";
+  std::mt19937 random(2);
+  for (const char* name : {"open", "bound"}) {
+    const Replies replies(GetParam(), Markers::control, rules_of(two_tools, {.name = name}));
+    for (int i = 0; i < 10 && !HasFailure(); ++i) {
+      const std::vector<Token> reply = replies.draw(random);
+      SCOPED_TRACE(replies.text_of(reply));
+      const Parsed parsed = replies.parse(reply);
+      ASSERT_EQ(parsed.calls.size(), 1);
+      EXPECT_EQ(parsed.content, "");
+      if (parsed.calls[0].first == "open") continue;
+      const auto json = nlohmann::json::parse(parsed.calls[0].second);
+      EXPECT_THAT(count_characters(json.at("short").get<std::string>()), testing::AnyOf(2, 3, 4));
+      EXPECT_THAT(json.at("code").get<std::string>(), MatchesRegex("[0-9]{2}"));
+      EXPECT_TRUE(json.at("maybe").is_string() || json.at("maybe").is_null());
+      EXPECT_TRUE(json.at("inner").at("text").is_string());
+      EXPECT_EQ(json.size(), 5);
+    }
+  }
+}
+
 TEST(ReplyGrammar, LeavesTheReasoningFree) {
   const Family hermes = family("hermes");
-  if (!table_of(tokenizer_of(hermes, Markers::added)))
-    GTEST_SKIP() << "the build has no structured output";
-  const ReplyRules rules = rules_of("", {}, digits);
+  if (!has_structured_output()) GTEST_SKIP() << "the build has no structured output";
+  const Rules rules = rules_of("", {}, digits);
   for (const Markers markers : marker_kinds(hermes)) {
     const Replies may_think(hermes, markers, rules);
     EXPECT_TRUE(may_think.has("123"));
@@ -204,16 +236,15 @@ TEST(ReplyGrammar, LeavesTheReasoningFree) {
 
 TEST(ReplyGrammar, IsEmptyIfNothingIsEnforced) {
   const Tokenizer tokenizer = tokenizer_of(family("hermes"), Markers::added);
-  EXPECT_EQ(reply_grammar(tokenizer, {}, rules_of(tools, {})), "");
-  EXPECT_EQ(reply_grammar(tokenizer, {}, rules_of("", {.mode = Mode::none, .parallel = false})),
-            "");
+  EXPECT_EQ(grammar_of(tokenizer, rules_of(tools, {})), nullptr);
+  EXPECT_EQ(grammar_of(tokenizer, rules_of("", {.mode = Mode::none, .parallel = false})), nullptr);
   const Tokenizer plain = tokenizer_of({.name = "plain"}, Markers::added);
-  EXPECT_EQ(reply_grammar(plain, {}, rules_of(tools, {.mode = Mode::none})), "");
+  EXPECT_EQ(grammar_of(plain, rules_of(tools, {.mode = Mode::none})), nullptr);
 }
 
 TEST(ReplyGrammar, RefusesAChoiceThatCannotBeMet) {
-  const auto expect_refused = [](const Family& family, const ReplyRules& rules, const char* words) {
-    EXPECT_THAT([&] { reply_grammar(tokenizer_of(family, Markers::added), {}, rules); },
+  const auto expect_refused = [](const Family& family, const Rules& rules, const char* words) {
+    EXPECT_THAT([&] { grammar_of(tokenizer_of(family, Markers::added), rules); },
                 ThrowsMessage<Error>(HasSubstr(words)));
   };
   const Family hermes = family("hermes");

@@ -211,6 +211,7 @@ TEST(ToolCalls, AreTypedByTheSchema) {
       {R"({"oneOf": [{"type": "string"}, {"type": "number"}]})", "00501", R"("00501")"},
       {R"({"allOf": [{"$ref": "#/$defs/loop"}]})", "30", R"("30")"},
       {R"({"enum": ["1", "2"]})", " 1\n", R"("1")"},
+      {R"({"pattern": "^[0-9]+$"})", "12", R"("12")"},
       {R"({"const": 1})", "1", "1"},
       {R"({"type": "array"})", R"(['</parameter>', {"a": None}])",
        R"(["</parameter>",{"a":null}])"},

@@ -75,7 +75,7 @@ Step CallParser::read_markup(char c) {
   return step;
 }
 
-void CallParser::write_arguments(std::string json, TextPiece& piece) {
+void CallParser::write_arguments(std::string_view json, TextPiece& piece) {
   if (json.empty()) return;
   if (!std::exchange(is_announced_, true)) {
     piece.calls.push_back({.index = calls_++, .name = body_->tool->name});
@@ -97,7 +97,7 @@ Step CallParser::read_body(char c, TextPiece& piece) {
     // A byte that is at fault has not gone into the arguments.
     held_.erase(held_.begin(), held_.end() - (step == Step::failed ? 1 : 0));
   }
-  write_arguments(std::move(json), piece);
+  write_arguments(json, piece);
   if (step == Step::done) leave_call();
   return step;
 }
@@ -118,7 +118,7 @@ void CallParser::recover(TextPiece& piece) {
   if (is_announced_) {
     std::string json;
     body_->close(json);
-    write_arguments(std::move(json), piece);
+    write_arguments(json, piece);
   }
   leave_call();
   release(std::max(least, held_.size() - std::min(held_.size(), reread_bytes)), piece);

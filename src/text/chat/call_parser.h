@@ -47,7 +47,7 @@ class [[gnu::visibility("hidden")]] CallParser {
   bool begin_markup(Byte byte, TextPiece& piece);
   Step read_markup(char c);
   Step read_body(char c, TextPiece& piece);
-  void write_arguments(std::string json, TextPiece& piece);
+  void write_arguments(std::string_view json, TextPiece& piece);
   void leave_call();
   /// Makes content of the first bytes that are held.
   void release(size_t count, TextPiece& piece);

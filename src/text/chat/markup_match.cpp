@@ -28,9 +28,10 @@ Step MarkupMatch::Candidate::add_to_gap(char c) {
   const bool has_end = rest.size() > 1 && !is_blank(rest[1]);
   if (has_end ? c != rest[1] : !is_blank(c) && c != '<' && c != '{') {
     if (rest.front() == '$') name += c;
-    return c == '\n' || ++gap_bytes > longest_name ? Step::failed : Step::more;
+    is_in_gap = true;
+    return c == '\n' ? Step::failed : Step::more;
   }
-  if (std::exchange(gap_bytes, 0) == 0) return Step::failed;
+  if (!std::exchange(is_in_gap, false)) return Step::failed;
   rest.remove_prefix(1);
   skips_blanks = drop_blanks(rest);
   return rest.empty() ? Step::done_before : add(c);

@@ -40,7 +40,7 @@ class MarkupMatch {
     MarkupPattern rest;
     size_t index = 0;
     std::string name;
-    size_t gap_bytes = 0;
+    bool is_in_gap = false;
     bool skips_blanks = true;
   };
 

@@ -51,9 +51,6 @@ struct ReplyStart {
 ///     ~        nothing, which is also read as any number of blanks
 using MarkupPattern = std::string_view;
 
-/// In bytes, of what a gap stands for.
-inline constexpr size_t longest_name = 256;
-
 inline bool is_blank(char c) { return c == ' ' || c == '\n' || c == '\t' || c == '\r'; }
 
 /// Arguments as KEY-VALUE tags, in which a string has no quotes or escapes.

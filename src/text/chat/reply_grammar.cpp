@@ -147,10 +147,8 @@ class ReplyGrammar {
       return static_cast<uint8_t>(c) <= ' ' ||
              std::string_view(R"("\<>[{)").find(c) != std::string::npos;
     };
-    if (tool.name.size() > longest_name || std::ranges::any_of(tool.name, is_markup)) {
-      refuse(R"(the name of the tool '{:.80}' must have at most {} bytes, and no blank or "\<>[{{)",
-             tool.name, longest_name);
-    }
+    if (std::ranges::any_of(tool.name, is_markup))
+      refuse(R"(the name of the tool '{:.80}' may have no blank and none of "\<>[{{)", tool.name);
     if (!tool.takes_object) refuse("the parameters of the tool '{}' must be an object", tool.name);
     const Format arguments =
         rules_.arguments(tool.name, tool.schema, format_->style, tool.is_strict);

@@ -53,10 +53,33 @@ ValueTypes type_of_constant(const Value& value) {
   return value.if_list() != nullptr ? value_type::array : value_type::object;
 }
 
+/// Those that its "type" names. Without one, they are those that its other keywords speak of.
+ValueTypes stated_types(const Value& schema) {
+  using namespace value_type;
+  constexpr ValueTypes number = integer | fraction;
+  constexpr auto hints =
+      std::to_array<std::pair<std::string_view, ValueTypes>>({{"properties", object},
+                                                              {"required", object},
+                                                              {"additionalProperties", object},
+                                                              {"items", array},
+                                                              {"prefixItems", array},
+                                                              {"pattern", string},
+                                                              {"minLength", string},
+                                                              {"maxLength", string},
+                                                              {"minimum", number},
+                                                              {"maximum", number}});
+  if (const Value* type = schema.dict().find("type")) return types_named(*type);
+  ValueTypes types = 0;
+  for (const auto& [keyword, its_types] : hints) {
+    if (schema.dict().find(keyword) != nullptr) types |= its_types;
+  }
+  return types != 0 ? types : any;
+}
+
 /// Finds the types of a tool's parameters. It visits each part of the schema once.
 class SchemaTypes {
  public:
-  explicit SchemaTypes(Value root) : root_(std::move(root)) {}
+  SchemaTypes(Value root, bool is_strict) : root_(std::move(root)), is_strict_(is_strict) {}
 
   ValueTypes of(const Value& schema, int depth = 0) {
     if (schema.if_dict() == nullptr || depth > deepest) return value_type::any;
@@ -108,18 +131,24 @@ class SchemaTypes {
       for (const Value& item : items_in(list)) types |= types_of_item(item);
       return types;
     };
-    ValueTypes types = types_named(member_of(schema, "type")) & any_of("type", types_named) &
+    ValueTypes types = stated_types(schema) & any_of("type", types_named) &
                        any_of("enum", type_of_constant) & any_of("anyOf", of_part) &
                        any_of("oneOf", of_part) & of_part(referent(schema));
     const Value parts = member_of(schema, "allOf");
     for (const Value& part : items_in(parts)) types &= of_part(part);
     if (const Value* constant = schema.dict().find("const")) types &= type_of_constant(*constant);
-    if (schema.dict().find("pattern") || schema.dict().find("format")) types &= ~value_type::text;
+    // The grammar allows blanks around a string that it constrains, and they are no part of it.
+    const auto has = [&](std::string_view keyword) {
+      return schema.dict().find(keyword) != nullptr;
+    };
+    if (has("pattern") || has("format") || (is_strict_ && (has("minLength") || has("maxLength"))))
+      types &= ~value_type::text;
     if (member_of(schema, "nullable").is_true()) types |= value_type::null;
     return types;
   }
 
   Value root_;
+  bool is_strict_;
   std::map<const jinja::Dict*, ValueTypes> types_;
   std::set<const jinja::Dict*> listed_;
 };
@@ -157,7 +186,7 @@ std::vector<Tool> read_tools(std::string_view json) {
                                  .key_separator = jinja::Text(":")};
     tool.schema = as_json(schema, style).bytes();
     tool.is_strict = member_of(function, "strict").is_true();
-    SchemaTypes types(schema);
+    SchemaTypes types(schema, tool.is_strict);
     tool.takes_object = (types.of(schema) & value_type::object) != 0;
     types.add_parameters(schema, tool);
     tools.push_back(std::move(tool));

@@ -14,7 +14,8 @@ using ValueTypes = uint8_t;
 
 namespace value_type {
 inline constexpr ValueTypes text = 1;  ///< Any string.
-inline constexpr ValueTypes word = 2;  ///< A string that an enum, a pattern or a format describes.
+inline constexpr ValueTypes word =
+    2;  ///< A string that is constrained, as by an enum or a pattern.
 inline constexpr ValueTypes integer = 4;
 inline constexpr ValueTypes fraction = 8;
 inline constexpr ValueTypes boolean = 16;
