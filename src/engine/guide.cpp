@@ -1,21 +1,11 @@
 #include "engine/guide.h"
 
 #include <algorithm>
-#include <ctime>
+#include <cmath>
 
 #include "base/fail.h"
 
 namespace lanewise::engine {
-namespace {
-
-/// The CPU time of this thread, which a busy machine does not inflate.
-double thread_seconds() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
-}
-
-}  // namespace
 
 Guide::Guide(const Settings& settings, int64_t prompt_length)
     : settings_(&settings),
@@ -37,14 +27,8 @@ bool Guide::accepts_draft(Token draft) {
 
 void Guide::fill(std::span<const Token> tokens, std::span<const Token> drafts,
                  std::span<int32_t> masks) {
-  // Every sequence of a step waits for the masks. Usual ones take well under a millisecond.
-  constexpr double seconds_per_reply = 5;
-  constexpr double seconds_per_token = 0.01;
   const size_t words = masks.size() / (drafts.size() + 1);
-  const double start = thread_seconds();
   try {
-    if (seconds_ > seconds_per_reply + seconds_per_token * (length_ - prompt_length_))
-      refuse("the reply's grammar is too ambiguous: its masks have taken {:.0f} s", seconds_);
     catch_up(tokens);
     matcher_.fill(masks.first(words));
     // No draft that the grammar rejects can be sampled, so the masks after it do not matter.
@@ -56,7 +40,6 @@ void Guide::fill(std::span<const Token> tokens, std::span<const Token> drafts,
     failure_ = std::current_exception();
     std::ranges::fill(masks, 0);
   }
-  seconds_ += thread_seconds() - start;
 }
 
 size_t Guide::allowed_drafts(std::span<const Token> tokens, std::span<const Token> drafts) {

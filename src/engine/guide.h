@@ -35,8 +35,7 @@ class Guide {
   const Settings* settings_;
   grammar::Matcher matcher_;
   int64_t prompt_length_;
-  int64_t length_;      // Of the sequence, as far as the matcher has it.
-  double seconds_ = 0;  // The CPU time of its masks.
+  int64_t length_;  // Of the sequence, as far as the matcher has it.
   std::exception_ptr failure_;
 };
 

@@ -82,11 +82,10 @@ void mask_logits(Kernel& k) {
     const Val word = global_id();
     words.store(thread_id(), mask.load(word, {.mask = word < mask.size(), .fallback = -1}));
     barrier();
-    const Val first = to_index(group_id(0)) * (32 * step_threads);
     for (const Val bit : range(thread_id(), 32 * step_threads, step_threads)) {
+      const Val token = to_index(group_id(0) * (32 * step_threads) + bit);
       const Val is_banned = ((words.load(bit / 32) >> (bit % 32)) & 1) == 0;
-      logits.store(first + bit, Val(f32, -INFINITY),
-                   {.mask = is_banned & (first + bit < logits.size())});
+      logits.store(token, Val(f32, -INFINITY), {.mask = is_banned & (token < logits.size())});
     }
   });
 }

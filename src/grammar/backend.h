@@ -41,7 +41,8 @@ class TokenTable {
   std::shared_ptr<State> state_;
 };
 
-/// Follows one reply through a grammar. One thread at a time may use it.
+/// Follows one reply through a grammar. One thread at a time may use it. If the grammar is so
+/// ambiguous that it runs out of time, it throws `invalid_argument`, and is of no further use.
 class Matcher {
  public:
   /// The stop tokens are allowed exactly where the grammar may end. `opens_text` says that the

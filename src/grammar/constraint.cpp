@@ -5,10 +5,10 @@
 #include <string>
 
 #include "base/fail.h"
+#include "grammar/gbnf.h"
 #include "grammar/regex.h"
 #include "grammar/schema.h"
 #include "text/chat/reply_grammar.h"
-#include "text/unicode/utf8.h"
 
 namespace lanewise::grammar {
 namespace {
@@ -35,19 +35,13 @@ std::string format_of_schema(std::string_view schema, const SchemaUse& use) {
 }
 
 std::string format_of_gbnf(std::string_view grammar) {
-  constexpr size_t most_bytes = 1 << 17;
-  if (grammar.size() > most_bytes)
-    refuse("it has {} bytes, but may have at most {}", grammar.size(), most_bytes);
-  text::check_utf8("it", grammar);
-  if (grammar.find('\0') != std::string_view::npos) refuse("it has a null character");
   return Json{{"type", "grammar"}, {"grammar", grammar}}.dump();
 }
 
 /// xgrammar's `Regex` is one automaton, whose masks are much faster than those of its rules.
 std::string format_of_regex(std::string_view regex) {
   const Json pattern = print_regex(parse_regex(regex), Spelling::plain);
-  return Json{{"type", "grammar"}, {"grammar", fmt::format("root ::= Regex({})", pattern.dump())}}
-      .dump();
+  return format_of_gbnf(fmt::format("root ::= Regex({})", pattern.dump()));
 }
 
 std::string_view option_of(const Constraint& constraint) {
@@ -65,7 +59,7 @@ std::string format_of_answer(const Constraint& constraint) {
   return naming(option_of(constraint), [&] {
     if (!constraint.json_schema.empty()) return format_of_schema(constraint.json_schema, {});
     if (!constraint.regex.empty()) return format_of_regex(constraint.regex);
-    return constraint.grammar.empty() ? "" : format_of_gbnf(constraint.grammar);
+    return constraint.grammar.empty() ? "" : format_of_gbnf(checked_gbnf(constraint.grammar));
   });
 }
 

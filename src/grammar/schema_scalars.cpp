@@ -51,7 +51,7 @@ std::optional<std::string> pattern_of_format(const std::string& format) {
   if (format == "uuid") return R"([0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})";
   if (format == "email") return R"(\w{1,20}([.+-]\w{1,20}){0,2}@)" + host;
   if (format == "uri")
-    return R"(https?://[a-z0-9][a-z0-9.-]{0,62}(:\d{1,4})?(/[\w.~:/?@!$&'()*+,;=-]*)?)";
+    return R"(https?://[a-z0-9][a-z0-9.-]{0,62}(:\d{1,4})?(/[\w.~:/?@!$&'()*+,;=-]{0,128})?)";
   return std::nullopt;
 }
 
@@ -152,8 +152,8 @@ Json write_number(SchemaReader& reader, const Json& flat, const std::string& pat
                           "no number up to 1e15 with six decimals is within the bounds");
     return written;
   }
-  if (steps.least > -INFINITY) written["minimum"] = least;
-  if (steps.most < INFINITY) written["maximum"] = most;
+  if (flat.contains("minimum") || flat.contains("exclusiveMinimum")) written["minimum"] = least;
+  if (flat.contains("maximum") || flat.contains("exclusiveMaximum")) written["maximum"] = most;
   constexpr int64_t work_of_a_range = 1000;
   if (written.size() > 1) reader.charge(work_of_a_range);
   return written;
