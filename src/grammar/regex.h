@@ -44,12 +44,12 @@ enum class Spelling : uint8_t {
   between_tags,  ///< A string that a tool call writes without quotes, up to a closing tag.
 };
 
-/// In xgrammar's syntax, with ASCII alone unless it must match escapes of JSON. Throws as
+/// In xgrammar's syntax. It is ASCII, unless it has gone through `as_rules`. Throws as
 /// `parse_regex` does if its automaton would be too large.
 std::string print_regex(const Regex& regex, Spelling spelling);
 
-/// xgrammar bans quotes and backslashes from a schema's pattern, unless that has a character beyond
-/// ASCII. This adds one, zero times.
-std::string allowing_escapes(std::string_view pattern);
+/// xgrammar makes a schema's pattern one automaton, which has fast masks, but cannot match quotes
+/// or backslashes. With a character beyond ASCII it makes rules instead. This adds one, zero times.
+std::string as_rules(std::string_view pattern);
 
 }  // namespace lanewise::grammar

@@ -187,7 +187,7 @@ Json write_string(SchemaReader& reader, const Json& flat, const std::string& pat
   if (least <= 1 && most == unbounded && is_left_to_xgrammar(format)) {
     written["format"] = format;
   } else if (least == 1 && most == unbounded) {
-    written["pattern"] = allowing_escapes(R"(([^"\\\x00-\x1f]|\\["\\/bfnrt])+)");
+    written["pattern"] = as_rules(R"(([^"\\\x00-\x1f]|\\["\\/bfnrt])+)");
   } else if (is_bounded) {
     written["minLength"] = least;
     if (most != unbounded) written["maxLength"] = most;
@@ -208,7 +208,7 @@ Json write_enum(SchemaReader& reader, const Json& flat, const std::string& path)
     }
     values.push_back(value);
   }
-  constexpr int64_t work_of_a_value = 100;
+  constexpr int64_t work_of_a_value = 550;
   reader.charge(work_of_a_value * std::ssize(values));
   return values.empty() ? Json(false) : Json{{"enum", values}};
 }

@@ -100,6 +100,14 @@ TEST_F(Matchers, AgreeWithTheStandardLibrarysRegex) {
   EXPECT_GT(agreed_on_match, 200);
 }
 
+TEST_F(Matchers, KeepRepeatedAlternativesApart) {
+  EXPECT_TRUE(matches({.regex = "(xa+|yb+){2,}"}, "xaybbxaa"));
+  EXPECT_TRUE(matches({.regex = "a?|a{0,2}"}, "aa"));
+  EXPECT_FALSE(matches({.regex = "a?|a{0,2}"}, "aaa"));
+  for (const char* text : {"xa", "xayba", "xaxab", "ybxab", "ybyba"})
+    EXPECT_FALSE(matches({.regex = "(xa+|yb+){2,}"}, text)) << text;
+}
+
 TEST_F(Matchers, ReadGbnf) {
   const Constraint list{.grammar =
                             "# A \"list.\nroot ::= Token (\n \",\" Token\n)* \".\"\n"
