@@ -16,10 +16,10 @@ DType own_dtype(nb::handle object, Scalar number) {
   return number.bits_as(i64) ? i64 : u64;
 }
 
-bool is_in_jit_package() {
-  PyObject* package = PyDict_GetItemString(PyEval_GetGlobals(), "__package__");
-  return package != nullptr && PyUnicode_Check(package) &&
-         PyUnicode_CompareWithASCIIString(package, "lanewise._jit") == 0;
+bool caller_has(const char* global, const char* text) {
+  PyObject* value = PyDict_GetItemString(PyEval_GetGlobals(), global);
+  return value != nullptr && PyUnicode_Check(value) &&
+         PyUnicode_CompareWithASCIIString(value, text) == 0;
 }
 
 }  // namespace
@@ -35,8 +35,11 @@ SourceLocation python_location(nb::handle file, int line) {
 SourceLocation python_line() {
   PyFrameObject* frame = PyEval_GetFrame();
   if (frame == nullptr) return {};
-  if (is_in_jit_package()) {
-    const nb::object place = nb::module_::import_("lanewise._jit.passes").attr("authors_line")();
+  // These two trace on an author's behalf.
+  const bool is_in_jit = caller_has("__package__", "lanewise._jit");
+  if (is_in_jit || caller_has("__name__", "lanewise._mod_values")) {
+    const char* module = is_in_jit ? "lanewise._jit.passes" : "lanewise._mod_values";
+    const nb::object place = nb::module_::import_(module).attr("authors_line")();
     return python_location(place[0], nb::cast<int>(place[1]));
   }
   const nb::object code = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetCode(frame)));

@@ -115,6 +115,13 @@ void add_tile_operators(nb::handle type) {
             "slice");
       },
       nb::scope(type), nb::name("__getitem__"), nb::is_method());
+  nb::cpp_function_def(
+      [](nb::handle /*self*/) -> Val {
+        raise_type_error(
+            "a value cannot be unpacked or iterated over. To reduce a tile, use tiles.sum(), "
+            "tiles.max() or tiles.min()");
+      },
+      nb::scope(type), nb::name("__iter__"), nb::is_method());
   property(
       "T", [](OperandLike tile) { return tiles::transpose(tile); }, "The transpose of a tile.");
   property(

@@ -9,6 +9,7 @@ has a tensor's usual methods, and PyTorch's and NumPy's elementwise functions ac
 import functools
 import math
 import operator
+import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
@@ -97,6 +98,14 @@ def operand(value: Any) -> Any:
     if hasattr(value, "item"):  # One of NumPy's scalars.
         return value.item()
     raise TypeError(f"a score_mod or a mask_mod cannot compute with a {type(value).__name__}")
+
+
+def authors_line() -> tuple[str, int]:
+    """The innermost line outside this module, for errors. The native code asks for it."""
+    frame = sys._getframe()
+    while frame.f_globals is globals() and frame.f_back is not None:
+        frame = frame.f_back
+    return frame.f_code.co_filename, frame.f_lineno
 
 
 def _apply(name: str, *args: Any, **kwargs: Any) -> Element:

@@ -61,7 +61,7 @@ Val to_index(const Operand& integer) {
 
 Val global_id(SourceLocation where) {
   const CalledFrom called(where);
-  return to_index(group_id()) * to_index(group_size()) + to_index(thread_id());
+  return to_index(group_id()) * to_index(group_size()) + to_index(thread_id(where));
 }
 
 Val shuffle(const Operand& value, const Operand& lane) {

@@ -145,6 +145,8 @@ struct AutomaticGrid {
   /// The groups that have work, if the host can compute that.
   std::optional<HostExpression> groups;
   int per_processor = 0;  ///< The most groups for each processor, or 0 for no limit.
+  /// For y and z, whether the kernel tells the groups along that axis apart.
+  std::array<bool, 2> reads_axis{};
 };
 
 /// What a `print` or an `assert_that` says.

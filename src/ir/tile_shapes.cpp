@@ -51,6 +51,14 @@ Shape shape_of(const Function& function, const Node& node) {
   const auto is_vector = [&](Id id) { return function[id].type.width > 1; };
   if (node.type.width > 1 || std::ranges::any_of(node.operands, is_vector))
     reject("cannot be mixed with a thread's vector, or made into one");
+  if (node.op == Op::store) {
+    const Shape places = broadcast(function, node.origin, op, function[node.operands[0]].shape,
+                                   function[node.operands[1]].shape);
+    if (places != shape) {
+      reject(fmt::format("cannot be stored at {} places; use tiles.store(), or index with a tile",
+                         to_string(places)));
+    }
+  }
   if (const Shape held = function[node.operands[0]].shape; node.op == Op::write && held != shape) {
     reject(
         fmt::format("is assigned to a variable of {}; start the variable as a tile of that "

@@ -71,7 +71,7 @@ Grid Binding::automatic_grid() const {
         signature_.name);
   }
   const Target& target = device_.target();
-  const auto& [count, per_processor] = *signature_.grid;
+  const auto& [count, per_processor, reads_axis] = *signature_.grid;
   const std::optional<double> useful = count ? value_of(*count) : std::nullopt;
   constexpr int without_count = 8;
   const int limit = per_processor == 0 && !useful ? without_count : per_processor;
@@ -88,6 +88,13 @@ void Binding::check_shape() {
     if (groups < 0 || groups > target.max_groups[axis]) {
       refuse("{}: the grid has {} groups along axis {}, and may have 0 to {}", name, groups, axis,
              target.max_groups[axis]);
+    }
+    if (signature_.grid && axis > 0 && groups > 1 && !signature_.grid->reads_axis.at(axis - 1)) {
+      refuse(
+          "{}: tiles.grid shares its tiles out along axis 0, so each of the {} groups along axis "
+          "{} "
+          "would repeat them; give one number of groups, or none",
+          name, groups, axis);
     }
   }
   if (shape_.groups.groups[0] % signature_.cluster_size != 0) {

@@ -11,14 +11,15 @@
 namespace lanewise::tiles_internal {
 namespace {
 
-/// How much an index grows in each round of a range, if that is a constant.
+/// How much an index grows in each round of a range, if that is a constant. A step that is known
+/// only at run time counts as 1, so the real growth is a multiple of this.
 std::optional<int64_t> growth_of(const Program& program, Id id, Id range) {
   const ir::Node& node = program[id];
   const auto constant = [&](Id operand) -> std::optional<int64_t> {
     const std::optional<uint64_t> bits = program.function().constant(operand);
     return bits ? std::optional(sign_extend(program[operand].type.dtype, *bits)) : std::nullopt;
   };
-  if (id == range) return constant(node.operands[2]);
+  if (id == range) return constant(node.operands[2]).value_or(1);
   if (!program.is_inside(id, range)) return 0;
   if (node.shape.is_tile() || !is_integer(node.type.dtype) || !ir::is_elementwise(node.op))
     return std::nullopt;
@@ -42,10 +43,10 @@ std::optional<int64_t> growth_of(const Program& program, Id id, Id range) {
 bool keeps_rounds_apart(const Program& program, Id access, Id loop) {
   const ir::Node& node = program[access];
   if (program[loop].op != Op::range || !has_corner(node)) return false;
-  // The rounds of a persistent loop might just as well run in different groups.
+  // The rounds of a `tiles::grid` might just as well run in different groups.
   const std::vector<bool> inputs = program.slice({program[loop].operands[2]});
   for (Id id = 0; id < program.function().size(); ++id) {
-    if (inputs[id] && program[id].op == Op::group_count) return true;
+    if (inputs[id] && program.kind(id) == Kind::cluster_size) return true;
   }
   const std::span<const Id> corner = corner_of(node);
   bool stays = true;

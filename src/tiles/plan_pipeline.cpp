@@ -162,8 +162,25 @@ class PipelinePlanner {
     for (Factor& factor : plan_.factors) {
       factor.is_common = factor.home == Factor::Home::pipelined && is_common({factor.source}) &&
                          factor.shape.source_rows() % (cluster * tile_internal::block_size) == 0;
-      if (factor.is_common) plan_.pipeline.cluster = cluster;
     }
+    const auto is_in_step = [&](const PipelinedLoop& loop) { return always_multicasts(loop); };
+    if (std::ranges::all_of(plan_.loops | std::views::values, is_in_step)) {
+      plan_.pipeline.cluster = cluster;
+    } else {
+      for (Factor& factor : plan_.factors) factor.is_common = false;
+    }
+  }
+
+  /// Only a multicast keeps one group from releasing a slot of another a whole phase early, so
+  /// every stage needs one. A rotated loop's first and last stages hold only some of its tiles.
+  bool always_multicasts(const PipelinedLoop& loop) const {
+    const int late =
+        loop.form == Form::rotated ? plan_.products.at(loop.products.back()).right : -1;
+    const auto is_early_and_common = [&](int factor) {
+      return factor != late && plan_.factors[factor].is_common;
+    };
+    return std::ranges::any_of(loop.factors, is_early_and_common) &&
+           (late < 0 || plan_.factors[late].is_common);
   }
 
   Planning& p_;

@@ -11,9 +11,15 @@ namespace {
 
 /// A producer warp fills a multiprocessor, and loads the next tile during this one's epilogue. Any
 /// other kernel does best with a group for each tile, which the hardware schedules.
-ir::AutomaticGrid automatic_grid(dsl::Trace& trace, const Plan& plan, const Val& groups) {
-  return {ir::extract_count(trace.builder().function(), trace.unwrap(groups)),
-          plan.pipeline.boxes ? 1 : 0};
+ir::AutomaticGrid automatic_grid(dsl::Trace& trace, const Program& program, const Plan& plan,
+                                 const Val& groups) {
+  ir::AutomaticGrid grid{ir::extract_count(trace.builder().function(), trace.unwrap(groups)),
+                         plan.pipeline.boxes ? 1 : 0};
+  for (const ir::Node& node : program.function().nodes) {
+    if (node.op == Op::group_id && node.attributes.axis > 0)
+      grid.reads_axis.at(node.attributes.axis - 1) = true;
+  }
+  return grid;
 }
 
 }  // namespace
@@ -59,7 +65,7 @@ void Replay::visit(Id id) {
     case Kind::cluster_size: return define(id, Val(plan_.pipeline.cluster, {}));
     case Kind::grid:
       if (!builder.signature().grid)
-        builder.signature().grid = automatic_grid(trace_, plan_, scalar(old.operands[0]));
+        builder.signature().grid = automatic_grid(trace_, program_, plan_, scalar(old.operands[0]));
       return;
     default: break;
   }

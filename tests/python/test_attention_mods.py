@@ -183,7 +183,7 @@ def test_on_a_cpu_a_query_has_the_same_bits_alone() -> None:
     ("mods", "error", "message"),
     [
         ({"mask_mod": DOCUMENTS}, TypeError, "'mask_mod' needs a function"),
-        ({"mask_mod": lambda b, h, q, kv: q - kv}, lw.InvalidKernelError, "must return a bool"),
+        ({"mask_mod": lambda b, h, q, kv: q - kv}, lw.InvalidKernelError, "mods.py.*a bool"),
         ({"score_mod": lambda s, b, h, q, kv: q > kv}, lw.InvalidKernelError, "return a number"),
         ({"mask_mod": lambda b, h, q, kv: None}, TypeError, "NoneType"),
         ({"mask_mod": lambda b, h, q, kv: 0 < q < kv}, TypeError, "cannot branch"),

@@ -138,6 +138,40 @@ def test_the_steps_of_a_loop_update_overlapping_tiles_in_order(device):
 
 
 @on_each_device
+def test_so_do_those_of_a_grid_stride_loop(device):
+    @lw.jit
+    def kernel(x: lw.InOut, count: int):
+        for i in range(dsl.group_id(), count, dsl.group_count()):
+            tiles.store(x, (i, 0), tiles.load(x, (i, 0), (16, 32)) + 1)
+
+    x = run(device, kernel, np.zeros((17, 32), np.float32), 2, groups=1)
+    assert_array_equal(x[:, 0], [1, *[2] * 15, 1])
+
+
+@pytest.mark.parametrize("second_loop", [False, True])
+def test_a_cluster_stays_in_step_where_a_stage_has_nothing_to_multicast(second_loop):
+    @lw.jit
+    def kernel(a: lw.In, w: lw.In, c: lw.Out):
+        tiles.configure(cluster=2)
+        for row, column in tiles.grid(c, (64, 64)):
+            acc, right = tiles.zeros((64, 64)), tiles.load(w, (0, 0), (32, 64))
+            for i in tiles.pipeline(a.shape[1], 32):
+                own = tiles.load(a, (row, i), (64, 32)) @ right
+                if second_loop:
+                    acc += own * 64
+                else:
+                    acc += dsl.cast(own, a.dtype) @ tiles.load(w, (i, column), (64, 64))
+            if second_loop:
+                for i in tiles.pipeline(64, 32):
+                    acc += tiles.load(a, (row, i), (64, 32)) @ tiles.load(w, (i, 0), (32, 64))
+            tiles.store(c, (row, column), acc)
+
+    a, w = np.ones((256, 320), np.float16), np.ones((384, 128), np.float16)
+    c = run("check:sm_90a", kernel, a, w, poisoned(256, 128), groups=2)
+    assert_array_equal(c, 320 * 64 + 64 * second_loop)
+
+
+@on_each_device
 def test_the_steps_of_a_loop_update_gathered_rows_in_order(device):
     @lw.jit
     def kernel(order: lw.In, c: lw.InOut):

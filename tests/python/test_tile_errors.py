@@ -36,6 +36,16 @@ def depths_differ(x, out):
     tiles.store(out, (0, 0), tile @ tile)  # Here.
 
 
+@refused("a 64 x 1 tile cannot be stored at 1 x 1 places")
+def a_tile_is_assigned_to_one_element(x, out):
+    out[0, 0] = tiles.sum(square(x), axis=1)  # Here.
+
+
+@refused("depends on the thread_id at .*test_tile_errors.py")
+def a_corner_is_a_threads_own(x, out):
+    tiles.store(out, (dsl.global_id(), 0), square(x))  # Here.
+
+
 @refused("a product mixes tiles of f32 and f16")
 def dtypes_differ(x, out):
     tiles.store(out, (0, 0), dsl.cast(square(x), lw.f32) @ square(x))  # Here.
@@ -132,6 +142,33 @@ def test_a_mistake_is_refused_at_its_line(function, message, target):
     assert re.match(rf"\S*{Path(__file__).name}:{marked}: ", str(caught.value))
 
 
+def test_a_grid_takes_groups_along_y_only_if_the_kernel_reads_their_ids():
+    @lw.jit
+    def increment(x: lw.InOut, is_batched: lw.Const):
+        matrix = x[dsl.group_id(1) if is_batched else 0]
+        for corner in tiles.grid(matrix, (8, 8)):
+            tiles.store(matrix, corner, tiles.load(matrix, corner, (8, 8)) + 1)
+
+    x = whole_numbers(2, 16, 16)
+    expected = x + 1
+    with pytest.raises(ValueError, match="each of the 2 groups along axis 1 would repeat"):
+        increment.launch(x, False, groups=(2, 2))
+    increment.launch(x, True, groups=(2, 2))
+    assert (x == expected).all()
+
+
+def test_a_tile_that_changes_its_shape_in_a_loop_is_told_both():
+    @lw.jit
+    def grow(x: lw.InOut):
+        tile = square(x, 4)
+        for _ in range(x.shape[0]):
+            tile = square(x, 8)
+        tiles.store(x, (0, 0), tile)
+
+    with pytest.raises(lw.InvalidKernelError, match=r"a 4 x 4 tile on one path.*a 8 x 8 tile"):
+        grow.launch(whole_numbers(8, 8), groups=1)
+
+
 def test_a_kernel_without_a_grid_needs_groups():
     @lw.jit
     def clear(out: lw.Out):
@@ -149,6 +186,7 @@ def test_a_kernel_without_a_grid_needs_groups():
         (lambda n: tiles.zeros((1, n)), "make the parameter that it comes from an lw.Const"),
         (lambda _: tiles.zeros((8,)), r"that of a vector is \(1, n\) or \(n, 1\), but got \(8,\)"),
         (lambda _: tiles.row_index(8)[:, None], r"in place of \[:, None\]"),
+        (lambda _: sum(tiles.row_index(8)), r"use tiles\.sum\(\)"),
     ],
 )
 def test_a_habit_from_triton_is_told_what_to_write(mistake, message):

@@ -213,7 +213,10 @@ def _described(form: Any) -> str:
         return "a function"
     if not _is_leaf(form):
         return repr(form) if isinstance(form, str | DType | None) else f"a {type(form).__name__}"
-    return "a number" if Kind.of(form).is_scalar() else repr(Kind.of(form).filled())
+    kind = Kind.of(form)
+    if kind.shape != (1, 1):
+        return f"a {kind.shape[0]} x {kind.shape[1]} tile"
+    return "a number" if kind.is_scalar() else repr(kind.filled())
 
 
 class Joiner(NamedTuple):
