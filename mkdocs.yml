@@ -43,6 +43,7 @@ nav:
       - getting-started/first-model.md
   - Guides:
       - guides/run-a-model.md
+      - guides/serve.md
       - guides/many-requests.md
       - guides/pytorch.md
       - guides/weights.md
@@ -75,7 +76,10 @@ nav:
       - Models:
           - reference/models.md
           - reference/engine.md
+          - reference/server.md
           - reference/text.md
+          - reference/tools.md
+          - reference/structured-output.md
       - Interfaces:
           - reference/python.md
           - reference/c.md

@@ -1,5 +1,9 @@
 # The HTTP server, which only the command links. It needs Boost's headers.
 
+if(LANEWISE_BORROW_HEADERS)
+  lanewise_borrow(Boost::headers boost/version.hpp)
+  set(LANEWISE_BOOST_INCLUDE_DIR ${PROJECT_BINARY_DIR}/borrowed)
+endif()
 find_path(LANEWISE_BOOST_INCLUDE_DIR boost/beast/http/parser.hpp)
 if(NOT LANEWISE_BOOST_INCLUDE_DIR)
   message(STATUS "Boost is not installed: fetching 1.86. -DLANEWISE_SERVER=OFF does without it, "
@@ -28,4 +32,5 @@ lanewise_sources(server_sources server)
 lanewise_add_internal_library(lanewise_server ${server_sources})
 target_include_directories(lanewise_server SYSTEM PRIVATE
   ${LANEWISE_BOOST_INCLUDE_DIR} ${generated}/server)
+target_compile_definitions(lanewise_server INTERFACE LANEWISE_SERVER)
 lanewise_favor_compile_time(lanewise_server)

@@ -335,6 +335,8 @@ lanewise_status lanewise_model_perplexity(const lanewise_model* model, const cha
 //   "logit_bias"  A list of numbers: a token, its bias, the next token, and so on.
 //   "logprobs"    Asks for log-probabilities, with this many of the most likely tokens.
 //   "n"           The number of completions. Only an engine takes more than 1.
+//   "json_schema", "regex" or "grammar"  A text that the answer must match.
+//   "tool_choice" "auto", "none", "required" or a tool's name, and the flag "parallel_tool_calls".
 
 enum { LANEWISE_MOST_LOGPROBS = 20 };
 
@@ -344,6 +346,13 @@ typedef struct lanewise_logprobs {
   int32_t top_tokens[LANEWISE_MOST_LOGPROBS];  ///< The most likely first.
   float top_logprobs[LANEWISE_MOST_LOGPROBS];
 } lanewise_logprobs;
+
+/// A call of a tool, or in a piece the next part of one. Both texts end in a zero.
+typedef struct lanewise_tool_call {
+  int64_t index;          ///< A reply's calls count from 0.
+  const char* name;       ///< Empty in each part but the first.
+  const char* arguments;  ///< Joined, these are a JSON object, unless the reply was cut short.
+} lanewise_tool_call;
 
 /// Each token of a completion has a piece. One more piece ends it, with any text that was held
 /// back. Later releases may add fields at the end.
@@ -355,6 +364,8 @@ typedef struct lanewise_piece {
   bool is_reasoning;
   const lanewise_logprobs* logprobs;  ///< NULL unless they were asked for.
   const char* stop_reason;            ///< "none" before the last piece.
+  const lanewise_tool_call* calls;
+  size_t call_count;
 } lanewise_piece;
 
 // Contexts: the KV cache of one sequence.
@@ -514,6 +525,8 @@ typedef struct lanewise_completion {
   size_t reasoning_bytes;
   const lanewise_logprobs* logprobs;  ///< One for each token, or NULL.
   const char* stop_reason;
+  const lanewise_tool_call* calls;
+  size_t call_count;
 } lanewise_completion;
 
 /// Their number, or 0 for NULL.

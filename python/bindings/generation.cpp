@@ -25,16 +25,23 @@ GenerateOptions generate_options_of(const Model& model, const nb::dict& keywords
 
 nb::object tuple_of(const ReplyPiece& piece) {
   const bool is_last = piece.stop_reason != StopReason::none;
+  nb::list calls;
+  for (const ToolCallPiece& call : piece.text.calls)
+    calls.append(nb::make_tuple(call.index, call.name, call.arguments));
   return nb::make_tuple(piece.index, piece.token, piece.text.text, piece.text.is_reasoning,
                         piece.logprobs ? logprobs_tuple(*piece.logprobs) : nb::none(),
-                        is_last ? nb::cast(stop_reason_name(piece.stop_reason)) : nb::none());
+                        is_last ? nb::cast(stop_reason_name(piece.stop_reason)) : nb::none(),
+                        calls);
 }
 
 nb::object tuple_of(const Completion& completion) {
   nb::list logprobs;
   for (const TokenLogprobs& each : completion.logprobs) logprobs.append(logprobs_tuple(each));
+  nb::list calls;
+  for (const ToolCall& call : completion.tool_calls)
+    calls.append(nb::make_tuple(call.name, call.arguments));
   return nb::make_tuple(completion.tokens, completion.text, completion.reasoning, logprobs,
-                        stop_reason_name(completion.stop_reason));
+                        stop_reason_name(completion.stop_reason), calls);
 }
 
 }  // namespace lanewise::python

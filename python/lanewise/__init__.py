@@ -44,10 +44,13 @@ from lanewise._files import (
     save as save,
 )
 from lanewise._generation import (
+    Answer as Answer,
     Completion as Completion,
     GenerateOptions as GenerateOptions,
     ReplyPiece as ReplyPiece,
     TokenLogprobs as TokenLogprobs,
+    ToolCall as ToolCall,
+    ToolCallPiece as ToolCallPiece,
 )
 from lanewise._graph import Graph as Graph
 from lanewise._jit.kernel import JitKernel as JitKernel, jit as jit, static_range as static_range

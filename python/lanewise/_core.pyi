@@ -249,8 +249,10 @@ class Tokenizer:
     def stream(self, is_reply: bool, prompt: list[int], /) -> TextStream: ...
 
 _Logprobs: TypeAlias = tuple[float, list[tuple[int, float]]]
-_Piece: TypeAlias = tuple[int, int | None, str, bool, _Logprobs | None, str | None]
-_Completion: TypeAlias = tuple[list[int], str, str, list[_Logprobs], str]
+_Piece: TypeAlias = tuple[
+    int, int | None, str, bool, _Logprobs | None, str | None, list[tuple[int, str, str]]
+]
+_Completion: TypeAlias = tuple[list[int], str, str, list[_Logprobs], str, list[tuple[str, str]]]
 
 class Context:
     def size(self) -> int: ...

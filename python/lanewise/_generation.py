@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 from lanewise import _core
-from lanewise._text import Ids, Messages, Tools, as_chat, as_text, as_tokens
+from lanewise._text import Ids, Messages, Tools, as_chat, as_json, as_text, as_tokens
 
 Prompt: TypeAlias = str | Messages | Ids
 
@@ -28,7 +28,12 @@ class GenerateOptions(TypedDict, total=False):
     logprobs: int | None  #: Asks for them, with this many of the most likely tokens in each place.
     raw: bool  #: Continues a str, and does not take it as a user's message.
     system: str | None
-    tools: Tools | None  #: For the chat template. The reply's calls come back as its text.
+    tools: Tools | None  #: In OpenAI's form. The answer has the model's `tool_calls`.
+    tool_choice: str | Mapping[str, Any] | None  #: "auto", "none", "required" or a tool's name.
+    parallel_tool_calls: bool | None
+    json_schema: Mapping[str, Any] | str | type | None  #: Or a pydantic model. The answer fits it.
+    regex: str | None
+    grammar: str | None  #: In GBNF.
     chat_template_kwargs: Mapping[str, Any] | None  #: Such as {"enable_thinking": False}.
 
 
@@ -38,6 +43,21 @@ class TokenLogprobs(NamedTuple):
     token: int
     logprob: float
     top: list[tuple[int, float]]
+
+
+class ToolCall(NamedTuple):
+    """The arguments are the text of a JSON object, unless the reply was cut short."""
+
+    name: str
+    arguments: str
+
+
+class ToolCallPiece(NamedTuple):
+    """The next part of a call's arguments. Only a call's first piece has its name."""
+
+    index: int  # type: ignore[assignment]
+    name: str
+    arguments: str
 
 
 class ReplyPiece(NamedTuple):
@@ -53,6 +73,7 @@ class ReplyPiece(NamedTuple):
     is_reasoning: bool
     logprobs: TokenLogprobs | None
     stop_reason: str | None
+    calls: tuple[ToolCallPiece, ...] = ()
 
 
 class Completion(NamedTuple):
@@ -63,12 +84,14 @@ class Completion(NamedTuple):
     reasoning: str
     logprobs: list[TokenLogprobs] | None
     stop_reason: str
+    tool_calls: list[ToolCall]
 
 
-class ScoredText(str):
-    """An answer with the log-probabilities of its tokens."""
+class Answer(str):
+    """A reply's text, with its calls and, if they were asked for, its log-probabilities."""
 
-    logprobs: list[TokenLogprobs]
+    logprobs: list[TokenLogprobs] | None
+    tool_calls: list[ToolCall]
 
 
 class ScoredIds(list[int]):
@@ -111,6 +134,13 @@ def text_prompt(
 def named_options(options: dict[str, Any]) -> dict[str, Any]:
     """The options as the native module takes them."""
     stop, biases = options.get("stop"), options.get("logit_bias")
+    if (schema := options.get("json_schema")) is not None:
+        schema = schema.model_json_schema() if hasattr(schema, "model_json_schema") else schema
+        options = options | {"json_schema": schema if isinstance(schema, str) else as_json(schema)}
+    if isinstance(choice := options.get("tool_choice"), Mapping):
+        if "name" not in (function := choice.get("function", choice)):
+            raise ValueError(f"'tool_choice' must name a function, unlike {choice!r:.80}")
+        options = options | {"tool_choice": function["name"]}
     for text in stop if isinstance(stop, list | tuple) else [stop]:
         if isinstance(text, str):
             as_text(text)
@@ -134,21 +164,35 @@ def wants_logprobs(options: Mapping[str, Any]) -> bool:
 
 
 def as_piece(own: "_core._Piece") -> ReplyPiece:
-    index, token, text, is_reasoning, scores, stop_reason = own
+    index, token, text, is_reasoning, scores, stop_reason, calls = own
     logprobs = None if scores is None or token is None else TokenLogprobs(token, *scores)
-    return ReplyPiece(index, token, text, is_reasoning, logprobs, stop_reason)
+    pieces = tuple(map(ToolCallPiece._make, calls)) if calls else ()
+    return ReplyPiece(index, token, text, is_reasoning, logprobs, stop_reason, pieces)
 
 
 def as_completion(own: "_core._Completion", has_logprobs: bool) -> Completion:
-    tokens, text, reasoning, scores, stop_reason = own
+    tokens, text, reasoning, scores, stop_reason, calls = own
     logprobs = [TokenLogprobs(token, *each) for token, each in zip(tokens, scores, strict=False)]
-    return Completion(tokens, text, reasoning, logprobs if has_logprobs else None, stop_reason)
+    return Completion(
+        tokens,
+        text,
+        reasoning,
+        logprobs if has_logprobs else None,
+        stop_reason,
+        list(map(ToolCall._make, calls)),
+    )
 
 
-def as_reply(plain: str | list[int], logprobs: list[TokenLogprobs] | None) -> str | list[int]:
+def as_reply(
+    plain: str | list[int], logprobs: list[TokenLogprobs] | None, calls: list[ToolCall]
+) -> str | list[int]:
     """What `generate` gives."""
+    if isinstance(plain, str):
+        answer = Answer(plain)
+        answer.logprobs, answer.tool_calls = logprobs, calls
+        return answer
     if logprobs is None:
         return plain
-    scored = ScoredText(plain) if isinstance(plain, str) else ScoredIds(plain)
+    scored = ScoredIds(plain)
     scored.logprobs = logprobs
     return scored

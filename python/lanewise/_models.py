@@ -11,10 +11,12 @@ from lanewise._core import Tensor, as_dtype
 from lanewise._devices import as_device
 from lanewise._engine import Engine, draft_of
 from lanewise._generation import (
+    Answer,
     GenerateOptions,
     Prompt,
     ReplyPiece,
     TokenLogprobs,
+    ToolCall,
     as_piece,
     as_reply,
     is_text,
@@ -118,7 +120,7 @@ class _Generator:
         return scores
 
     @overload
-    def generate(self, prompt: str | Messages, **options: "Unpack[GenerateOptions]") -> str: ...
+    def generate(self, prompt: str | Messages, **options: "Unpack[GenerateOptions]") -> Answer: ...
     @overload
     def generate(self, prompt: Ids, **options: "Unpack[GenerateOptions]") -> list[int]: ...
     @overload
@@ -128,9 +130,9 @@ class _Generator:
     def generate(self, prompt: Any, **options: Any) -> Any:
         """The answer to a str or to messages, without the reasoning; or the ids that follow ids.
 
-        A str is a user's message, unless `raw` is set or the model has no chat template. With
-        `logprobs`, the result has that attribute. A model also takes `n`, and if that is more than
-        1 gives a list of so many replies.
+        A str is a user's message, unless `raw` is set or the model has no chat template. The
+        answer is a str with `tool_calls`. With `logprobs`, the result has that attribute. A model
+        also takes `n`, and if that is more than 1 gives a list of so many replies.
         """
         if isinstance(self, Model) and options.get("n") not in (None, 1):
             return self.generate_batch([prompt], **options)[0]
@@ -142,12 +144,12 @@ class _Generator:
                 reply = "".join(piece.text for piece in pieces if not piece.is_reasoning)
             else:
                 reply = list(self.stream_ids(prompt, **options))
-            return as_reply(reply, context.logprobs)
+            return as_reply(reply, context.logprobs, context.tool_calls)
 
     def stream(
         self, prompt: str | Messages, **options: "Unpack[GenerateOptions]"
     ) -> Iterator[TextPiece]:
-        """The same as it comes, with the reasoning."""
+        """The same as it comes, with the reasoning. Calls go to the context's `tool_calls`."""
         rest = dict(options)
         pieces = self._context()._start(text_prompt(self._model, prompt, rest), rest)
         return (TextPiece(piece.text, piece.is_reasoning) for piece in pieces if piece.text)
@@ -257,6 +259,8 @@ class Context(_Generator):
         self._own = self._model.context(size, draft_model, options)
         #: Those of the latest reply's tokens so far, if it asked for them.
         self.logprobs: list[TokenLogprobs] | None = None
+        #: Those of the latest reply so far.
+        self.tool_calls: list[ToolCall] = []
         self._turn = object()  # Stands for the latest sequence.
 
     @property
@@ -286,10 +290,12 @@ class Context(_Generator):
     def _start(self, prompt: _core.Prompt, options: dict[str, Any]) -> Iterator[ReplyPiece]:
         turn = object()
         logprobs: list[TokenLogprobs] = []
+        calls: list[ToolCall] = []
         with self._lock:
             self._own.start(prompt, named_options(options))
             self._turn = turn
             self.logprobs = logprobs if wants_logprobs(options) else None
+            self.tool_calls = calls
 
         def next_piece() -> ReplyPiece | None:
             with self._lock:
@@ -302,6 +308,9 @@ class Context(_Generator):
             piece = as_piece(taken)
             if piece.logprobs is not None:
                 logprobs.append(piece.logprobs)
+            for index, name, arguments in piece.calls:
+                so_far = calls.pop() if index < len(calls) else ToolCall(name, "")
+                calls.append(ToolCall(so_far.name, so_far.arguments + arguments))
             return piece
 
         return iter(next_piece, None)

@@ -75,13 +75,13 @@ class Request:
         After `timeout` seconds it raises `TimeoutError`, and the request goes on.
         """
         replies = [
-            as_reply(each.text if self._is_text else each.tokens, each.logprobs)
+            as_reply(each.text if self._is_text else each.tokens, each.logprobs, each.tool_calls)
             for each in self.completions(timeout)
         ]
         return self._one_or_all(replies)
 
     def completions(self, timeout: float | None = None) -> list[Completion]:
-        """The same with each completion's tokens, reasoning and stop reason."""
+        """The same with each completion's tokens, reasoning, calls and stop reason."""
         self._wait(True, timeout)
         return [as_completion(each, self._has_logprobs) for each in self._checked(self._own.result)]
 

@@ -54,7 +54,7 @@ def _plain(value: Any) -> Any:  # noqa: ANN401
     raise TypeError(f"a chat holds only what JSON can, and not a {type(value).__name__}")
 
 
-def _as_json(value: object) -> str:
+def as_json(value: object) -> str:
     return as_text(json.dumps(value, ensure_ascii=False, allow_nan=False, default=_plain))
 
 
@@ -62,7 +62,7 @@ def _as_message(given: object) -> tuple[str, str]:
     message = _plain(given) if not isinstance(given, str) else None
     if not isinstance(message, dict) or "role" not in message:
         raise TypeError(f"a message is a dict with a 'role', unlike {given!r:.80}")
-    return as_text(message["role"]), _as_json({**message, "content": message.get("content")})
+    return as_text(message["role"]), as_json({**message, "content": message.get("content")})
 
 
 def as_chat(
@@ -70,9 +70,9 @@ def as_chat(
 ) -> _core.Chat:
     if isinstance(messages, str | Mapping):
         raise TypeError("messages come in a list, even if there is one")
-    listed_tools = "" if tools is None else _as_json(tools)
+    listed_tools = "" if tools is None else as_json(tools)
     all_messages = [_as_message(message) for message in messages]
-    return _core.Chat(all_messages, listed_tools, bool(opens_turn), _as_json(variables))
+    return _core.Chat(all_messages, listed_tools, bool(opens_turn), as_json(variables))
 
 
 class Tokenizer:

@@ -59,7 +59,8 @@ struct lanewise_request {
 struct lanewise_completions {
   std::vector<lanewise::Completion> value;
   std::vector<std::vector<lanewise_logprobs>> logprobs;
-  std::vector<lanewise_completion> views;  ///< They point into the other two.
+  std::vector<std::vector<lanewise_tool_call>> calls;
+  std::vector<lanewise_completion> views;  ///< They point into the others.
 };
 // NOLINTEND(readability-identifier-naming)
 

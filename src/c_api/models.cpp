@@ -38,6 +38,8 @@ TextSink sink_of(const char* call, const GenerateOptions& options, lanewise_text
                  void* user) {
   if (options.logprobs)
     refuse("{}: a text sink cannot take 'logprobs'; lanewise_context_next_piece gives them", call);
+  if (!options.chat.tools.empty())
+    refuse("{}: a text sink cannot take the calls of 'tools'; an engine gives them", call);
   if (sink == nullptr) refuse("{}: 'sink' is NULL", call);
   return [=](const TextPiece& piece) {
     return sink(user, piece.text.c_str(), piece.text.size(), piece.is_reasoning);

@@ -47,7 +47,12 @@ PieceView::PieceView(const ReplyPiece& piece)
             .bytes = piece.text.text.size(),
             .is_reasoning = piece.text.is_reasoning,
             .logprobs = piece.logprobs ? &logprobs_ : nullptr,
-            .stop_reason = name_of(piece.stop_reason)} {}
+            .stop_reason = name_of(piece.stop_reason)} {
+  for (const ToolCallPiece& call : piece.text.calls)
+    calls_.push_back({call.index, call.name.c_str(), call.arguments.c_str()});
+  view_.calls = calls_.data();
+  view_.call_count = calls_.size();
+}
 
 const lanewise_piece* kept_for_thread(std::optional<ReplyPiece> piece) {
   thread_local ReplyPiece kept;
@@ -63,6 +68,9 @@ lanewise_completions handle_of(std::vector<Completion> completions) {
   for (const Completion& each : handle.value) {
     std::vector<lanewise_logprobs>& logprobs = handle.logprobs.emplace_back();
     std::ranges::transform(each.logprobs, std::back_inserter(logprobs), logprobs_of);
+    std::vector<lanewise_tool_call>& calls = handle.calls.emplace_back();
+    for (const ToolCall& call : each.tool_calls)
+      calls.push_back({std::ssize(calls), call.name.c_str(), call.arguments.c_str()});
     handle.views.push_back({.tokens = each.tokens.data(),
                             .token_count = each.tokens.size(),
                             .text = each.text.c_str(),
@@ -70,7 +78,9 @@ lanewise_completions handle_of(std::vector<Completion> completions) {
                             .reasoning = each.reasoning.c_str(),
                             .reasoning_bytes = each.reasoning.size(),
                             .logprobs = logprobs.empty() ? nullptr : logprobs.data(),
-                            .stop_reason = name_of(each.stop_reason)});
+                            .stop_reason = name_of(each.stop_reason),
+                            .calls = calls.data(),
+                            .call_count = calls.size()});
   }
   return handle;
 }

@@ -29,6 +29,7 @@ class PieceView {
 
  private:
   lanewise_logprobs logprobs_;
+  std::vector<lanewise_tool_call> calls_;
   lanewise_piece view_;
 };
 

@@ -31,6 +31,7 @@ struct Talk {
 /// Adds the options that `generate` and `chat` share, and returns those that need a chat template.
 std::vector<CLI::Option*> add_talk_options(CLI::App& command, Talk& talk) {
   add_generate_options(command, talk.query.options);
+  add_constraint_options(command, talk.query.options);
   add_model_options(command, talk.model);
   talk.engine.add_to(command);
   talk.profile.add_to(command);
@@ -64,7 +65,8 @@ void answer_one(const Talk& talk) {
     remark("-f takes the whole file as one prompt; --prompts takes a prompt from each line");
   const Model model = load_model(talk.model);
   const EngineOptions engine = talk.engine.load(talk.model, model);
-  if (!talk.wants_json && !query.options.logprobs && query.options.n == 1)
+  const GenerateOptions& options = query.options;
+  if (!talk.wants_json && !options.logprobs && options.n == 1 && options.chat.tools.empty())
     return print_reply(model, engine, query, talk.profile);
   talk.profile.around([&] { BatchRun(model, engine).run(query); });
 }
@@ -133,6 +135,7 @@ void add_generate_command(CLI::App& app) {
   CLI::Option* raw =
       command.add_flag("--raw", talk->query.is_raw, "Continue the text, with no chat template");
   add_json_options(command, talk->query.options);
+  add_tool_options(command, talk->query.options)->excludes(raw);
   for (CLI::Option* option : add_talk_options(command, *talk)) option->excludes(raw);
   for (CLI::Option* option : talk->engine.add_sizes_to(command)) option->needs(prompts);
   command.callback([talk] {

@@ -13,6 +13,7 @@
 #include "cli/parsed_option.h"
 #include "cli/progress.h"
 #include "formats/text_file.h"
+#include "models/named_options.h"
 #include "text/encoding/normalizers.h"
 #include "text/unicode/utf8.h"
 
@@ -70,6 +71,18 @@ void add_bias_option(CLI::App& command, std::map<Token, float>& biases) {
       ->type_name("TOKEN=X,...");
 }
 
+/// Its value is JSON if it starts with a bracket, and else a file's name.
+CLI::Option* add_json_option(CLI::App& command, const std::string& flag, const std::string& help,
+                             std::string& json) {
+  return add_parsed_option(
+             command, flag, help,
+             [&json](const std::string& given) {
+               json = given.starts_with('{') || given.starts_with('[') ? given : read_text(given);
+               if (json.empty()) refuse("{} is empty", given);
+             })
+      ->type_name("JSON|FILE");
+}
+
 }  // namespace
 
 void add_source(CLI::App& command, std::string& source) {
@@ -119,6 +132,27 @@ void add_json_options(CLI::App& command, GenerateOptions& options) {
   add_count(command, "--logprobs", "Give log-probabilities, with the N likeliest tokens, as JSON",
             0, options.logprobs);
   add_count(command, "--completions", "Give N replies to each prompt, as JSON", 1, options.n);
+}
+
+void add_constraint_options(CLI::App& command, GenerateOptions& options) {
+  CLI::Option* schema = add_json_option(command, "--json-schema",
+                                        "The answer fits this JSON Schema", options.json_schema);
+  CLI::Option* regex =
+      command.add_option("--regex", options.regex, "The answer matches this regular expression")
+          ->type_name("TEXT");
+  add_parsed_option(command, "--grammar", "The answer follows this file's GBNF grammar",
+                    [&](const std::string& path) { options.grammar = read_text(path); })
+      ->type_name("FILE")
+      ->excludes(schema, regex->excludes(schema));
+}
+
+CLI::Option* add_tool_options(CLI::App& command, GenerateOptions& options) {
+  add_parsed_option(
+      command, "--tool-choice", "auto, none, required, or a tool's name",
+      [&](const std::string& name) { models::choose_tools(options.tool_choice, name); })
+      ->type_name("NAME");
+  return add_json_option(command, "--tools", "A list of tools; the result is then JSON",
+                         options.chat.tools);
 }
 
 std::vector<CLI::Option*> add_chat_options(CLI::App& command, std::string& chat_template,

@@ -25,6 +25,10 @@ void add_model_options(CLI::App& command, ModelChoice& choice);
 void add_generate_options(CLI::App& command, GenerateOptions& options);
 /// Adds --logprobs and --completions, whose results only JSON can hold.
 void add_json_options(CLI::App& command, GenerateOptions& options);
+/// Adds --json-schema, --regex and --grammar.
+void add_constraint_options(CLI::App& command, GenerateOptions& options);
+/// Adds --tools and --tool-choice, and returns the first.
+CLI::Option* add_tool_options(CLI::App& command, GenerateOptions& options);
 /// Adds --chat-template and --chat-template-kwargs.
 std::vector<CLI::Option*> add_chat_options(CLI::App& command, std::string& chat_template,
                                            ChatOptions& options);

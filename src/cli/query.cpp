@@ -104,13 +104,18 @@ void check_id(const Json& json) {
 }
 
 void read_members(const Json& object, Query& query) {
-  for (const char* name : {"prompt", "stop", "stop_tokens"}) {
+  for (const char* name : {"prompt", "stop", "stop_tokens", "tool_choice"}) {
     if (object.contains(name) && object[name].is_object()) refuse("'{}' cannot be an object", name);
   }
+  const Json none;
+  const Json& given_schema = object.contains("json_schema") ? object["json_schema"] : none;
+  const std::string schema_text = given_schema.dump();
   std::vector<schema::NamedValue> values;
   for (auto item = object.begin(); item != object.end(); ++item) {
     const bool is_bias = item.key() == "logit_bias" && !item->is_null();
     values.push_back({item.key(), is_bias ? bias_value(*item) : json_value(*item)});
+    if (&*item == &given_schema && item->is_object())
+      values.back().value = {std::string_view(schema_text)};
   }
   schema::Arguments arguments("generate", values);
   const bool has_prompt = arguments.has("prompt");

@@ -53,6 +53,8 @@ std::string result_lines(const Origin& origin, const Request& request, const Tok
     fields["index"] = index++;
     fields["text"] = completion.text;
     if (!completion.reasoning.empty()) fields["reasoning"] = completion.reasoning;
+    for (const auto& [name, arguments] : completion.tool_calls)
+      fields["tool_calls"].push_back({{"name", name}, {"arguments", arguments}});
     fields["stop_reason"] = stop_reason_name(completion.stop_reason);
     fields["prompt_tokens"] = request.prompt_tokens();
     fields["cached_tokens"] = request.cached_tokens();

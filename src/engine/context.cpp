@@ -134,6 +134,8 @@ void Context::clear() {
 
 std::string Context::answer(const std::vector<ChatMessage>& messages,
                             const GenerateOptions& options, const TextSink& sink) {
+  if (!sink && !options.chat.tools.empty())
+    refuse("only a sink gets the calls of tools, so answer() needs one; or use an Engine");
   start_reply(Prompt::of_chat(model().tokenizer(), messages, options.chat), options);
   return stream_reply(*this, sink);
 }

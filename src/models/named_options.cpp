@@ -63,6 +63,13 @@ std::map<Token, float> token_biases(const schema::Given& given) {
 
 }  // namespace
 
+void choose_tools(ToolChoice& choice, std::string_view given) {
+  using enum ToolChoice::Mode;
+  const bool is_mode = given == "auto" || given == "none" || given == "required";
+  choice.mode = given == "auto" ? automatic : (given == "none" ? none : required);
+  choice.name = is_mode ? "" : given;
+}
+
 void read_generation(Arguments& arguments, GenerateOptions& options) {
   arguments.read("max_tokens", options.max_tokens);
   arguments.read("temperature", options.sampling.temperature);
@@ -78,6 +85,12 @@ void read_generation(Arguments& arguments, GenerateOptions& options) {
   arguments.read("stop_tokens", options.stop_tokens);
   arguments.read("logprobs", options.logprobs, logprob_count);
   arguments.read("n", options.n);
+  read_text(arguments, "json_schema", options.json_schema);
+  read_text(arguments, "regex", options.regex);
+  read_text(arguments, "grammar", options.grammar);
+  if (arguments.has("tool_choice"))
+    choose_tools(options.tool_choice, arguments.get<std::string_view>("tool_choice"));
+  arguments.read("parallel_tool_calls", options.tool_choice.parallel);
 }
 
 ModelOptions model_options(const Device& device, std::span<const schema::NamedValue> given) {

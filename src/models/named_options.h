@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include <lanewise/models/context.h>
@@ -15,6 +16,9 @@ ModelOptions model_options(const Device& device, std::span<const schema::NamedVa
 GenerateOptions generate_options(std::span<const schema::NamedValue> given);
 /// Changes those of the options that are among the arguments, and leaves other names unchecked.
 void read_generation(schema::Arguments& arguments, GenerateOptions& options);
+
+/// `given` is "auto", "none", "required" or a tool's name.
+void choose_tools(ToolChoice& choice, std::string_view given);
 
 // These two also give the messages their "members".
 ChatOptions chat_options(std::span<const schema::NamedValue> given,

@@ -236,6 +236,12 @@ TEST_F(CApiEngine, GivesAContextsLogprobsAsPieces) {
   lanewise_context_release(context);
 }
 
+TEST_F(CApiEngine, FollowsARegularExpression) {
+  const lanewise_completion& reply = finish(submit(abc, {lanewise_with_text("regex", "(no){3}")}));
+  EXPECT_STREQ(reply.text, "nonono");
+  EXPECT_EQ(reply.call_count, 0);
+}
+
 TEST_F(CApiEngine, RefusesBadArguments) {
   lanewise_request* request = nullptr;
   const auto refusal = [&](lanewise_prompt prompt, lanewise_argument argument) {

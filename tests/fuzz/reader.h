@@ -25,10 +25,15 @@ Reader config_reader();
 Reader tokenizer_reader();
 Reader template_reader();
 Reader reply_reader();
+Reader request_reader();
 
 inline std::vector<Reader> readers() {
   return {npy_reader(),       gguf_reader(),     safetensors_reader(), config_reader(),
-          tokenizer_reader(), template_reader(), reply_reader()};
+          tokenizer_reader(), template_reader(), reply_reader(),
+#ifdef LANEWISE_SERVER
+          request_reader()
+#endif
+  };
 }
 
 /// Throws `std::logic_error` unless the property holds.

@@ -48,6 +48,7 @@ def test_the_package_and_the_command_have_its_version(wheel: Path, programs: Pat
     assert python(programs, "import lanewise; print(lanewise.__version__)") == f"{version}\n"
     assert succeed(programs / "lanewise", "--version") == f"lanewise {version}\n"
     assert "passed" in succeed(programs / "lanewise", "test", "arange")
+    assert "--api-key" in succeed(programs / "lanewise", "serve", "--help")
 
 
 def test_ops_run_without_numpy(programs: Path) -> None:

@@ -27,14 +27,16 @@ USES: dict[str, list[str]] = {
     "grammar": ["text"],
     "models": ["ops", "formats", "grammar"],
     "engine": ["models"],
+    "server": ["engine"],
     "suite": ["engine"],
-    "cli": ["autotune", "backends", "suite"],
+    "cli": ["autotune", "backends", "server", "suite"],
 }
 
 # Headers of dependencies, by their folder, and the layers that may include them.
 DEPENDENCIES: dict[str, set[str]] = {
     "fmt": set(USES),
-    "nlohmann": {"formats", "text", "grammar", "models", "suite", "cli"},
+    "nlohmann": {"formats", "text", "grammar", "models", "server", "suite", "cli"},
+    "boost": {"server"},
     "CLI": {"cli"},
     "xgrammar": {"grammar"},
 }
