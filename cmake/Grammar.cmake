@@ -20,13 +20,23 @@ FetchContent_MakeAvailable(xgrammar)
 
 set(home ${xgrammar_SOURCE_DIR})
 file(GLOB xgrammar_sources ${home}/cpp/*.cc ${home}/cpp/support/*.cc ${home}/cpp/converter_ext/*.cc)
-list(REMOVE_ITEM xgrammar_sources ${home}/cpp/earley_parser.cc)
+
+# In one pass, xgrammar merges a final state both with a sibling that goes on and with all other
+# final states, so that a?|a{0,2} matches any number. The second merge must wait for the next pass.
+set(fixed_fsm ${PROJECT_BINARY_DIR}/generated/xgrammar/fsm.cc)
+set(leaf_test "if (outgoing_count == 0) {")
+file(READ ${home}/cpp/fsm.cc code)
+string(REPLACE "${leaf_test}" "${leaf_test} if (union_find_set.Count(i)) continue;" code "${code}")
+file(WRITE ${fixed_fsm}.new "${code}")
+file(COPY_FILE ${fixed_fsm}.new ${fixed_fsm} ONLY_IF_DIFFERENT)
+
+list(REMOVE_ITEM xgrammar_sources ${home}/cpp/fsm.cc ${home}/cpp/earley_parser.cc)
+list(APPEND xgrammar_sources ${fixed_fsm})
 add_library(lanewise_xgrammar OBJECT ${xgrammar_sources} src/grammar/watched_parser.cc)
 target_compile_features(lanewise_xgrammar PRIVATE cxx_std_17)
-set(folders ${home}/include ${home}/3rdparty/dlpack/include ${home}/3rdparty/picojson)
+set(folders ${home}/cpp ${home}/include ${home}/3rdparty/dlpack/include ${home}/3rdparty/picojson)
 target_include_directories(lanewise_xgrammar PRIVATE ${folders})
-set(xgrammar_include_flags ${folders} ${home}/cpp)
-list(TRANSFORM xgrammar_include_flags PREPEND -isystem)
+list(TRANSFORM folders PREPEND -isystem OUTPUT_VARIABLE xgrammar_include_flags)
 # src/grammar/backend.cpp takes its messages, which would otherwise go to stderr.
 target_compile_definitions(lanewise_xgrammar PRIVATE XGRAMMAR_LOG_CUSTOMIZE=1)
 target_compile_options(lanewise_xgrammar PRIVATE -w $<$<NOT:$<CONFIG:Debug>>:-O2>
@@ -36,7 +46,7 @@ set_target_properties(lanewise_xgrammar PROPERTIES CXX_STANDARD 17 EXPORT_COMPIL
 
 # Two translation units of about the same size. One private name keeps the converters apart.
 foreach(source ${xgrammar_sources})
-  file(RELATIVE_PATH name ${home}/cpp ${source})
+  cmake_path(GET source FILENAME name)
   if(name MATCHES "^(json_schema|lark|regex|structural_tag|grammar_p|fsm)")
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP readers)
   else()
@@ -44,4 +54,4 @@ foreach(source ${xgrammar_sources})
   endif()
 endforeach()
 set_source_files_properties(src/grammar/watched_parser.cc PROPERTIES
-  INCLUDE_DIRECTORIES "${home}/cpp;${PROJECT_SOURCE_DIR}/src")
+  INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)

@@ -9,7 +9,6 @@
 #include "grammar/regex.h"
 #include "grammar/schema.h"
 #include "text/chat/reply_grammar.h"
-#include "text/unicode/utf8.h"
 
 namespace lanewise::grammar {
 namespace {
@@ -39,12 +38,10 @@ std::string format_of_gbnf(std::string_view grammar) {
   return Json{{"type", "grammar"}, {"grammar", grammar}}.dump();
 }
 
-/// It chooses between one automaton and rules as xgrammar does for a schema's pattern.
+/// xgrammar's `Regex` is one automaton, whose masks are much faster than those of its rules.
 std::string format_of_regex(std::string_view regex) {
-  const std::string pattern = print_regex(parse_regex(regex), Spelling::plain);
-  if (!std::ranges::all_of(pattern, text::is_ascii))
-    return Json{{"type", "regex"}, {"pattern", pattern}}.dump();
-  return format_of_gbnf(fmt::format("root ::= Regex({})", Json(pattern).dump()));
+  const Json pattern = print_regex(parse_regex(regex), Spelling::plain);
+  return format_of_gbnf(fmt::format("root ::= Regex({})", pattern.dump()));
 }
 
 std::string_view option_of(const Constraint& constraint) {

@@ -39,14 +39,6 @@ int64_t edges_of(const Regex& regex) {
                   unbounded);
 }
 
-/// xgrammar merges the wrong states in the automaton of (a?|a{0,2}), which then takes any number.
-bool has_empty_alternative(const Regex& regex) {
-  return std::ranges::any_of(regex.parts, [&](const Regex& part) {
-    return (regex.kind == Regex::Kind::choice && lengths_of(part).least == 0) ||
-           has_empty_alternative(part);
-  });
-}
-
 std::string literal(char32_t c) {
   if (c < 0x80 && std::isalnum(static_cast<int>(c)) != 0) return {static_cast<char>(c)};
   return fmt::format("\\u{{{:x}}}", static_cast<uint32_t>(c));
@@ -167,7 +159,7 @@ std::string print_regex(const Regex& regex, Spelling spelling) {
     refuse("it has more than {} ranges of characters, once its repeats are unrolled", most_edges);
   RegexPrinter printer(spelling);
   const std::string pattern = printer.print(regex);
-  return printer.has_escapes() || has_empty_alternative(regex) ? as_rules(pattern) : pattern;
+  return printer.has_escapes() ? as_rules(pattern) : pattern;
 }
 
 std::string as_rules(std::string_view pattern) { return fmt::format("({})\u00e9{{0}}", pattern); }

@@ -44,7 +44,7 @@ enum class Spelling : uint8_t {
   between_tags,  ///< A string that a tool call writes without quotes, up to a closing tag.
 };
 
-/// In xgrammar's syntax. It is ASCII, unless it has gone through `as_rules`. Throws as
+/// In xgrammar's syntax. It goes through `as_rules` if it must match escapes of JSON. Throws as
 /// `parse_regex` does if its automaton would be too large.
 std::string print_regex(const Regex& regex, Spelling spelling);
 
