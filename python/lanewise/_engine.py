@@ -126,7 +126,8 @@ class Engine:
         wrapped = None if callback is None else guarded(callback, errors)
         own = self._own.submit(tokens, named_options(rest), wrapped)
         count = 1 if n is None else operator.index(n)
-        return Request(own, count, has_text, wants_logprobs(rest), errors)
+        has_tools = options.get("tools") is not None
+        return Request(own, count, has_text, wants_logprobs(rest), has_tools, errors)
 
     def generate_batch(
         self,

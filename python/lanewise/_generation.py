@@ -184,15 +184,15 @@ def as_completion(own: "_core._Completion", has_logprobs: bool) -> Completion:
 
 
 def as_reply(
-    plain: str | list[int], logprobs: list[TokenLogprobs] | None, calls: list[ToolCall]
+    plain: str | list[int], logprobs: list[TokenLogprobs] | None, calls: list[ToolCall] | None
 ) -> str | list[int]:
-    """What `generate` gives."""
+    """What `generate` gives. `calls` is None for a request without tools."""
+    if logprobs is None and calls is None:
+        return plain
     if isinstance(plain, str):
         answer = Answer(plain)
-        answer.logprobs, answer.tool_calls = logprobs, calls
+        answer.logprobs, answer.tool_calls = logprobs, calls or []
         return answer
-    if logprobs is None:
-        return plain
     scored = ScoredIds(plain)
-    scored.logprobs = logprobs
+    scored.logprobs = logprobs or []
     return scored

@@ -27,7 +27,7 @@ from lanewise._generation import (
 )
 from lanewise._kinds import kind_of
 from lanewise._ops import concat
-from lanewise._text import Ids, Messages, Source, TextPiece, Tokenizer, as_text, as_tokens
+from lanewise._text import Ids, Messages, Source, TextPiece, Tokenizer, Tools, as_text, as_tokens
 from lanewise._types import DeviceLike, DTypeLike
 
 if TYPE_CHECKING:
@@ -120,7 +120,9 @@ class _Generator:
         return scores
 
     @overload
-    def generate(self, prompt: str | Messages, **options: "Unpack[GenerateOptions]") -> Answer: ...
+    def generate(self, prompt: str | Messages, *, tools: Tools, **options: Any) -> Answer: ...
+    @overload
+    def generate(self, prompt: str | Messages, **options: "Unpack[GenerateOptions]") -> str: ...
     @overload
     def generate(self, prompt: Ids, **options: "Unpack[GenerateOptions]") -> list[int]: ...
     @overload
@@ -130,9 +132,9 @@ class _Generator:
     def generate(self, prompt: Any, **options: Any) -> Any:
         """The answer to a str or to messages, without the reasoning; or the ids that follow ids.
 
-        A str is a user's message, unless `raw` is set or the model has no chat template. The
-        answer is a str with `tool_calls`. With `logprobs`, the result has that attribute. A model
-        also takes `n`, and if that is more than 1 gives a list of so many replies.
+        A str is a user's message, unless `raw` is set or the model has no chat template. With
+        `logprobs` or `tools`, the result has the attribute `logprobs` or `tool_calls`. A model also
+        takes `n`, and if that is more than 1 gives a list of so many replies.
         """
         if isinstance(self, Model) and options.get("n") not in (None, 1):
             return self.generate_batch([prompt], **options)[0]
@@ -144,7 +146,8 @@ class _Generator:
                 reply = "".join(piece.text for piece in pieces if not piece.is_reasoning)
             else:
                 reply = list(self.stream_ids(prompt, **options))
-            return as_reply(reply, context.logprobs, context.tool_calls)
+            calls = None if options.get("tools") is None else context.tool_calls
+            return as_reply(reply, context.logprobs, calls)
 
     def stream(
         self, prompt: str | Messages, **options: "Unpack[GenerateOptions]"

@@ -61,12 +61,14 @@ class Request:
         count: int,
         is_text: bool,
         has_logprobs: bool,
+        has_tools: bool,
         callback_errors: list[BaseException],
     ) -> None:
         self._own = own
         self._count = count
         self._is_text = is_text
         self._has_logprobs = has_logprobs
+        self._has_tools = has_tools
         self._callback_errors = callback_errors
 
     def result(self, timeout: float | None = None) -> Any:  # noqa: ANN401
@@ -75,7 +77,11 @@ class Request:
         After `timeout` seconds it raises `TimeoutError`, and the request goes on.
         """
         replies = [
-            as_reply(each.text if self._is_text else each.tokens, each.logprobs, each.tool_calls)
+            as_reply(
+                each.text if self._is_text else each.tokens,
+                each.logprobs,
+                each.tool_calls if self._has_tools else None,
+            )
             for each in self.completions(timeout)
         ]
         return self._one_or_all(replies)

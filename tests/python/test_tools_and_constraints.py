@@ -46,7 +46,7 @@ def test_an_answer_fits_its_schema(model, schema):
 def test_a_regex_or_a_grammar_constrains_any_kind_of_prompt(model):
     assert re.fullmatch(r"\d{4}", model.generate("When?", regex=r"\d{4}", raw=True))
     assert model.tokenizer.decode(model.generate([1, 2], grammar='root ::= "yes"')) == "yes"
-    with pytest.raises(ValueError, match="'json_schema'.*uniqueItems"):
+    with pytest.raises(ValueError, match=r"'json_schema'.*uniqueItems"):
         model.generate("Hi", json_schema={"type": "array", "uniqueItems": True})
 
 

@@ -13,7 +13,7 @@ from support.texts import write_tokenizer
 #: It has reasoning, and Hermes's format of tool calls.
 TEMPLATE = (
     "{% if tools %}<|im_start|>system\n{{ tools | tojson }}\n"
-    'Answer as <tool_call>\n{"name": NAME, "arguments": OBJECT}\n</tool_call><|im_end|>\n{% endif %}'
+    'Write <tool_call>\n{"name": NAME, "arguments": OBJECT}\n</tool_call><|im_end|>\n{% endif %}'
     "{% for m in messages %}<|im_start|>{{ m.role }}{{ ' ' + m.tool_call_id if m.tool_call_id }}\n"
     "{% if m.reasoning_content %}<think>{{ m.reasoning_content }}</think>{% endif %}"
     "{{ '' + m.content }}{% for c in m.tool_calls %}<tool_call>\n"
@@ -47,7 +47,7 @@ def summary(choice: Any) -> dict[str, Any]:
         "content": message.content or "",
         "reasoning": getattr(message, "reasoning_content", ""),
         "calls": [(c.function.name, c.function.arguments) for c in message.tool_calls or []],
-        "logprobs": choice.logprobs and [e.to_dict() for e in choice.logprobs.content] or [],
+        "logprobs": [e.to_dict() for e in choice.logprobs.content] if choice.logprobs else [],
         "finish": choice.finish_reason,
     }
 
