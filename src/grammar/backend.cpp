@@ -18,6 +18,7 @@
 #include <grammar_builder.h>
 #include <xgrammar/xgrammar.h>
 
+#include "base/exit_delay.h"
 #include "base/thread.h"
 #include "grammar/time_limit.h"
 #include "text/chat/reply_grammar.h"
@@ -216,6 +217,7 @@ std::shared_ptr<const Grammar> TokenTable::compile(const std::string& format) co
   {
     // xgrammar recurses, and the caller's stack may be small.
     const Thread thread([&] {
+      const ExitDelay delay;
       try {
         grammar = std::make_shared<const Grammar>(build(state_, format));
       } catch (const std::exception& error) {

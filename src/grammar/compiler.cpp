@@ -43,7 +43,8 @@ void Compiler::evict() {
   entries_.remove_if([&](const Entry& entry) {
     if (entry.bytes == 0) return false;
     bytes += entry.bytes;
-    return ++count > most_grammars || (count > 1 && bytes > most_bytes);
+    ++count;
+    return count > most_grammars || (count > 1 && bytes > most_bytes);
   });
 }
 

@@ -37,10 +37,10 @@ Bounds bounds_of(const Json& flat, double scale) {
 
 /// Patterns for the formats whose values xgrammar would not keep valid, such as February 31.
 std::optional<std::string> pattern_of_format(const std::string& format) {
-  const std::string date =
+  std::string date =
       R"(([1-9]\d{3}-((0[13578]|1[02])-(0[1-9]|[12]\d|3[01])|(0[469]|11)-(0[1-9]|[12]\d|30)|)"
       R"(02-(0[1-9]|1\d|2[0-8]))|([1-9]\d(0[48]|[2468][048]|[13579][26])|2000)-02-29))";
-  const std::string time =
+  std::string time =
       R"(([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,9})?(Z|[+-]([01]\d|2[0-3]):[0-5]\d))";
   const std::string host = R"(([a-z0-9]{1,24}[.-]){1,5}[a-z]{2,12})";
   if (format == "date") return date;
