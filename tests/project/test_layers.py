@@ -66,6 +66,9 @@ def objection(file: PurePosixPath, include: str) -> str | None:
     if layer not in USES:
         return f"{layer} is not a layer"
 
+    if layer == "server" and include == '"page_files.inc"':  # The build generates it.
+        return None
+
     first, *rest = include[1:-1].split("/")
     if include.startswith('"'):
         if is_public:
