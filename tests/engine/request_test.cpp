@@ -43,6 +43,28 @@ TEST_F(Requests, MayFillThePoolExactly) {
   }
 }
 
+TEST_F(Requests, ScoresAreTheLogprobsOfAReplyEvenInATinyPool) {
+  Engine small(model,
+               {.cache_tokens = 256, .reproducible = true, .step_tokens = 16, .warm_up = false});
+  const Completion reply =
+      small.submit(Tokens{1}, {.max_tokens = 150, .seed = 1, .logprobs = 3}).result()[0];
+  Tokens all = reply.tokens;
+  all.insert(all.begin(), 1);
+  const Request beside = small.submit(prompt, {.max_tokens = 200});
+  for (const Request& request : {small.score(all, 3), small.score(all, 3)}) {
+    const Completion scored = request.result()[0];
+    ASSERT_EQ(scored.tokens, reply.tokens);
+    for (size_t i = 0; i < reply.tokens.size(); ++i) {
+      EXPECT_NEAR(scored.logprobs[i].logprob, reply.logprobs[i].logprob, 1e-5);
+      EXPECT_NEAR(scored.logprobs[i].top.at(2).second, reply.logprobs[i].top[2].second, 1e-5);
+    }
+  }
+  EXPECT_TRUE(small.score({1}).result()[0].tokens.empty());
+  beside.result();
+  EXPECT_EQ(small.statistics().generated_tokens, 350);
+  EXPECT_THAT([&] { small.score(all, 21); }, ThrowsMessage<Error>(HasSubstr("'top' is 21")));
+}
+
 TEST_F(Requests, BadOptionsAreRefusedWithTheirNumbers) {
   const auto expect_refused = [&](const EngineOptions& options, const char* words) {
     EXPECT_THAT([&] { Engine(model, options); }, ThrowsMessage<Error>(HasSubstr(words)));
