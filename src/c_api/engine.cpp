@@ -56,7 +56,7 @@ PromptBatch batch_of(const char* call, const Model& model, const lanewise_prompt
   return batch;
 }
 
-Request submit_with_sink(Engine& engine, Prompt prompt, const GenerateOptions& options,
+Request submit_with_sink(Engine& engine, const Prompt& prompt, const GenerateOptions& options,
                          lanewise_piece_sink sink, void* user) {
   // The sink may want to stop before `submit` has returned.
   struct Own {
@@ -65,12 +65,11 @@ Request submit_with_sink(Engine& engine, Prompt prompt, const GenerateOptions& o
   };
   const auto own = std::make_shared<Own>();
   const std::scoped_lock submitting(own->mutex);
-  Request request =
-      engine.submit(std::move(prompt), options, [own, sink, user](const ReplyPiece& piece) {
-        if (sink(user, PieceView(piece).get())) return;
-        const std::scoped_lock submitted(own->mutex);
-        if (own->cancel) own->cancel();
-      });
+  Request request = engine.submit(prompt, options, [own, sink, user](const ReplyPiece& piece) {
+    if (sink(user, PieceView(piece).get())) return;
+    const std::scoped_lock submitted(own->mutex);
+    if (own->cancel) own->cancel();
+  });
   own->cancel = request.canceller();
   return request;
 }
@@ -122,11 +121,10 @@ lanewise_status lanewise_engine_submit(lanewise_engine* engine, lanewise_prompt 
     lanewise_request*& result = cleared(call, "request", request);
     Engine& own = required(call, "engine", engine).value;
     GenerateOptions options;
-    Prompt tokens =
+    const Prompt tokens =
         prompt_of(call, own.model(), prompt, values_of(call, arguments, count), options);
-    hand_over(result, sink != nullptr
-                          ? submit_with_sink(own, std::move(tokens), options, sink, user)
-                          : own.submit(std::move(tokens), options));
+    hand_over(result, sink != nullptr ? submit_with_sink(own, tokens, options, sink, user)
+                                      : own.submit(tokens, options));
   });
 }
 

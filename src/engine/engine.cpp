@@ -58,9 +58,10 @@ EngineStatistics Engine::statistics() const { return thread_->worker().statistic
 bool Engine::has_failed() const { return thread_->worker().has_failed(); }
 void Engine::close() { thread_->close(); }
 
-Request Engine::submit(Prompt prompt, const GenerateOptions& options, PieceCallback on_piece) {
+Request Engine::submit(const Prompt& prompt, const GenerateOptions& options,
+                       PieceCallback on_piece) {
   return Request(std::make_shared<engine::Ticket>(
-      thread_, thread_->worker().submit(std::move(prompt), options, std::move(on_piece))));
+      thread_, thread_->worker().submit(prompt, options, std::move(on_piece))));
 }
 
 Request Engine::score(std::vector<Token> tokens, int64_t top) {

@@ -46,7 +46,7 @@ Reply::Emit Worker::emitter(const std::shared_ptr<Job>& job, int64_t index) {
   };
 }
 
-std::shared_ptr<Job> Worker::submit(Prompt prompt, const GenerateOptions& options,
+std::shared_ptr<Job> Worker::submit(const Prompt& prompt, const GenerateOptions& options,
                                     PieceCallback on_piece) {
   const auto settings =
       std::make_shared<const Settings>(Settings::of(plan_.model, prompt, options, plan_.context));

@@ -26,7 +26,7 @@ class Worker {
   EngineStatistics statistics();
   bool has_failed();
   /// Checks the request on the caller's thread, and queues it.
-  std::shared_ptr<Job> submit(Prompt prompt, const GenerateOptions& options,
+  std::shared_ptr<Job> submit(const Prompt& prompt, const GenerateOptions& options,
                               PieceCallback on_piece);
   std::shared_ptr<Job> score(std::vector<Token> tokens, int64_t top);
   void cancel(const std::shared_ptr<Job>& job);

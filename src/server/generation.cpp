@@ -9,6 +9,14 @@ double seconds_since(Generation::Clock::time_point start) {
   return std::chrono::duration<double>(Generation::Clock::now() - start).count();
 }
 
+/// Only the engine's end cancels a request that is still being read.
+std::optional<ReplyPiece> next_of(Request& request) {
+  std::optional<ReplyPiece> piece = request.next();
+  if (piece && piece->stop_reason == StopReason::cancelled)
+    throw ApiError(503, "the server shut down before the reply was complete");
+  return piece;
+}
+
 }  // namespace
 
 Generation::Generation(Engine& engine, Task task, Clock::time_point arrival, Metrics& metrics,
@@ -17,12 +25,13 @@ Generation::Generation(Engine& engine, Task task, Clock::time_point arrival, Met
       log_(log),
       writer_(std::move(task.writer)),
       n_(task.options.n),
+      scores_prompts_(task.scores_prompts),
       unfinished_(std::ssize(task.prompts)),
       arrival_(arrival) {
-  for (Prompt& prompt : task.prompts) {
+  for (const Prompt& prompt : task.prompts) {
     Part& part = parts_.emplace_back();
     if (task.scores_prompts) part.scoring = engine.score(prompt.tokens, *task.options.logprobs);
-    part.reply = engine.submit(std::move(prompt), task.options);
+    part.reply = engine.submit(prompt, task.options);
   }
 }
 
@@ -62,26 +71,28 @@ bool Generation::advance(HttpResponse& response, const std::function<void()>& wa
 
 bool Generation::take(std::string& out, int64_t index) {
   Part& part = parts_[index];
-  std::optional<Request>& request = part.scoring ? part.scoring : part.reply;
-  if (!part.scoring && !std::exchange(part.has_begun, true))
+  if (part.scoring) return take_score(part);
+  if (!std::exchange(part.has_begun, true))
     writer_->add_prompt(out, index, std::exchange(part.scores, {}));
-  if (!request->wait_for(Request::Event::piece, {})) return false;
-  std::optional<ReplyPiece> piece = request->next();
-  if (!piece) {
-    if (!part.scoring) {
-      usage_.prompt_tokens += request->prompt_tokens();
-      usage_.cached_tokens += request->cached_tokens();
-      --unfinished_;
-    }
-    request.reset();
-  } else if (piece->stop_reason == StopReason::cancelled) {
-    throw ApiError(503, "the server shut down before the reply was complete");
-  } else if (!part.scoring) {
+  if (!part.reply->wait_for(Request::Event::piece, {})) return false;
+  if (std::optional<ReplyPiece> piece = next_of(*part.reply)) {
     piece->index += index * n_;
     add_piece(out, *piece);
-  } else if (piece->logprobs) {
-    part.scores.push_back(*std::move(piece->logprobs));
+    return true;
   }
+  usage_.prompt_tokens += part.reply->prompt_tokens();
+  // Scoring computes the whole prompt, and leaves it in the cache for the reply.
+  if (!scores_prompts_) usage_.cached_tokens += part.reply->cached_tokens();
+  part.reply.reset();
+  --unfinished_;
+  return true;
+}
+
+bool Generation::take_score(Part& part) {
+  if (!part.scoring->wait_for(Request::Event::piece, {})) return false;
+  std::optional<ReplyPiece> piece = next_of(*part.scoring);
+  if (!piece) part.scoring.reset();
+  if (piece && piece->logprobs) part.scores.push_back(*std::move(piece->logprobs));
   return true;
 }
 

@@ -46,6 +46,7 @@ class Generation final : public Pending {
 
   /// Takes the part's next piece or its end, if that is ready.
   bool take(std::string& out, int64_t index);
+  static bool take_score(Part& part);
   void add_piece(std::string& out, const ReplyPiece& piece);
   void finish(std::string& out);
 
@@ -53,6 +54,7 @@ class Generation final : public Pending {
   const Log& log_;
   std::unique_ptr<ReplyWriter> writer_;
   int64_t n_;
+  bool scores_prompts_;
   std::vector<Part> parts_;
   int64_t unfinished_ = 0;
   bool has_begun_ = false;

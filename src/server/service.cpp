@@ -119,7 +119,7 @@ HttpResponse Service::get(const std::string& path) {
                    {"created", created_},
                    {"owned_by", "lanewise"},
                    {"max_model_len", model_->context}};
-  if (path != "/v1/models") return json_response(model);
+  if (path.size() > std::string_view("/v1/models/").size()) return json_response(model);
   return json_response({{"object", "list"}, {"data", Json::array({model})}});
 }
 

@@ -40,6 +40,7 @@ def python(programs: Path, code: str, **variables: str) -> str:
 def test_it_holds_the_package_with_its_types_and_the_command(wheel: Path) -> None:
     names = zipfile.ZipFile(wheel).namelist()
     assert {"lanewise/py.typed", "lanewise/_core.pyi", "lanewise/dsl.pyi"} <= set(names)
+    assert any(name.endswith("/licenses/THIRD_PARTY_LICENSES") for name in names)
     assert [name for name in names if name.endswith((".h", ".a", ".cpp", ".cmake"))] == []
 
 

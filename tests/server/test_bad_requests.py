@@ -66,6 +66,16 @@ def error_of(reply, status=400):
         (COMPLETIONS, {"prompt": [1, 600]}, "prompt"),
         (COMPLETIONS, {"prompt": ["a", [-1]]}, "prompt[1]"),
         (COMPLETIONS, {"prompt": ["a"] * 2049}, "prompt"),
+        (
+            COMPLETIONS,
+            {"prompt": [[1] * 200] * 8, "n": 128, "echo": True, "logprobs": 20},
+            "prompt",
+        ),
+        (
+            COMPLETIONS,
+            {"response_format": {"type": "json_schema", "schema": ""}},
+            "response_format.schema",
+        ),
         (COMPLETIONS, {"logprobs": 21}, "logprobs"),
         (COMPLETIONS, {"suffix": "end"}, "suffix"),
         (COMPLETIONS, {"best_of": 2}, "best_of"),

@@ -64,6 +64,7 @@ def test_echo_gives_the_logprobs_of_the_prompt(server, model, text, max_tokens):
     found = choice.logprobs
     assert choice.text.startswith(text)
     assert (reply.usage.prompt_tokens, len(found.tokens)) == (len(ids), len(ids) + max_tokens)
+    assert reply.usage.prompt_tokens_details.cached_tokens == 0
     assert found.token_logprobs[0] is found.top_logprobs[0] is None
 
     logits = np.asarray(lw.Context(model).logits(ids), np.float64)[:-1]

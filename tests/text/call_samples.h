@@ -46,29 +46,32 @@ struct Family {
 
 inline void PrintTo(const Family& family, std::ostream* out) { *out << family.name; }
 
+inline const std::string zip = "00501 é\n\"<";
+
+inline std::string glm(std::string_view gap) {
+  return fmt::format(
+      "<tool_call>find{0}<arg_key>zip</arg_key>{0}<arg_value>{1}</arg_value>{0}"
+      "<arg_key>days</arg_key>{0}<arg_value>30</arg_value>{0}"
+      "<arg_key>unit</arg_key>{0}<arg_value>C</arg_value>{0}"
+      "<arg_key>flags</arg_key>{0}<arg_value>[true, false]</arg_value>{0}</tool_call>{0}"
+      "<tool_call>find_time{0}</tool_call>",
+      gap, zip);
+}
+
+inline std::string dsml(std::string_view block) {
+  return fmt::format(
+      "<{0}{1}>\n<{0}invoke name=\"find\">\n"
+      "<{0}parameter name=\"zip\" string=\"true\">{2}</{0}parameter>\n"
+      "<{0}parameter name=\"days\" string=\"false\">30</{0}parameter>\n"
+      "<{0}parameter name=\"unit\" string=\"true\">C</{0}parameter>\n"
+      "<{0}parameter name=\"flags\" string=\"false\">[true, false]</{0}parameter>\n"
+      "</{0}invoke>\n<{0}invoke name=\"find_time\">\n</{0}invoke>\n</{0}{1}>",
+      "｜DSML｜", block, zip);
+}
+
 inline std::vector<Family> families() {
-  const std::string zip = "00501 é\n\"<";
   const std::string json =
       R"({"zip": "00501 é\n\"<", "days": 30, "unit": "C", "flags": [true, false]})";
-  const auto glm = [&](std::string_view gap) {
-    return fmt::format(
-        "<tool_call>find{0}<arg_key>zip</arg_key>{0}<arg_value>{1}</arg_value>{0}"
-        "<arg_key>days</arg_key>{0}<arg_value>30</arg_value>{0}"
-        "<arg_key>unit</arg_key>{0}<arg_value>C</arg_value>{0}"
-        "<arg_key>flags</arg_key>{0}<arg_value>[true, false]</arg_value>{0}</tool_call>{0}"
-        "<tool_call>find_time{0}</tool_call>",
-        gap, zip);
-  };
-  const auto dsml = [&](std::string_view block) {
-    return fmt::format(
-        "<{0}{1}>\n<{0}invoke name=\"find\">\n"
-        "<{0}parameter name=\"zip\" string=\"true\">{2}</{0}parameter>\n"
-        "<{0}parameter name=\"days\" string=\"false\">30</{0}parameter>\n"
-        "<{0}parameter name=\"unit\" string=\"true\">C</{0}parameter>\n"
-        "<{0}parameter name=\"flags\" string=\"false\">[true, false]</{0}parameter>\n"
-        "</{0}invoke>\n<{0}invoke name=\"find_time\">\n</{0}invoke>\n</{0}{1}>",
-        "｜DSML｜", block, zip);
-  };
   const std::vector<std::string> tags = {"<tool_call>", "</tool_call>"};
   const std::vector<std::string> glm_tags = {"<tool_call>", "</tool_call>", "<arg_key>",
                                              "</arg_key>",  "<arg_value>",  "</arg_value>"};

@@ -74,7 +74,8 @@ class Engine {
   ///
   /// `on_piece` gets each piece on the engine's thread, so it must be quick and must not wait for a
   /// request. If it throws, that request fails with its exception.
-  Request submit(Prompt prompt, const GenerateOptions& options = {}, PieceCallback on_piece = {});
+  Request submit(const Prompt& prompt, const GenerateOptions& options = {},
+                 PieceCallback on_piece = {});
 
   /// Queues a request for the log-probabilities of the tokens themselves. Each token after the
   /// first has a piece, with the `top` likeliest tokens in its place. They all come at the end.

@@ -1,8 +1,8 @@
 #include "server/http/connection.h"
 
 #include <algorithm>
-#include <exception>
 #include <iterator>
+#include <tuple>
 
 #include <boost/asio/post.hpp>
 #include <boost/asio/write.hpp>
@@ -43,7 +43,7 @@ bool Connections::close_one_idle() {
   oldest.idle_place_.reset();
   asio::post(oldest.socket_.get_executor(), [weak = oldest.weak_from_this()] {
     const std::shared_ptr<Connection> self = weak.lock();
-    if (self && !self->response_) self->close();
+    if (self && self->is_idle_) self->close();
   });
   return true;
 }
@@ -60,9 +60,9 @@ Connection::~Connection() {
 }
 
 void Connection::start(bool is_surplus) {
-  SocketError ignored;
-  socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
-  socket_.non_blocking(true, ignored);
+  SocketError ignored;  // The first read finds a socket that has failed.
+  std::ignore = socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
+  std::ignore = socket_.non_blocking(true, ignored);
   wake_ = [weak = weak_from_this(), executor = socket_.get_executor()] {
     asio::post(executor, [weak] {
       if (const std::shared_ptr<Connection> self = weak.lock()) self->pump();
@@ -221,7 +221,7 @@ void Connection::on_sent() {
   end_request();
   if (keeps_alive_) return read_head();
   SocketError ignored;
-  socket_.shutdown(Socket::shutdown_send, ignored);
+  std::ignore = socket_.shutdown(Socket::shutdown_send, ignored);
   deadline_ = Clock::now() + 5s;
   set_idle(true);
   linger();
@@ -264,6 +264,7 @@ void Connection::allow_time_for(int64_t bytes) {
 }
 
 void Connection::set_idle(bool is_idle) {
+  is_idle_ = is_idle;
   const std::lock_guard lock(all_.mutex);
   if (idle_place_) all_.idle.erase(*std::exchange(idle_place_, std::nullopt));
   if (is_idle) idle_place_ = all_.idle.insert(all_.idle.end(), this);
@@ -279,7 +280,7 @@ void Connection::end_request() {
 
 void Connection::close() {
   SocketError ignored;
-  socket_.close(ignored);
+  std::ignore = socket_.close(ignored);
   ticker_.cancel();
   set_idle(false);
   end_request();

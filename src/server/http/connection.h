@@ -92,6 +92,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Connections& all_;
   asio::steady_timer ticker_;
   std::optional<std::list<Connection*>::iterator> idle_place_;
+  bool is_idle_ = false;  // It stays true while another thread asks for this one to be closed.
   std::function<void()> wake_;
   boost::beast::flat_buffer input_;
   std::string output_;

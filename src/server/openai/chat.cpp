@@ -1,7 +1,6 @@
 // POST /v1/chat/completions
 
 #include <memory>
-#include <utility>
 #include <vector>
 
 #include "server/openai/conversation.h"
@@ -19,11 +18,11 @@ Json call_json(const std::string& name, const std::string& arguments) {
 
 class ChatWriter final : public ChoicesWriter {
  public:
-  ChatWriter(const Field& body, const ServedModel& model, const GenerateOptions& options)
-      : ChoicesWriter(body, model, {"chatcmpl-", "chat.completion", "chat.completion.chunk"}),
+  ChatWriter(const Field& body, const ServedModel& model, const Task& task)
+      : ChoicesWriter(body, model, task, {"chatcmpl-", "chat.completion", "chat.completion.chunk"}),
         tokenizer_(model.tokenizer),
-        has_logprobs_(options.logprobs.has_value()),
-        choices_(options.n) {}
+        has_logprobs_(task.options.logprobs.has_value()),
+        choices_(task.options.n) {}
 
   void begin(std::string& out) override {
     for (int64_t index = 0; is_stream() && index < std::ssize(choices_); ++index) {
@@ -112,11 +111,9 @@ class ChatWriter final : public ChoicesWriter {
 }  // namespace
 
 Task chat_task(const Field& body, const ServedModel& model) {
-  Task task{.options = read_options(body, model)};
+  Task task = start_task(body, model);
   GenerateOptions& options = task.options;
   refuse_unless(body["echo"], false);
-  if (const Field limit = body.first_of({"max_completion_tokens", "max_tokens"}))
-    options.max_tokens = limit.integer(0, most_token_limit);
   const int64_t top = body["top_logprobs"].integer(0, most_top_logprobs).value_or(0);
   if (body["logprobs"].flag_or(false)) options.logprobs = top;
   if (top > 0 && !options.logprobs) body["top_logprobs"].refuse("needs 'logprobs' to be true");
@@ -127,9 +124,7 @@ Task chat_task(const Field& body, const ServedModel& model) {
   options.tool_choice = conversation.tool_choice();
   check_length(messages, task.prompts.emplace_back(conversation.prompt(messages)), model);
 
-  auto writer = std::make_unique<ChatWriter>(body, model, options);
-  task.is_stream = writer->is_stream();
-  task.writer = std::move(writer);
+  task.writer = std::make_unique<ChatWriter>(body, model, task);
   return task;
 }
 

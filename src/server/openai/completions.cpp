@@ -26,7 +26,7 @@ class CompletionWriter final : public ChoicesWriter {
  public:
   CompletionWriter(const Field& body, const ServedModel& model, const Task& task,
                    std::vector<std::string> echoes)
-      : ChoicesWriter(body, model, {"cmpl-", "text_completion", "text_completion"}),
+      : ChoicesWriter(body, model, task, {"cmpl-", "text_completion", "text_completion"}),
         tokenizer_(model.tokenizer),
         n_(task.options.n),
         has_logprobs_(task.options.logprobs.has_value()),
@@ -137,16 +137,30 @@ std::vector<Field> prompts_in(const Field& prompt) {
   return is_several ? prompt.items() : std::vector{prompt};
 }
 
+/// Each completion has a copy of its prompt and its scores, and each prompt has the biases.
+void check_size(const Field& prompts, const Task& task) {
+  constexpr int64_t most_values = 4'000'000;
+  const GenerateOptions& options = task.options;
+  const int64_t for_token = options.n * (task.scores_prompts ? 2 + *options.logprobs : 1);
+  int64_t values = 0;
+  for (const Prompt& prompt : task.prompts)
+    values += std::ssize(prompt.tokens) * for_token + std::ssize(options.logit_bias);
+  if (values > most_values) {
+    prompts.refuse(
+        "with 'n', 'logprobs' and 'logit_bias' needs {} values, which is more than {}; "
+        "split the request",
+        values, most_values);
+  }
+}
+
 }  // namespace
 
 Task completion_task(const Field& body, const ServedModel& model) {
   constexpr int64_t usual_max_tokens = 16;
   constexpr int64_t most_completions = 2048;
-  Task task{.options = read_options(body, model)};
+  Task task = start_task(body, model);
   GenerateOptions& options = task.options;
-  options.max_tokens = body.first_of({"max_completion_tokens", "max_tokens"})
-                           .integer(0, most_token_limit)
-                           .value_or(options.max_tokens.value_or(usual_max_tokens));
+  options.max_tokens = options.max_tokens.value_or(usual_max_tokens);
   if (const Field logprobs = body["logprobs"]; logprobs && logprobs.json() != false)
     options.logprobs = logprobs.integer(0, most_top_logprobs);
   refuse_unless(body["tools"], Json::array());
@@ -167,9 +181,8 @@ Task completion_task(const Field& body, const ServedModel& model) {
     if (echoes)
       texts.push_back(given.is_text() ? given.text() : model.tokenizer.decode(prompt.tokens));
   }
-  auto writer = std::make_unique<CompletionWriter>(body, model, task, std::move(texts));
-  task.is_stream = writer->is_stream();
-  task.writer = std::move(writer);
+  check_size(body["prompt"], task);
+  task.writer = std::make_unique<CompletionWriter>(body, model, task, std::move(texts));
   return task;
 }
 

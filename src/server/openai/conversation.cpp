@@ -3,42 +3,35 @@
 #include <set>
 #include <utility>
 
+#include <lanewise/base/error.h>
+
+#include "base/join.h"
 #include "server/openai/options.h"
 
 namespace lanewise::server {
 namespace {
 
-/// A string, or a list of several text parts.
-Json content_of(const Field& content) {
+/// A string, or a list of text parts, which are joined by newlines.
+std::string content_of(const Field& content) {
   if (content.is_text()) return content.text();
-  Json parts = Json::array();
-  for (const Field& part : content.items()) {
-    const std::string type = part.is_text() ? "text" : part["type"].text();
+  return join(content.items(), "\n", [](const Field& part) {
+    if (part.is_text()) return part.text();
+    const std::string& type = part["type"].text();
     if (type != "text" && type != "input_text" && type != "output_text" && type != "refusal")
       part.refuse("has the type '{:.40}', but the model reads only text", type);
-    const Field text = part.is_text() ? part : part.first_of({"text", "refusal"});
-    parts.push_back({{"type", "text"}, {"text", text.text()}});
-  }
-  if (parts.size() > 1) return parts;
-  return parts.empty() ? Json("") : parts[0]["text"];
+    return part.first_of({"text", "refusal"}).text();
+  });
 }
 
-std::string joined_text(const Json& content) {
-  if (content.is_string()) return content;
-  std::string text;
-  for (const Json& part : content) text += (text.empty() ? "" : "\n") + part.value("text", "");
-  return text;
-}
-
-/// Templates take an object. The text of a call that was cut short is passed on as it is.
+/// Templates take an object, which the text of a call that was cut short is not.
 Json arguments_of(const Field& arguments) {
   if (!arguments.is_text()) return arguments ? arguments.object() : Json::object();
   if (arguments.text().empty()) return Json::object();
   try {
-    return parse_json("", arguments.text());
-  } catch (const ApiError&) {
-    return arguments.text();
+    if (Json parsed = parse_json("", arguments.text()); parsed.is_object()) return parsed;
+  } catch (const ApiError&) {  // NOLINT(bugprone-empty-catch): the text is kept below
   }
+  return {{"invalid_arguments", arguments.text()}};
 }
 
 /// Chat Completions nests a function's members under "function", and Responses does not.
@@ -62,12 +55,6 @@ ToolChoice::Mode mode_of(const Field& mode) {
   const std::string& name = mode.choice({"auto", "none", "required"});
   if (name == "auto") return ToolChoice::Mode::automatic;
   return name == "none" ? ToolChoice::Mode::none : ToolChoice::Mode::required;
-}
-
-bool knows_developer_role(const Tokenizer& tokenizer) {
-  const std::string_view source = tokenizer.chat_template();
-  return source.find("'developer'") != std::string::npos ||
-         source.find("\"developer\"") != std::string::npos;
 }
 
 }  // namespace
@@ -131,79 +118,69 @@ void Conversation::read_variables(const Field& body) {
   options_.add_generation_prompt = body["add_generation_prompt"].flag_or(true);
 }
 
-void Conversation::add(const std::string& role, Json content) {
-  const bool completes_turn = std::exchange(awaits_answer_, false) && role == "assistant";
-  if (completes_turn) {
-    messages_.back()["content"] = std::move(content);
-  } else if (role == "system" && messages_.size() == 1 && messages_[0]["role"] == "system") {
-    // Many templates take one system message, and drop or refuse a second.
-    Json& first = messages_[0]["content"];
-    if (!first.is_string()) first = joined_text(first);
-    first.get_ref<std::string&>() += "\n\n" + joined_text(content);
-  } else {
-    messages_.push_back({{"role", role}, {"content", std::move(content)}});
-  }
+Message& Conversation::assistant_turn() {
+  if (history_.empty() || history_.back().role != "assistant") history_.push_back({"assistant"});
+  return history_.back();
 }
 
-Json& Conversation::assistant_turn() {
-  if (messages_.empty() || messages_.back()["role"] != "assistant") add("assistant", "");
-  return messages_.back();
-}
-
-void Conversation::add_message(const Field& message) {
-  std::string role = message["role"].choice({"system", "developer", "user", "assistant", "tool"});
-  // A template that knows the role may still read only the first message for instructions.
-  const bool follows_system = messages_.size() == 1 && messages_[0]["role"] != "user";
-  if (role == "developer" && (follows_system || !knows_developer_role(model_.tokenizer)))
-    role = "system";
-  refuse_unless(message["audio"]);
-  refuse_unless(message["function_call"]);
-  const Field content = message.first_of({"content", "refusal"});
+void Conversation::add_message(const Field& given) {
+  const std::string& role =
+      given["role"].choice({"system", "developer", "user", "assistant", "tool"});
+  refuse_unless(given["audio"]);
+  refuse_unless(given["function_call"]);
+  const Field content = given.first_of({"content", "refusal"});
   if (!content && role != "assistant") content.refuse("is required");
-  add(role, content_of(content));
-  for (const char* name : {"name", "tool_call_id", "reasoning_content", "reasoning"}) {
-    if (message[name]) messages_.back()[name] = message[name].text();
+  Message message{.role = role,
+                  .content = content_of(content),
+                  .reasoning = given.first_of({"reasoning_content", "reasoning"}).text_or(""),
+                  .name = given["name"].text_or(""),
+                  .call_id = given["tool_call_id"].text_or("")};
+  if (role == "assistant" && has_only_reasoning()) {
+    append_paragraph(history_.back().reasoning, message.reasoning);
+    history_.back().content = std::move(message.content);
+  } else {
+    history_.push_back(std::move(message));
   }
-  for (const Field& call : message["tool_calls"].items()) {
+  for (const Field& call : given["tool_calls"].items()) {
     if (role != "assistant") call.refuse("is in a message that is not the assistant's");
     add_call(call["id"], function_of(call));
   }
 }
 
-void Conversation::add_instructions(const std::string& text) { add("system", text); }
+bool Conversation::has_only_reasoning() const {
+  return !history_.empty() && history_.back().role == "assistant" &&
+         history_.back().content.empty() && history_.back().calls.empty();
+}
+
+void Conversation::add_instructions(const std::string& text) {
+  history_.push_back({"system", text});
+}
 
 void Conversation::add_reasoning(const std::string& text) {
-  add("assistant", "");
-  Json& reasoning = messages_.back()["reasoning_content"];
-  if (reasoning.is_null()) reasoning = "";
-  reasoning.get_ref<std::string&>() += text;
-  awaits_answer_ = true;
+  if (!has_only_reasoning()) history_.push_back({"assistant"});
+  append_paragraph(history_.back().reasoning, text);
 }
 
 void Conversation::add_call(const Field& id, const Field& function) {
-  Json call{
-      {"type", "function"},
-      {"function",
-       {{"name", function["name"].text()}, {"arguments", arguments_of(function["arguments"])}}}};
-  if (id) call["id"] = id.text();
-  assistant_turn()["tool_calls"].push_back(std::move(call));
+  assistant_turn().calls.push_back(
+      {id.text_or(""), function["name"].text(), arguments_of(function["arguments"])});
 }
 
 void Conversation::add_result(const Field& id, const Field& output) {
-  add("tool", content_of(output));
-  messages_.back()["tool_call_id"] = id.text();
+  history_.push_back({.role = "tool", .content = content_of(output), .call_id = id.text()});
 }
 
 Prompt Conversation::prompt(const Field& field) const {
-  if (messages_.empty()) field.refuse("must have at least one message");
-  std::vector<ChatMessage> chat;
-  for (const Json& message : messages_) chat.push_back({message["role"], "", json_text(message)});
+  if (history_.empty()) field.refuse("must have at least one message");
   try {
-    return Prompt::of_chat(model_.tokenizer, chat, options_);
+    return prompt_of_history(model_.tokenizer, history_, options_);
   } catch (const Error&) {
-    ApiError error = ApiError::of_refusal();
-    if (error.param.empty()) error.param = field.path();
-    throw ApiError(std::move(error));
+    const ApiError error = ApiError::of_refusal();
+    // The library names the template's file, which is none of a client's business.
+    std::string message = error.what();
+    if (message.starts_with("the chat template of "))
+      message.replace(0, message.find(": "), "the chat template");
+    throw ApiError(error.status, message, error.param.empty() ? field.path() : error.param);
   }
 }
 

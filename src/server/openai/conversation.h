@@ -1,8 +1,8 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
+#include "server/openai/history.h"
 #include "server/openai/task.h"
 
 namespace lanewise::server {
@@ -14,7 +14,7 @@ class Conversation {
   Conversation(const Field& body, const ServedModel& model);
 
   /// A message with a role and content, and in Chat Completions with calls or a call's id.
-  void add_message(const Field& message);
+  void add_message(const Field& given);
   void add_instructions(const std::string& text);
 
   // In Responses, the parts of a turn are items of their own.
@@ -29,15 +29,15 @@ class Conversation {
  private:
   void read_tools(const Field& body);
   void read_variables(const Field& body);
-  void add(const std::string& role, Json content);
   /// The last message if it is the assistant's, and else a new one.
-  Json& assistant_turn();
+  Message& assistant_turn();
+  /// Whether the last message is the assistant's, and still lacks its answer.
+  bool has_only_reasoning() const;
 
   const ServedModel& model_;
-  std::vector<Json> messages_;
+  History history_;
   ChatOptions options_;
   ToolChoice tool_choice_;
-  bool awaits_answer_ = false;  // The last message has only reasoning so far.
 };
 
 }  // namespace lanewise::server

@@ -7,26 +7,14 @@
 #include <vector>
 
 #include "base/join.h"
+#include "base/lasting.h"
 
 namespace lanewise::server {
 namespace {
 
-void refuse_unsupported(const Field& body) {
-  static const Json neutral_values = Json::parse(R"({
-    "audio": null, "modalities": ["text"], "moderation": null, "web_search_options": null,
-    "verbosity": "medium", "functions": [], "function_call": "none", "suffix": "",
-    "use_beam_search": false, "length_penalty": 1, "min_tokens": 0, "bad_words": [],
-    "allowed_token_ids": null, "truncate_prompt_tokens": null, "prompt_logprobs": null,
-    "prompt_embeds": null, "include_stop_str_in_output": false, "skip_special_tokens": true,
-    "continue_final_message": false, "chat_template": null, "documents": [], "lora": [],
-    "typical_p": 1, "tfs_z": 1, "top_a": 0, "top_n_sigma": -1, "mirostat": 0, "dry_multiplier": 0,
-    "xtc_probability": 0, "dynatemp_range": 0, "n_predict": -1, "n_probs": 0})");
-  for (const auto& [name, neutral] : neutral_values.items()) refuse_unless(body[name], neutral);
-}
-
 void read_sampling(const Field& body, const ServedModel& model, GenerateOptions& options) {
   const auto read = [](const auto& given, auto& setting) {
-    if (given) setting = *given;
+    if (given) setting = given;
   };
   Sampling& sampling = options.sampling;
   read(body["temperature"].number(), sampling.temperature);
@@ -37,8 +25,9 @@ void read_sampling(const Field& body, const ServedModel& model, GenerateOptions&
   if (sampling.top_k == -1) sampling.top_k = 0;
   read(body.first_of({"repetition_penalty", "repeat_penalty"}).number(),
        sampling.repetition_penalty);
-  read(body["presence_penalty"].number(), options.presence_penalty);
-  read(body["frequency_penalty"].number(), options.frequency_penalty);
+  options.presence_penalty = body["presence_penalty"].number().value_or(options.presence_penalty);
+  options.frequency_penalty =
+      body["frequency_penalty"].number().value_or(options.frequency_penalty);
 
   // To clients of vLLM and llama.cpp, -1 means no seed.
   const Field seed = body["seed"];
@@ -79,8 +68,9 @@ void constrain(const Field& field, GenerateOptions& options, std::string& option
 }
 
 void constrain_to_schema(const Field& schema, GenerateOptions& options) {
-  constrain(schema, options, options.json_schema,
-            schema.is_text() ? schema.text() : json_text(schema.object()));
+  constrain(
+      schema, options, options.json_schema,
+      schema.is_text() && !schema.text().empty() ? schema.text() : json_text(schema.object()));
 }
 
 constexpr const char* any_object = R"({"type": "object"})";
@@ -110,10 +100,27 @@ void read_constraints(const Field& body, GenerateOptions& options) {
 
 }  // namespace
 
-GenerateOptions read_options(const Field& body, const ServedModel& model) {
+void refuse_unsupported(const Field& body) {
+  static const Json& neutral_values = lasting(Json::parse(R"({
+    "audio": null, "modalities": ["text"], "moderation": null, "web_search_options": null,
+    "verbosity": "medium", "functions": [], "function_call": "none", "suffix": "",
+    "use_beam_search": false, "length_penalty": 1, "min_tokens": 0, "bad_words": [],
+    "allowed_token_ids": null, "truncate_prompt_tokens": null, "prompt_logprobs": null,
+    "prompt_embeds": null, "include_stop_str_in_output": false, "skip_special_tokens": true,
+    "continue_final_message": false, "chat_template": null, "documents": [], "lora": [],
+    "typical_p": 1, "tfs_z": 1, "top_a": 0, "top_n_sigma": -1, "mirostat": 0, "dry_multiplier": 0,
+    "xtc_probability": 0, "dynatemp_range": 0, "n_predict": -1, "n_probs": 0})"));
+  for (const auto& [name, neutral] : neutral_values.items()) refuse_unless(body[name], neutral);
+}
+
+Task start_task(const Field& body, const ServedModel& model) {
   constexpr int64_t most_choices = 128;
   refuse_unsupported(body);
-  GenerateOptions options = model.defaults;
+  Task task{.options = model.defaults, .is_stream = body["stream"].flag_or(false)};
+  GenerateOptions& options = task.options;
+  if (const Field limit =
+          body.first_of({"max_completion_tokens", "max_output_tokens", "max_tokens"}))
+    options.max_tokens = limit.integer(0, int64_t{1} << 53);
   read_sampling(body, model, options);
   read_logit_bias(body["logit_bias"], options);
   read_stops(body, model, options);
@@ -123,7 +130,7 @@ GenerateOptions read_options(const Field& body, const ServedModel& model) {
   const Field format = body["response_format"];
   read_format(format, format["json_schema"] ? format["json_schema"]["schema"] : format["schema"],
               options);
-  return options;
+  return task;
 }
 
 void read_format(const Field& format, const Field& schema, GenerateOptions& options) {

@@ -7,11 +7,12 @@
 namespace lanewise::server {
 
 inline constexpr int64_t most_top_logprobs = 20;
-inline constexpr int64_t most_token_limit = int64_t{1} << 53;
 
-/// Sampling, penalties, stops, `n` and grammars. A known field that would change the reply and is
-/// not supported is refused.
-GenerateOptions read_options(const Field& body, const ServedModel& model);
+/// Refuses each known field that would change the reply, and is not supported.
+void refuse_unsupported(const Field& body);
+
+/// A task without prompts or a writer. It has the token limit, sampling, stops, `n` and grammars.
+Task start_task(const Field& body, const ServedModel& model);
 
 /// `format` has a "type", and `schema` is where it would have its schema.
 void read_format(const Field& format, const Field& schema, GenerateOptions& options);

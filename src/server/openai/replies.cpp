@@ -84,8 +84,9 @@ void append_item(std::string& items, std::string_view item) {
   items += item;
 }
 
-ChoicesWriter::ChoicesWriter(const Field& body, const ServedModel& model, const Names& names)
-    : is_stream_(body["stream"].flag_or(false)),
+ChoicesWriter::ChoicesWriter(const Field& body, const ServedModel& model, const Task& task,
+                             const Names& names)
+    : is_stream_(task.is_stream),
       streams_usage_(body["stream_options"]["include_usage"].flag_or(false)),
       opening_(fmt::format(R"({{"id":"{}{}","object":"{}","created":{},"model":{},"choices":)",
                            names.id_prefix, random_id(), is_stream_ ? names.chunk : names.whole,

@@ -36,8 +36,6 @@ class ChoicesWriter : public ReplyWriter {
   void end(std::string& out, const Usage& usage) final;
   void fail(std::string& out, const ApiError& error) final;
 
-  bool is_stream() const { return is_stream_; }
-
  protected:
   struct Names {
     std::string_view id_prefix;
@@ -45,7 +43,9 @@ class ChoicesWriter : public ReplyWriter {
     std::string_view chunk;
   };
 
-  ChoicesWriter(const Field& body, const ServedModel& model, const Names& names);
+  ChoicesWriter(const Field& body, const ServedModel& model, const Task& task, const Names& names);
+
+  bool is_stream() const { return is_stream_; }
 
   /// `members` is the text of the choice's members besides its index and finish reason, which is
   /// empty until the choice's last chunk.

@@ -53,18 +53,12 @@ struct Item {
 
 class ResponseWriter final : public ReplyWriter {
  public:
-  ResponseWriter(Json response, const ServedModel& model, bool is_stream)
-      : response_(std::move(response)), tokenizer_(model.tokenizer), is_stream_(is_stream) {
-    response_.update({{"status", "in_progress"},
-                      {"error", nullptr},
-                      {"incomplete_details", nullptr},
-                      {"output", Json::array()},
-                      {"usage", nullptr}});
-  }
+  ResponseWriter(std::string members, const ServedModel& model, bool is_stream)
+      : members_(std::move(members)), tokenizer_(model.tokenizer), is_stream_(is_stream) {}
 
   void begin(std::string& out) override {
-    for (const char* type : {"response.created", "response.in_progress"})
-      emit(out, type, {{"response", response_}});
+    emit_response(out, "created");
+    emit_response(out, "in_progress");
   }
 
   void add(std::string& out, const ReplyPiece& piece) override {
@@ -99,26 +93,38 @@ class ResponseWriter final : public ReplyWriter {
                           {"output_tokens", usage.completion_tokens},
                           {"output_tokens_details", {{"reasoning_tokens", usage.reasoning_tokens}}},
                           {"total_tokens", usage.prompt_tokens + usage.completion_tokens}};
-    if (!is_stream_) out += json_text(response_);
-    emit(out, "response." + status, {{"response", response_}});
+    if (!is_stream_) out += response_text();
+    emit_response(out, status);
   }
 
   void fail(std::string& out, const ApiError& error) override {
     // The event has its members at the top, but the official client raises only for an "error".
     Json event = error.json();
     for (const char* name : {"code", "message", "param"}) event[name] = Json(event["error"][name]);
-    emit(out, "error", std::move(event));
+    emit(out, "error", event);
     response_["status"] = "failed";
     response_["error"] = {{"code", "server_error"}, {"message", error.what()}};
-    emit(out, "response.failed", {{"response", response_}});
+    emit_response(out, "failed");
   }
 
  private:
-  void emit(std::string& out, const std::string& type, Json event) {
-    if (!is_stream_) return;
-    event["type"] = type;
-    event["sequence_number"] = events_++;
-    fmt::format_to(std::back_inserter(out), "event: {}\ndata: {}\n\n", type, json_text(event));
+  std::string response_text() const {
+    return "{" + members_ + "," + json_text(response_).substr(1);
+  }
+
+  /// `event` is the text of an object with its other members.
+  void emit_text(std::string& out, const std::string& type, std::string_view event) {
+    fmt::format_to(std::back_inserter(out),
+                   "event: {0}\ndata: {{\"type\":\"{0}\",\"sequence_number\":{1},{2}\n\n", type,
+                   events_++, event.substr(1));
+  }
+
+  void emit(std::string& out, const std::string& type, const Json& event) {
+    if (is_stream_) emit_text(out, type, json_text(event));
+  }
+
+  void emit_response(std::string& out, const std::string& type) {
+    if (is_stream_) emit_text(out, "response." + type, R"({"response":)" + response_text() + "}");
   }
 
   /// An event about the open item's content.
@@ -126,7 +132,7 @@ class ResponseWriter final : public ReplyWriter {
     event["item_id"] = item_->id;
     event["output_index"] = response_["output"].size();
     if (item_->kind != Item::Kind::call) event["content_index"] = 0;
-    emit(out, "response." + type, std::move(event));
+    emit(out, "response." + type, event);
   }
 
   void open(std::string& out, Item item) {
@@ -163,7 +169,12 @@ class ResponseWriter final : public ReplyWriter {
          {{"output_index", output.size() - 1}, {"item", output.back()}});
   }
 
-  Json response_;
+  std::string members_;
+  Json response_{{"status", "in_progress"},
+                 {"error", nullptr},
+                 {"incomplete_details", nullptr},
+                 {"output", Json::array()},
+                 {"usage", nullptr}};
   const Tokenizer& tokenizer_;
   bool is_stream_;
   std::optional<Item> item_;
@@ -175,9 +186,9 @@ class ResponseWriter final : public ReplyWriter {
 
 }  // namespace
 
-std::unique_ptr<ReplyWriter> make_response_writer(Json response, const ServedModel& model,
+std::unique_ptr<ReplyWriter> make_response_writer(std::string members, const ServedModel& model,
                                                   bool is_stream) {
-  return std::make_unique<ResponseWriter>(std::move(response), model, is_stream);
+  return std::make_unique<ResponseWriter>(std::move(members), model, is_stream);
 }
 
 }  // namespace lanewise::server

@@ -2,6 +2,7 @@
 
 #include "server/openai/responses.h"
 
+#include "base/lasting.h"
 #include "server/openai/conversation.h"
 #include "server/openai/options.h"
 #include "server/openai/replies.h"
@@ -34,18 +35,19 @@ void add_item(Conversation& conversation, const Field& item) {
   for (const Field& part : item["content"].items()) conversation.add_reasoning(part["text"].text());
 }
 
-Json repeated_members(const Field& body, const ServedModel& model) {
-  Json response{
-      {"id", "resp_" + random_id()}, {"object", "response"}, {"created_at", unix_time()},
-      {"model", model.name},         {"store", false},       {"previous_response_id", nullptr},
-      {"truncation", "disabled"}};
-  static const Json defaults = Json::parse(R"({
+std::string repeated_members(const Field& body, const ServedModel& model) {
+  std::string members =
+      fmt::format(R"("id":"resp_{}","object":"response","created_at":{},"model":{},"store":false,)"
+                  R"("previous_response_id":null,"truncation":"disabled")",
+                  random_id(), unix_time(), json_text(model.name));
+  static const Json& defaults = lasting(Json::parse(R"({
     "instructions": null, "max_output_tokens": null, "metadata": {}, "parallel_tool_calls": true,
     "reasoning": null, "temperature": null, "top_p": null, "tool_choice": "auto", "tools": [],
-    "text": {"format": {"type": "text"}}})");
+    "text": {"format": {"type": "text"}}})"));
   for (const auto& [name, otherwise] : defaults.items())
-    response[name] = body[name] ? body[name].json() : otherwise;
-  return response;
+    members +=
+        fmt::format(R"(,"{}":{})", name, json_text(body[name] ? body[name].json() : otherwise));
+  return members;
 }
 
 }  // namespace
@@ -54,11 +56,9 @@ Task response_task(const Field& body, const ServedModel& model) {
   refuse_stored_state(body);
   refuse_unless(body["n"], 1);
   refuse_unless(body["text"]["verbosity"], "medium");
-  Task task{.options = read_options(body, model), .is_stream = body["stream"].flag_or(false)};
+  Task task = start_task(body, model);
   GenerateOptions& options = task.options;
   read_format(body["text"]["format"], body["text"]["format"]["schema"], options);
-  if (const Field limit = body.first_of({"max_output_tokens", "max_tokens"}))
-    options.max_tokens = limit.integer(0, most_token_limit);
   const int64_t top = body["top_logprobs"].integer(0, most_top_logprobs).value_or(0);
   if (top > 0) options.logprobs = top;
   for (const Field& included : body["include"].items()) {

@@ -2,13 +2,14 @@
 #include <vector>
 
 #include "server/openai/conversation.h"
-#include "server/openai/task.h"
+#include "server/openai/options.h"
 
 // vLLM calls the text "prompt", and llama.cpp calls it "content" and adds no BOS to it.
 
 namespace lanewise::server {
 
 Json tokenize(const Field& body, const ServedModel& model) {
+  refuse_unsupported(body);
   std::vector<Token> tokens;
   if (const Field messages = body["messages"]) {
     Conversation conversation(body, model);

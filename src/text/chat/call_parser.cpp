@@ -1,6 +1,7 @@
 #include "text/chat/call_parser.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace lanewise::text {
@@ -142,7 +143,7 @@ void CallParser::read(TextPiece& piece) {
 }
 
 void CallParser::add(std::string_view text, bool is_control, TextPiece& piece) {
-  for (auto c = text.rbegin(); c != text.rend(); ++c) input_.push_back({*c, is_control});
+  for (const char c : text | std::views::reverse) input_.push_back({c, is_control});
   read(piece);
 }
 

@@ -149,7 +149,8 @@ Step LooseJson::add(char c, std::string& json) {
     case Place::string: return add_to_string(c, json);
     case Place::raw_string: return add_to_raw_string(c, json);
     case Place::quote:
-      if (!raw_quote_.starts_with(held_ += c)) return Step::failed;
+      held_ += c;
+      if (!raw_quote_.starts_with(held_)) return Step::failed;
       if (held_ != raw_quote_) return Step::more;
       held_.clear();
       begin_string(Place::raw_string, json);

@@ -150,8 +150,7 @@ class ReplyGrammar {
     if (std::ranges::any_of(tool.name, is_markup))
       refuse(R"(the name of the tool '{:.80}' may have no blank and none of "\<>[{{)", tool.name);
     if (!tool.takes_object) refuse("the parameters of the tool '{}' must be an object", tool.name);
-    const Format arguments =
-        rules_.arguments(tool.name, tool.schema, format_->style, tool.is_strict);
+    Format arguments = rules_.arguments(tool.name, tool.schema, format_->style, tool.is_strict);
     if (format_->body == CallFormat::Body::object) return arguments;
     if (format_->body == CallFormat::Body::tags)
       return in_turn({arguments, markup(format_->tags.end)});
@@ -202,7 +201,7 @@ class ReplyGrammar {
 
   Format after_reasoning() const {
     if (!may_call()) return rules_.answer.empty() ? free_text() : rules_.answer;
-    const Format only_calls = in_turn({matching("\\n{0,2}"), calls()});
+    Format only_calls = in_turn({matching("\\n{0,2}"), calls()});
     if (must_call_) return only_calls;
     if (!rules_.answer.empty()) return one_of({rules_.answer, only_calls});
     if (format_->is_bare()) return one_of({free_text(), only_calls});
