@@ -52,6 +52,11 @@ Plan basic_plan(const Model& model, const Draft& draft, bool is_reproducible,
                 const std::map<std::string, int64_t>& tuning) {
   Plan plan{.model = model, .draft = draft, .tuning = tuning};
   if (is_reproducible) plan.tuning["reproducible"] = 1;
+  // Small experts make a run of short launches after attention. With attention's early PDL trigger,
+  // a step of such a model is an eighth slower.
+  constexpr int64_t widest_small_expert = 1024;
+  if (model.config().experts > 0 && model.config().expert_width <= widest_small_expert)
+    plan.tuning.try_emplace("attention.makes_way", 0);
   if (const auto* smaller = std::get_if<Model>(&draft)) check_draft(model, *smaller);
   if (draft.index() != 0) plan.longest_decoding = 1 + most_drafts;
   checked("engine.drafts", plan.tuned("engine.drafts", 0), 0, most_drafts);
