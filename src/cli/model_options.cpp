@@ -71,16 +71,18 @@ void add_bias_option(CLI::App& command, std::map<Token, float>& biases) {
       ->type_name("TOKEN=X,...");
 }
 
-/// Its value is JSON if it starts with a bracket, and else a file's name.
-CLI::Option* add_json_option(CLI::App& command, const std::string& flag, const std::string& help,
-                             std::string& json) {
-  return add_parsed_option(
-             command, flag, help,
-             [&json](const std::string& given) {
-               json = given.starts_with('{') || given.starts_with('[') ? given : read_text(given);
-               if (json.empty()) refuse("{} is empty", given);
-             })
-      ->type_name("JSON|FILE");
+/// `read` gives the text that the option's value stands for, which must not be empty.
+CLI::Option* add_text_option(CLI::App& command, const std::string& flag, const std::string& help,
+                             std::string (*read)(const std::string&), std::string& text) {
+  return add_parsed_option(command, flag, help, [read, &text](const std::string& given) {
+    text = read(given);
+    if (text.empty()) refuse("'{}' is empty", given);
+  });
+}
+
+/// JSON starts with a bracket. Anything else names a file.
+std::string json_or_file(const std::string& given) {
+  return given.starts_with('{') || given.starts_with('[') ? given : read_text(given);
 }
 
 }  // namespace
@@ -135,13 +137,16 @@ void add_json_options(CLI::App& command, GenerateOptions& options) {
 }
 
 void add_constraint_options(CLI::App& command, GenerateOptions& options) {
-  CLI::Option* schema = add_json_option(command, "--json-schema",
-                                        "The answer fits this JSON Schema", options.json_schema);
-  CLI::Option* regex =
-      command.add_option("--regex", options.regex, "The answer matches this regular expression")
-          ->type_name("TEXT");
-  add_parsed_option(command, "--grammar", "The answer follows this file's GBNF grammar",
-                    [&](const std::string& path) { options.grammar = read_text(path); })
+  CLI::Option* schema =
+      add_text_option(command, "--json-schema", "The answer fits this JSON Schema", json_or_file,
+                      options.json_schema)
+          ->type_name("JSON|FILE");
+  CLI::Option* regex = add_text_option(
+                           command, "--regex", "The answer matches this regular expression",
+                           [](const std::string& given) { return given; }, options.regex)
+                           ->type_name("TEXT");
+  add_text_option(command, "--grammar", "The answer follows this file's GBNF grammar", read_text,
+                  options.grammar)
       ->type_name("FILE")
       ->excludes(schema, regex->excludes(schema));
 }
@@ -151,8 +156,9 @@ CLI::Option* add_tool_options(CLI::App& command, GenerateOptions& options) {
       command, "--tool-choice", "auto, none, required, or a tool's name",
       [&](const std::string& name) { models::choose_tools(options.tool_choice, name); })
       ->type_name("NAME");
-  return add_json_option(command, "--tools", "A list of tools; the result is then JSON",
-                         options.chat.tools);
+  return add_text_option(command, "--tools", "A list of tools; the result is then JSON",
+                         json_or_file, options.chat.tools)
+      ->type_name("JSON|FILE");
 }
 
 std::vector<CLI::Option*> add_chat_options(CLI::App& command, std::string& chat_template,

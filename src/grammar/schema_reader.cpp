@@ -157,9 +157,14 @@ Json parse_schema(std::string_view text) {
       refuse("it is nested more than {} deep", deepest);
     if (c == ':' && ++keys > most_keys) refuse("it has more than {} keys", most_keys);
   }
-  Json schema = Json::parse(text, nullptr, false);
-  if (schema.is_discarded()) refuse("it is not valid JSON");
-  return schema;
+  try {
+    return Json::parse(text);
+  } catch (const Json::exception& error) {
+    // The library's message starts with its id in brackets, and may end with much of the text.
+    std::string_view reason = error.what();
+    reason.remove_prefix(reason.find(']') + 2);
+    refuse("it is not valid JSON: {:.200}", reason.substr(0, reason.find("; last read")));
+  }
 }
 
 const Json& member_or(const Json& object, const std::string& key, const Json& fallback) {

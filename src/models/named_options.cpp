@@ -16,6 +16,12 @@ void read_text(Arguments& arguments, std::string_view name, std::string& option)
   if (arguments.has(name)) option = arguments.get<std::string_view>(name);
 }
 
+/// An empty one would leave the answer free.
+void read_constraint(Arguments& arguments, std::string_view name, std::string& option) {
+  read_text(arguments, name, option);
+  if (arguments.has(name) && option.empty()) refuse("'{}' is empty", name);
+}
+
 void read_chat(Arguments& arguments, std::vector<ChatMessage>& messages, ChatOptions& options) {
   read_text(arguments, "tools", options.tools);
   read_text(arguments, "chat_template_kwargs", options.variables);
@@ -85,9 +91,9 @@ void read_generation(Arguments& arguments, GenerateOptions& options) {
   arguments.read("stop_tokens", options.stop_tokens);
   arguments.read("logprobs", options.logprobs, logprob_count);
   arguments.read("n", options.n);
-  read_text(arguments, "json_schema", options.json_schema);
-  read_text(arguments, "regex", options.regex);
-  read_text(arguments, "grammar", options.grammar);
+  read_constraint(arguments, "json_schema", options.json_schema);
+  read_constraint(arguments, "regex", options.regex);
+  read_constraint(arguments, "grammar", options.grammar);
   if (arguments.has("tool_choice"))
     choose_tools(options.tool_choice, arguments.get<std::string_view>("tool_choice"));
   arguments.read("parallel_tool_calls", options.tool_choice.parallel);

@@ -46,6 +46,8 @@ def test_an_answer_fits_its_schema(model, schema):
 def test_a_regex_or_a_grammar_constrains_any_kind_of_prompt(model):
     assert re.fullmatch(r"\d{4}", model.generate("When?", regex=r"\d{4}", raw=True))
     assert model.tokenizer.decode(model.generate([1, 2], grammar='root ::= "yes"')) == "yes"
+    with pytest.raises(ValueError, match="'regex' is empty"):
+        model.generate("Hi", regex="")
     with pytest.raises(ValueError, match=r"'json_schema'.*uniqueItems"):
         model.generate("Hi", json_schema={"type": "array", "uniqueItems": True})
 
@@ -99,4 +101,7 @@ def test_the_command_takes_schemas_and_tools(folder):
     assert json.loads(output("--prompts lines")["text"]) in ANSWERS
     (call,) = output("-p Tides? --tools tools.json --tool-choice tides")["tool_calls"]
     assert (call["name"], json.loads(call["arguments"]) in ANSWERS) == ("tides", True)
+    Path("empty.gbnf").touch()
+    assert "is empty" in refusal(f"generate {folder} -p a --grammar empty.gbnf", 2)
+    assert "line 1, column 8" in refusal(f'generate {folder} -p a --json-schema {{"a":1,}}')
     assert "absent.json" in refusal(f"generate {folder} -p a --json-schema absent.json", 2)
