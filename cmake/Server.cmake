@@ -32,5 +32,7 @@ lanewise_sources(server_sources server)
 lanewise_add_internal_library(lanewise_server ${server_sources})
 target_include_directories(lanewise_server SYSTEM PRIVATE
   ${LANEWISE_BOOST_INCLUDE_DIR} ${generated}/server)
-target_compile_definitions(lanewise_server INTERFACE LANEWISE_SERVER)
+# Without the second, Boost 1.74 uses std::result_of, which libc++ has removed.
+target_compile_definitions(lanewise_server
+  INTERFACE LANEWISE_SERVER PRIVATE BOOST_ASIO_HAS_STD_INVOKE_RESULT)
 lanewise_favor_compile_time(lanewise_server)
