@@ -60,7 +60,8 @@ missing_packages() {
     libgtest-dev libgmock-dev; do
     is_installed $package || echo $package
   done
-  [ -d /usr/include/boost/beast ] || echo libboost-dev
+  # Its versions conflict, and any will do.
+  is_installed libboost-dev || is_installed 'libboost1.??-dev' || echo libboost-dev
   if [ "$purpose" = fuzz ]; then
     has_command clang++-19 || echo clang-19
     is_installed libclang-rt-19-dev || echo libclang-rt-19-dev
@@ -157,6 +158,7 @@ as_root apt-get update -qq || say "apt-get update failed; trying with the lists 
 set --
 for package in $missing; do
   if ! name=$(release_name "$package"); then
+    if [ "$package" = chromium-driver ]; then continue; fi
     say "apt-get offers no suitable $package. Lanewise needs Debian 12, Ubuntu 22.04 or newer"
     say "(24.04 for linting and fuzzing), and a working 'apt-get update'."
     exit 1

@@ -8,7 +8,7 @@ from support.command import ROOT
 
 LIBRARIES = (
     "libfmt-dev nlohmann-json3-dev libcli11-dev libpcre2-dev libutf8proc-dev "
-    "libgtest-dev libgmock-dev"
+    "libgtest-dev libgmock-dev libboost-dev"
 )
 TOOLS = "make cmake ninja-build"
 
@@ -94,7 +94,7 @@ def test_a_mac_gets_what_it_lacks_from_homebrew() -> None:
     status, message = install("build")
     assert status == 0
     assert "with Homebrew" in message
-    formulae = "ninja nlohmann-json cli11 pcre2 utf8proc googletest llvm@19"
+    formulae = "ninja nlohmann-json cli11 pcre2 utf8proc boost googletest llvm@19"
     assert Path("brew.log").read_text() == f"install {formulae}\n"
 
 
