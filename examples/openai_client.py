@@ -24,8 +24,8 @@ class Verdict(pydantic.BaseModel):
 
 
 messages = [{"role": "user", "content": "Give the mood of 'What a day!' in JSON."}]
-reply = client.chat.completions.parse(model="any", messages=messages, response_format=Verdict)
-print(reply.choices[0].message.parsed)
+verdict = client.chat.completions.parse(model="any", messages=messages, response_format=Verdict)
+print(verdict.choices[0].message.parsed)
 
 city = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 tools: list[Any] = [{"type": "function", "function": {"name": "weather", "parameters": city}}]
