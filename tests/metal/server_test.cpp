@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <future>
 
+#include <gmock/gmock.h>
+
 #include "metal/on_metal.h"
 #include "server/service.h"
 #include "support/small_model.h"
