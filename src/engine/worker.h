@@ -68,7 +68,7 @@ class Worker {
 };
 
 /// Runs a `Worker` for as long as an `Engine` or a `Request` refers to it.
-class WorkerThread {
+class [[gnu::visibility("hidden")]] WorkerThread {
  public:
   explicit WorkerThread(Plan plan);
   WorkerThread(const WorkerThread&) = delete;
@@ -89,7 +89,7 @@ class WorkerThread {
 };
 
 /// What the copies of a `Request` share.
-struct Ticket {
+struct [[gnu::visibility("hidden")]] Ticket {
   Ticket(std::shared_ptr<WorkerThread> its_thread, std::shared_ptr<Job> its_job)
       : thread(std::move(its_thread)), job(std::move(its_job)) {}
   Ticket(const Ticket&) = delete;

@@ -14,7 +14,7 @@ namespace lanewise::ops {
 /// A `score_mod` or a `mask_mod` after tracing: a straight line of scalar operations. The kernels
 /// replay it on vectors (mod.h) and on intervals (mod_bounds.h). Two functions that compute the
 /// same have equal programs, and so share their kernels.
-struct ModProgram {
+struct [[gnu::visibility("hidden")]] ModProgram {
   /// The arguments, which are also the first steps.
   enum Input : uint8_t { score, sequence, head, query, key, input_count };
 
