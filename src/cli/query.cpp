@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.h"
+#include "base/json_error.h"
 #include "cli/parse.h"
 #include "formats/foreign_file.h"
 #include "models/named_options.h"
@@ -28,8 +29,7 @@ Json parse_line(std::string_view line) {
       return true;
     });
   } catch (const Json::parse_error& error) {
-    std::string_view reason = error.what();
-    reason = reason.substr(0, reason.find("; last read"));
+    std::string_view reason = json_error_reason(error);
     reason = reason.substr(reason.find(": ") + 2);
     const size_t shown = std::clamp<size_t>(error.byte, 12, line.size() + 12) - 12;
     refuse("it is not one whole JSON value: at column {}, near '{}': {}", error.byte,

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/fail.h"
+#include "base/json_error.h"
 
 namespace lanewise::grammar {
 namespace {
@@ -160,10 +161,7 @@ Json parse_schema(std::string_view text) {
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {
-    // The library's message starts with its id in brackets, and may end with much of the text.
-    std::string_view reason = error.what();
-    reason.remove_prefix(reason.find(']') + 2);
-    refuse("it is not valid JSON: {:.200}", reason.substr(0, reason.find("; last read")));
+    refuse("it is not valid JSON: {:.200}", json_error_reason(error));
   }
 }
 

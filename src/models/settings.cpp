@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.h"
+#include "base/json_error.h"
 #include "base/lasting.h"
 #include "formats/foreign_file.h"
 #include "formats/listing.h"
@@ -88,10 +89,8 @@ Setting Setting::parse(std::string_view json, std::string file, JsonLimits limit
   try {
     document->root = Json::parse(quoted ? *quoted : json);
   } catch (const Json::exception& error) {
-    const std::string_view what = error.what();
-    const std::string_view reason = what.substr(0, what.find("; last read"));
     fail(ErrorCode::bad_format, "{}: this is not JSON: {}", document->file,
-         reason.substr(reason.find(']') + 2, 200));
+         json_error_reason(error).substr(0, 200));
   }
   if (!document->root.is_object())
     fail(ErrorCode::bad_format, "{}: it should hold a JSON object", document->file);

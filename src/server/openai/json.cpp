@@ -1,10 +1,10 @@
 #include "server/openai/json.h"
 
-#include <algorithm>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "base/json_error.h"
 #include "server/openai/api_error.h"
 
 namespace lanewise::server {
@@ -50,12 +50,8 @@ class TreeBuilder final : public Json::json_sax_t {
 
   bool parse_error(size_t /*position*/, const std::string& /*token*/,
                    const Json::exception& error) override {
-    // The library's message starts with its id in brackets, and may end with much of the text.
-    std::string_view message = error.what();
-    message.remove_prefix(message.find(']') + 2);
     throw ApiError(
-        400, fmt::format("{} is not JSON: {}", what_,
-                         message.substr(0, std::min<size_t>(message.find("; last read"), 300))));
+        400, fmt::format("{} is not JSON: {}", what_, json_error_reason(error).substr(0, 300)));
   }
 
  private:

@@ -1,12 +1,13 @@
 #pragma once
 
+#include "engine/settings.h"
 #include "server/openai/task.h"
 
 // The fields that the endpoints share, with the names that vLLM and llama.cpp give their own.
 
 namespace lanewise::server {
 
-inline constexpr int64_t most_top_logprobs = 20;
+using engine::most_top_logprobs;
 
 /// Refuses each known field that would change the reply, and is not supported.
 void refuse_unsupported(const Field& body);
